@@ -1,0 +1,1 @@
+"""Speed against peers, measured as whole processes in one run."""

@@ -1,0 +1,1 @@
+"""The methods of `Case`, one module for each kind of work."""

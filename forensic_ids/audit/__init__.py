@@ -1,0 +1,1 @@
+"""Checking a case, and handing it over."""

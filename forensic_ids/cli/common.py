@@ -1,0 +1,102 @@
+"""What every command shares: `--json`, `--debug`, `--case`, and exit codes."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from forensic_ids.cli.terminal import printable, watching
+from forensic_ids.documents import to_json
+from forensic_ids.errors import FidsError, NotPossibleError
+
+INTERRUPTED = 130
+
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    required=True,
+    help="The file to write. It must not exist.",
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A command's result: `data` for `--json`, and `show` to print it for people."""
+
+    data: object
+    show: Callable[[], None]
+    exit_code: int = 0
+
+
+def command(
+    name: str, *, example: str, on_case: bool = True
+) -> Callable[[Callable[..., Outcome]], click.Command]:
+    """Make a command. The function gets `case`, an open `Case`, or else `watcher`."""
+
+    def decorate(function: Callable[..., Outcome]) -> click.Command:
+        @functools.wraps(function)
+        def run(as_json: bool, debug: bool, case: Path | None = None, **options: Any) -> None:
+            try:
+                outcome = _call(function, on_case, case, options)
+                if as_json:
+                    click.echo(to_json(outcome.data), nl=False)
+                else:
+                    outcome.show()
+            except (click.ClickException, click.Abort, BrokenPipeError):
+                raise
+            except (Exception, KeyboardInterrupt) as error:
+                if debug:
+                    raise
+                sys.exit(_fail(error, as_json))
+            sys.exit(outcome.exit_code)
+
+        lines = "\n".join(f"  {line}" for line in example.splitlines())
+        made = click.command(name, epilog=f"\b\nExample:\n{lines}")(run)
+        if on_case:
+            made.params.append(
+                click.Option(
+                    ["--case"],
+                    type=click.Path(path_type=Path),
+                    metavar="DIR",
+                    help="The case. Default: the one that holds the current folder.",
+                )
+            )
+        made.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON."),
+            click.Option(["--debug"], is_flag=True, help="Show a traceback on an error."),
+        ]
+        return made
+
+    return decorate
+
+
+def _call(
+    function: Callable[..., Outcome], on_case: bool, folder: Path | None, options: dict[str, Any]
+) -> Outcome:
+    with watching() as watcher:
+        if not on_case:
+            return function(watcher=watcher, **options)
+        from forensic_ids.api.case import Case
+
+        return function(case=Case(folder, watcher=watcher), **options)
+
+
+def _fail(error: BaseException, as_json: bool) -> int:
+    code = NotPossibleError.exit_code
+    if isinstance(error, FidsError):
+        message, code = str(error), error.exit_code
+    elif isinstance(error, KeyboardInterrupt):
+        message, code = "Interrupted. Run the command again to go on.", INTERRUPTED
+    elif isinstance(error, OSError):
+        message = f"{error}. Put that right, then run the command again."
+    else:
+        message = f"Unexpected {type(error).__name__}: {error}. Add --debug to see where."
+    click.echo("Error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    if as_json:
+        click.echo(to_json({"error": printable(message), "exit_code": code}), nl=False)
+    return code

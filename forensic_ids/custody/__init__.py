@@ -1,0 +1,1 @@
+"""The case folder, its exhibits and the step runner."""

@@ -1,0 +1,1 @@
+"""Classifiers, their evaluation, the scope check, behaviour and anomalies."""

@@ -1,0 +1,34 @@
+"""Typed values as JSON. The same value always gives the same bytes."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays, without importing NumPy
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def to_json(value: object) -> bytes:
+    """Indented JSON. NaN and the infinities become null."""
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=_plain), indent=1) + b"\n"
+
+
+def to_plain(value: object) -> Any:
+    """The value as the dictionaries, lists and scalars that its JSON holds."""
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=_plain))
+
+
+def write_json(path: Path, value: object) -> None:
+    path.write_bytes(to_json(value))
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    return msgspec.json.decode(path.read_bytes(), type=kind)

@@ -1,0 +1,1 @@
+"""The common flow table, the feature catalogue and the readers."""

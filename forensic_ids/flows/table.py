@@ -1,0 +1,120 @@
+"""The common flow table that every reader writes, and the account that goes with it.
+
+One Parquet file for each exhibit: the `CORE` columns, then one column for each feature.
+What a source does not give is null, never zero.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+import pyarrow as pa
+
+BENIGN = "benign"
+FEATURE_PREFIX = "f."
+
+ByteBasis = Literal["payload", "ip", "frame"]
+
+CORE = pa.schema(
+    [
+        ("record", pa.int64()),  # the line, or the first packet, from 1; unique in an exhibit
+        ("last_record", pa.int64()),  # the last packet, or the line of a joined reply
+        ("start", pa.timestamp("us", "UTC")),  # null until the time is unambiguous
+        ("start_as_written", pa.string()),  # null for captures
+        ("clock", pa.timestamp("us")),  # `start` if known, else fit for use in this exhibit only
+        ("duration", pa.float64()),  # seconds
+        ("src_ip", pa.string()),
+        ("src_port", pa.int32()),
+        ("dst_ip", pa.string()),
+        ("dst_port", pa.int32()),
+        ("protocol", pa.int16()),  # the IP protocol number
+        ("fwd_packets", pa.int64()),
+        ("bwd_packets", pa.int64()),
+        ("fwd_bytes", pa.int64()),
+        ("bwd_bytes", pa.int64()),
+        ("outcome", pa.string()),  # answered, rejected, unanswered, or partial (opening not seen)
+        ("alerts", pa.string()),  # a sensor's own signatures, one on each line
+        ("label", pa.string()),  # BENIGN, an attack class, or null where unlabelled
+    ]
+)
+
+
+def feature_column(key: str) -> str:
+    """The column of a catalogue feature: finite numbers in its unit, or text for a category."""
+    return FEATURE_PREFIX + key
+
+
+class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What cannot be known from a file, as the examiner stated it."""
+
+    label_column: str | None = None
+    benign_labels: tuple[str, ...] = ()
+    label_map: dict[str, str] = {}  # label as written -> class; "" means unlabelled
+    columns: dict[str, str] = {}  # the file's column -> a core column, a feature key or "ignore"
+    dialect: str | None = None
+    timezone: str | None = None  # an IANA name, or an offset such as -03:00
+    date_order: Literal["day-first", "month-first"] | None = None
+    hours: str | None = None  # "24", or the twelve hours that a 12-hour clock covers: "08-20"
+    clock_offset: float = 0.0  # seconds by which the exhibit's clock was ahead of true time
+    sampling_rate: int = 1  # one packet or flow in this many was kept; counts are never scaled
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: str
+    count: int
+    first_record: int
+
+
+@dataclass(frozen=True)
+class SourceFeature:
+    """The table's value is the file's times `scale`. `column` is the file's own name, trimmed."""
+
+    key: str
+    column: str
+    scale: float = 1.0
+    categorical: bool = False
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A column that is no feature, and why."""
+
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class LabelCount:
+    as_written: str
+    name: str | None  # the class, or None where the text means unlabelled
+    flows: int
+
+
+@dataclass(frozen=True)
+class ReadSummary:
+    """Records read = records used + records skipped. With no flows, `declined` says why."""
+
+    format: str | None = None  # a stable key, such as pcap or zeek-conn
+    description: str = ""  # the format in the examiner's words
+    declined: str | None = None
+    record_unit: Literal["line", "row", "packet"] = "line"
+    records_read: int = 0
+    records_used: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    flows: int = 0
+    byte_basis: ByteBasis | None = None
+    has_addresses: bool = False
+    times: Literal["utc", "as-written", "none"] = "none"
+    time_questions: list[str] = field(default_factory=list)  # what the examiner has yet to state
+    time_resolution: float | None = None  # seconds
+    features: list[SourceFeature] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    label_column: str | None = None
+    labels: list[LabelCount] = field(default_factory=list)
+    non_finite_cells: int = 0  # infinite or not-a-number feature values, made null
+    notes: list[str] = field(default_factory=list)  # whole sentences, fit for the report
+
+    @property
+    def records_skipped(self) -> int:
+        return sum(skip.count for skip in self.skipped)

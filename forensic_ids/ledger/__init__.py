@@ -1,0 +1,1 @@
+"""Signed entries, examiners' keys and the SQLite store."""

@@ -1,0 +1,1 @@
+"""Reports and exports: what leaves a case for people to read."""

@@ -1,0 +1,1 @@
+"""Simulated traffic, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""Generators of synthetic rows, and audits of their fidelity and privacy."""
