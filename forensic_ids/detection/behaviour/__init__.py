@@ -1,0 +1,1 @@
+"""Behaviour across flows. It needs no model, and never reads a label."""

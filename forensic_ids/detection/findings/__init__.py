@@ -1,0 +1,1 @@
+"""Findings: flows grouped into events, with the facts that support each."""

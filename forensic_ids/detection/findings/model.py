@@ -1,0 +1,275 @@
+"""What findings.json and overview.json hold.
+
+A time is aware when it is UTC, and naive when it is one exhibit's clock as written.
+An address stands in a field of its own, or plain in a sentence.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+Kind = Literal[
+    "model", "port_scan", "host_sweep", "brute_force", "flood", "beacon", "bulk_upload", "anomaly"
+]
+Strength = Literal["high", "medium", "low"]
+Times = Literal["utc", "as-written", "none"]
+
+STRENGTHS: tuple[Strength, ...] = ("high", "medium", "low")
+KIND_NAMES: dict[Kind, str] = {
+    "flood": "Flood",
+    "bulk_upload": "Bulk upload",
+    "beacon": "Beacon",
+    "brute_force": "Password guessing",
+    "port_scan": "Port scan",
+    "host_sweep": "Host sweep",
+    "model": "Flagged by the model",
+    "anomaly": "Unusual flow",
+}
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One measured value, and what each strength takes of it. The unit `share` runs from 0 to 1."""
+
+    name: str
+    value: float
+    unit: str
+    comparison: Literal["at least", "at most"] = "at least"
+    thresholds: dict[Strength, float] = field(default_factory=dict)
+
+    @property
+    def value_text(self) -> str:
+        return self._written(self.value)
+
+    @property
+    def threshold_text(self) -> str:
+        """Such as "at least 15 (low), 100 (high)". Empty for a value that decides nothing."""
+        steps: dict[float, Strength] = {}
+        for strength in reversed(STRENGTHS):
+            if strength in self.thresholds:
+                steps.setdefault(self.thresholds[strength], strength)
+        listed = ", ".join(f"{self._written(v)} ({strength})" for v, strength in steps.items())
+        return f"{self.comparison} {listed}" if steps else ""
+
+    def _written(self, value: float) -> str:
+        if self.unit == "share":
+            return f"{int(round(value * 1000, 6)) / 10:g}%"  # 99.99% must not read as 100%
+        number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return f"{number} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Technique:
+    """The MITRE ATT&CK technique that a finding is consistent with."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class HostCount:
+    ip: str
+    flows: int
+
+
+@dataclass(frozen=True)
+class PortCount:
+    port: int
+    flows: int
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Bytes on one basis: payload, ip, frame, or None where the source does not say."""
+
+    basis: str | None
+    fwd_bytes: int | None
+    bwd_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The part of one exhibit that lies behind a finding. members.parquet lists every record."""
+
+    evidence: str
+    flows: int
+    first_record: int
+    last_record: int
+
+
+@dataclass(frozen=True)
+class FlowRef:
+    evidence: str
+    record: int
+
+
+@dataclass(frozen=True)
+class SampleFlow:
+    evidence: str
+    record: int
+    time: datetime | None
+    src_ip: str | None
+    src_port: int | None
+    dst_ip: str | None
+    dst_port: int | None
+    protocol: int | None
+    duration: float | None
+    packets: int | None
+    bytes: int | None
+    outcome: str | None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """At most a few hundred points, under a caption that says what was left out.
+
+    intervals, ports, hosts: points; x is seconds after the finding's first time.
+    activity: bars that start at x and are `step` seconds wide.
+    shap: one bar of length y for each of `names`, the largest first; x is empty.
+    """
+
+    kind: Literal["intervals", "ports", "hosts", "activity", "shap"]
+    caption: str
+    x_label: str
+    y_label: str
+    x: list[float]
+    y: list[float]
+    step: float | None = None
+    names: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`src_ip`, `dst_ip`, `dst_port` and `protocol` are None where there are many, or none.
+
+    `first` and `last` are the starts of the first and the last flow; `end` is when the last ended.
+    `digest` is the SHA-256 of all else but `id`, and of the records behind the finding.
+    """
+
+    id: str
+    kind: Kind
+    strength: Strength
+    headline: str
+    src_ip: str | None
+    dst_ip: str | None
+    dst_port: int | None
+    protocol: int | None
+    source_count: int
+    destination_count: int
+    port_count: int
+    leading_sources: list[HostCount]
+    leading_destinations: list[HostCount]
+    leading_ports: list[PortCount]
+    times: Times
+    first: datetime | None
+    last: datetime | None
+    end: datetime | None
+    flows: int
+    fwd_packets: int | None
+    bwd_packets: int | None
+    volumes: list[Volume]
+    measurements: list[Measurement]
+    remarks: list[str]  # further facts, and why the strength was held down; whole sentences
+    innocent_explanations: list[str]
+    technique: Technique | None
+    attack_type: str | None
+    exhibits: list[Source]
+    records: list[SampleFlow]
+    representative: FlowRef
+    plot: Plot | None
+    digest: str
+
+
+@dataclass(frozen=True)
+class Unexamined:
+    """What the rules could not look for in an exhibit. `reason` is a whole sentence."""
+
+    evidence: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """`repeated_flows` of `evidence` are also in `other`, and were counted only there."""
+
+    evidence: str
+    other: str
+    repeated_flows: int
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """What recognises an event in a later analysis. It outlives the finding."""
+
+    id: str
+    event: str  # a digest of the kind and the parties
+    anchors: list[FlowRef]
+
+
+@dataclass(frozen=True)
+class FindingsDocument:
+    """Findings in order of importance. `notes` says all that limits them, in whole sentences."""
+
+    findings: list[Finding]
+    notes: list[str]
+    unexamined: list[Unexamined]
+    overlaps: list[Overlap]
+    numbers: list[Numbered]
+
+
+@dataclass(frozen=True)
+class HostTraffic:
+    ip: str
+    flows_opened: int
+    flows_received: int
+    bytes_sent: int | None
+    bytes_received: int | None
+
+
+@dataclass(frozen=True)
+class ServiceTraffic:
+    """`name` is what usually runs on that port. Flow records cannot show that it did."""
+
+    protocol: int | None
+    port: int | None
+    name: str | None
+    flows: int
+    bytes: int | None
+
+
+@dataclass(frozen=True)
+class Conversation:
+    src_ip: str
+    dst_ip: str
+    flows: int
+    fwd_bytes: int | None
+    bwd_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Exhibits that share a clock, a byte basis and a role. The lists hold the busiest, by flows.
+
+    `activity` counts the flows that began in each `activity_step` seconds from `first`.
+    """
+
+    evidence: list[str]
+    role: str
+    times: Times
+    byte_basis: str | None
+    first: datetime | None
+    last: datetime | None
+    flows: int
+    packets: int | None
+    bytes: int | None
+    host_count: int
+    hosts: list[HostTraffic]
+    services: list[ServiceTraffic]
+    conversations: list[Conversation]
+    activity_step: float | None
+    activity: list[int]
+
+
+@dataclass(frozen=True)
+class Overview:
+    parts: list[Traffic]
