@@ -1,0 +1,84 @@
+"""An exhibit's content, whether it is stored plain or compressed."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_STREAM_ERRORS = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+_CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    "gzip": (rb"\x1f\x8b\x08", gzip.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
+    "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_STEP = 1 << 18
+
+
+def compression_of(path: Path) -> str | None:
+    """gzip, zstd, bzip2 or xz, going by the file's first bytes. None for a plain file."""
+    with path.open("rb") as file:
+        start = file.read(10)
+    return next((name for name, (magic, _) in _CODECS.items() if re.match(magic, start)), None)
+
+
+class Content(io.RawIOBase):
+    """A stream that ends where a compressed file is cut or damaged, and then says why.
+
+    A read gives all the bytes asked for, unless the content ends first.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.compression = compression_of(path)
+        self.damage: str | None = None
+        self._size = path.stat().st_size
+        self._file = path.open("rb")
+        self._stream = _CODECS[self.compression][1](self._file) if self.compression else self._file
+
+    @property
+    def share_read(self) -> float:
+        return min(1.0, self._file.tell() / max(self._size, 1))
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")
+        if not self.compression:
+            return self._file.readinto(view)
+        filled = 0
+        try:
+            while filled < len(view) and not self.damage:
+                count = self._stream.readinto1(view[filled : filled + _STEP])
+                if not count:
+                    break
+                filled += count
+        except EOFError:
+            self.damage = f"the {self.compression} stream is cut short"
+        except _STREAM_ERRORS as error:
+            self.damage = f"the {self.compression} stream is damaged"
+            if isinstance(error, OSError) and error.errno:
+                raise
+        return filled
+
+    def close(self) -> None:
+        self._stream.close()
+        self._file.close()
+        super().close()
+
+
+def open_content(path: Path) -> Content:
+    """Open an exhibit for reading. Once the stream has ended, look at its `damage`."""
+    return Content(path)

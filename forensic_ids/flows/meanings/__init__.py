@@ -1,0 +1,1 @@
+"""What each feature means. `flows.catalogue` is the way in."""
