@@ -1,0 +1,99 @@
+"""Attacks that try to tell, from synthetic rows, which real rows the generator saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forensic_ids.flows.rows import Floats, Integers
+from forensic_ids.synthesis.account import Auc
+from forensic_ids.synthesis.arrays import row_keys
+
+Points = NDArray[np.float32]
+
+_TARGETS = 2_500
+_Z = 1.96
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    variance: float
+
+    def auc(self) -> Auc:
+        reach = _Z * self.variance**0.5
+        return Auc(self.value, max(0.0, self.value - reach), min(1.0, self.value + reach))
+
+
+@dataclass(frozen=True)
+class Attack:
+    distance: Estimate
+    density: Estimate
+
+
+def attack(members: Floats, outsiders: Floats, made: Floats, random: np.random.Generator) -> Attack:
+    """Both tests on one class. The real rows are distinct, and there are two or more outsiders."""
+    members, outsiders = (
+        rows[random.permutation(len(rows))[:_TARGETS]] for rows in (members, outsiders)
+    )
+    targets = np.concatenate([members, outsiders])
+    points, made_points = rank_space(made, targets)
+    to_made = nearest(points, made_points)
+    to_made[np.isin(row_keys(targets), row_keys(made))] = 0
+    # An outsider may not count itself as a neighbour, so each member too goes without one.
+    barred = np.concatenate([np.arange(len(members)) % len(outsiders), np.arange(len(outsiders))])
+    to_real = nearest(points, points[len(members) :], barred)
+    ratio = to_made / (to_real + 1e-12)
+    return Attack(
+        lower_is_member(to_made[: len(members)], to_made[len(members) :]),
+        lower_is_member(ratio[: len(members)], ratio[len(members) :]),
+    )
+
+
+def rank_space(made: Floats, targets: Floats) -> tuple[Points, Points]:
+    """Targets and synthetic rows by their places among the synthetic values of each column."""
+    columns = []
+    for own, other in zip(np.ascontiguousarray(made.T), targets.T, strict=True):
+        values, which, counts = np.unique(own, return_inverse=True, return_counts=True)
+        places = (np.cumsum(counts) - counts / 2) / len(own) - 0.5
+        placed = np.interp(other, values, places, left=-0.5, right=0.5)
+        columns.append(np.concatenate([placed, places[which]], dtype=np.float32))
+    points = np.array(columns).T
+    return np.ascontiguousarray(points[: len(targets)]), points[len(targets) :]
+
+
+def nearest(points: Points, among: Points, barred: Integers | None = None) -> Floats:
+    """The distance from each point to the nearest of `among`, bar one for each if given."""
+    lifted = np.vstack([among.T, -0.5 * np.einsum("ij,ij->i", among, among)])
+    queries = np.column_stack([points, np.ones(len(points), np.float32)])
+    found = np.empty(len(points), np.int64)
+    step = max(64, 2**21 // len(among))
+    for start in range(0, len(points), step):
+        closeness = queries[start : start + step] @ lifted
+        if barred is not None:
+            closeness[np.arange(len(closeness)), barred[start : start + step]] = -np.inf
+        found[start : start + step] = closeness.argmax(axis=1)
+    distances: Floats = np.linalg.norm(points.astype(np.float64) - among[found], axis=1)
+    return distances
+
+
+def lower_is_member(members: Floats, outsiders: Floats) -> Estimate:
+    """The chance that a member scores below an outsider, with DeLong's variance."""
+    beats = 1 - _share_below(members, outsiders)
+    beaten = _share_below(outsiders, members)
+    variance = beats.var() / len(members) + beaten.var() / len(outsiders)
+    return Estimate(float(beats.mean()), float(variance))
+
+
+def _share_below(scores: Floats, others: Floats) -> Floats:
+    others = np.sort(others)
+    below = np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")
+    return below / (2 * len(others))
+
+
+def weighted_mean(estimates: list[Estimate], weights: list[int]) -> Estimate:
+    shares = np.array(weights) / sum(weights)
+    return Estimate(
+        float((shares * [each.value for each in estimates]).sum()),
+        float((shares**2 * [each.variance for each in estimates]).sum()),
+    )
