@@ -1,0 +1,1 @@
+"""Packet captures to flows: container -> headers -> fragments -> connections -> features."""

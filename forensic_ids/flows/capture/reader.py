@@ -1,0 +1,98 @@
+"""A capture to the common flow table."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from forensic_ids.flows.capture.account import Account
+from forensic_ids.flows.capture.columns import flow_rows
+from forensic_ids.flows.capture.connections import MOST_LIVE, Connections
+from forensic_ids.flows.capture.container import Container
+from forensic_ids.flows.capture.groups import Groups
+from forensic_ids.flows.capture.loop import assigned_packets
+from forensic_ids.flows.capture.packets import OPENING
+from forensic_ids.flows.capture.tally import tally
+from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.table import FEATURE_PREFIX, ReadOptions, ReadSummary, SourceFeature
+from forensic_ids.progress import Progress, no_progress
+
+_READING_SHARE = 0.7
+_REPETITIVE = ["src_ip", "dst_ip", "outcome"]
+
+
+def read_capture(
+    source: Path,
+    destination: Path,
+    options: ReadOptions,
+    scratch: Path,
+    progress: Progress = no_progress,
+) -> ReadSummary:
+    """Always writes `destination`. A damaged capture gives the flows up to the damage."""
+    account, connections = Account(), Connections()
+    schema = flow_rows(np.zeros(0, OPENING), tally(0, 0, ()), 0).schema
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, open_content(source) as content:
+        container, groups = Container(content), Groups(Path(folder))
+        for batch in assigned_packets(container, connections):
+            account.add(batch.packets)
+            groups.add(batch.members, batch.openings)
+            progress(_READING_SHARE * content.share_read)
+        flows, ended_early = connections.flows, connections.ended_early
+        del connections
+        in_many_places = _write(groups, flows, destination, schema, options, progress)
+
+    notes = account.notes(container.stop)
+    if in_many_places:
+        notes.append(
+            f"Flows seen in the same direction on more than one VLAN or interface: "
+            f"{in_many_places:,}. A packet that was captured twice is counted twice."
+        )
+    if ended_early:
+        notes.append(
+            f"Over {MOST_LIVE * 3 // 4:,} flows were open at once, so {ended_early:,} were ended "
+            "early. A later packet of one of them started a new flow."
+        )
+    skipped = account.skipped(container.stop)
+    ticks = min(container.ticks - {0}, default=0)
+    has_times = account.used > account.untimed
+    keys = [name.removeprefix(FEATURE_PREFIX) for name in schema.names if "." in name]
+    return ReadSummary(
+        format=container.format,
+        description=f"{container.format} packet capture" if container.format else "",
+        declined=None if flows else account.why_no_flows(container),
+        record_unit="packet",
+        records_read=account.used + sum(skip.count for skip in skipped),
+        records_used=account.used,
+        skipped=skipped,
+        flows=flows,
+        byte_basis="payload",
+        has_addresses=flows > 0,
+        times="utc" if has_times else "none",
+        time_resolution=1 / ticks if has_times else None,
+        features=[SourceFeature(key, key) for key in keys],
+        notes=notes,
+    )
+
+
+def _write(
+    groups: Groups,
+    flows: int,
+    destination: Path,
+    schema: pa.Schema,
+    options: ReadOptions,
+    progress: Progress,
+) -> int:
+    """Returns how many flows were seen in more than one place."""
+    written = in_many_places = 0
+    with pq.ParquetWriter(
+        destination, schema, use_dictionary=_REPETITIVE, write_statistics=["record", "clock"]
+    ) as writer:
+        for openings, members in groups:
+            totals = tally(len(openings), written, members)
+            writer.write_table(flow_rows(openings, totals, options.clock_offset))
+            written += len(openings)
+            in_many_places += int(totals.flows["in_many_places"].sum())
+            progress(_READING_SHARE + (1 - _READING_SHARE) * written / flows)
+    return in_many_places
