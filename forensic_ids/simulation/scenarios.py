@@ -1,0 +1,77 @@
+"""A simulated capture, and a labelled table of the same network on an earlier day."""
+
+import tempfile
+from collections.abc import Collection
+from datetime import UTC, datetime
+from pathlib import Path
+from random import Random
+
+from forensic_ids.errors import UsageError
+from forensic_ids.flows.table import BENIGN, ReadOptions, feature_column
+from forensic_ids.simulation.attacks import ATTACKS, Planted, plant, summarise
+from forensic_ids.simulation.network import MOST_HOSTS, Network, workstations
+from forensic_ids.simulation.ordinary import ordinary_day
+from forensic_ids.simulation.wire import Wire
+
+_CAPTURE_DAY = datetime(2025, 3, 11, 9, tzinfo=UTC)
+_REFERENCE_DAY = datetime(2025, 3, 4, 9, tzinfo=UTC)
+_HOSTS = 10
+_REFERENCE_MINUTES = 150
+# Each kind is planted several times, by different hosts. An upload is too few flows to learn from.
+_REFERENCE_ROUNDS = 6
+_REFERENCE_FLOWS = {"port_scan": 70, "host_sweep": 50, "brute_force": 50, "beacon": 50, "flood": 60}
+_ENDS = ("src_ip", "src_port", "dst_ip", "dst_port")
+
+
+def simulate_capture(
+    path: Path,
+    *,
+    seed: int,
+    attacks: Collection[str] = (),
+    minutes: float = 90,
+    hosts: int = _HOSTS,
+) -> list[Planted]:
+    """Write a pcap of an office, with one event of each kind in `attacks`."""
+    if unknown := sorted(set(attacks) - set(ATTACKS)):
+        raise UsageError(f"Cannot simulate {unknown[0]!r}. Choose from {', '.join(ATTACKS)}.")
+    if not (2 <= hosts <= MOST_HOSTS and minutes > 0):
+        raise UsageError(f"Simulate 2 to {MOST_HOSTS} hosts, for more than 0 minutes.")
+    network = _office(f"capture {seed}", _CAPTURE_DAY, minutes, hosts)
+    kinds = [kind for kind in ATTACKS if kind in attacks]
+    planted = [summarise(kind, plant(network, kind), network.wire.epoch) for kind in kinds]
+    network.wire.write(path)
+    return planted
+
+
+def simulate_reference(path: Path, *, seed: int) -> None:
+    """Write a CSV of simulated flows, each labelled by what was planted."""
+    import pyarrow as pa
+    import pyarrow.csv
+    import pyarrow.parquet as pq
+
+    from forensic_ids.flows.capture.reader import read_capture
+
+    network = _office(f"reference {seed}", _REFERENCE_DAY, _REFERENCE_MINUTES, _HOSTS)
+    labels = {
+        (it.source.address, it.source.port, it.target.address, it.target.port): kind
+        for kind, count in _REFERENCE_FLOWS.items()
+        for _ in range(_REFERENCE_ROUNDS)
+        for it in plant(network, kind, count)
+    }
+    with tempfile.TemporaryDirectory(dir=path.parent) as name:
+        folder = Path(name)
+        network.wire.write(folder / "capture")
+        summary = read_capture(folder / "capture", folder / "flows", ReadOptions(), folder)
+        with pq.ParquetFile(folder / "flows") as file:
+            flows = file.read()
+    ends = zip(*(flows[name].to_pylist() for name in _ENDS), strict=True)
+    columns = {name: flows[name] for name in ("start", *_ENDS[:3])}
+    columns |= {feature.key: flows[feature_column(feature.key)] for feature in summary.features}
+    columns["label"] = pa.array([labels.get(key, BENIGN) for key in ends])
+    pyarrow.csv.write_csv(pa.table(columns), path)
+
+
+def _office(seed: str, day: datetime, minutes: float, hosts: int) -> Network:
+    network = Network(Random(seed), Wire(int(day.timestamp())), workstations(hosts), minutes * 60)
+    ordinary_day(network)
+    return network
