@@ -53,6 +53,10 @@ class _UnreadableError(Exception):
     pass
 
 
+def starts_section(block: bytes) -> bool:
+    return int.from_bytes(block[:4]) == SECTION_BLOCK
+
+
 class Container:
     """What the attributes say is complete once `batches` is exhausted."""
 
@@ -84,8 +88,7 @@ class Container:
                     raise _UnreadableError("a record states an impossible length")
                 if halt == Halt.DESCRIPTION:
                     block = self._description()
-                    is_section = int.from_bytes(block[:4]) == SECTION_BLOCK
-                    if is_section:
+                    if starts_section(block):
                         descriptions = []
                     descriptions.append(block)
                 elif halt == Halt.NEEDS_BYTES and not self._refill():
@@ -108,7 +111,7 @@ class Container:
 
     def _file_header(self) -> list[bytes]:
         head = self._buffer[: min(self._filled, _PCAP_HEADER)].tobytes()
-        if int.from_bytes(head[:4]) == SECTION_BLOCK:
+        if starts_section(head):
             self.format = "pcapng"
             return []
         order = ">" if int.from_bytes(head[:4]) in _PCAP_KINDS else "<"
