@@ -1,0 +1,188 @@
+"""`fids evidence add`, `list` and `set`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.terminal import say, table
+from forensic_ids.errors import UsageError
+
+if TYPE_CHECKING:
+    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.custody.exhibits import Exhibit
+
+_STATEMENTS = {
+    "role": click.option(
+        "--role",
+        type=click.Choice(["reference", "questioned"], case_sensitive=False),
+        help="Reference evidence teaches the detector. Default: decided from the labels.",
+    ),
+    "label_column": click.option("--label-column", metavar="NAME", help="The column of labels."),
+    "benign_labels": click.option(
+        "--benign-label",
+        "benign_labels",
+        multiple=True,
+        metavar="TEXT",
+        help="A label that means benign. Repeat for several.",
+    ),
+    "label_map": click.option(
+        "--label",
+        "label_map",
+        multiple=True,
+        metavar="TEXT=CLASS",
+        help="The class that a label stands for; none for unlabelled. Repeat for several.",
+    ),
+    "dialect": click.option("--dialect", metavar="NAME", help="The tool that wrote the table."),
+    "timezone": click.option(
+        "--timezone", metavar="ZONE", help="The zone of its times: America/Halifax, or -03:00."
+    ),
+    "date_order": click.option(
+        "--date-order",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read a date such as 3/7/2017.",
+    ),
+    "hours": click.option(
+        "--hours", metavar="SPAN", help="24, or the hours that a 12-hour clock covers: 08-20."
+    ),
+    "clock_offset": click.option(
+        "--clock-offset", type=float, metavar="SECONDS", help="How far its clock was ahead."
+    ),
+    "sampling_rate": click.option(
+        "--sampling-rate",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="One packet or flow in N was kept.",
+    ),
+    "simulated": click.option(
+        "--simulated/--not-simulated", default=None, help="Whether the data is simulated."
+    ),
+}
+_WITHDRAWABLE = {
+    {"benign_labels": "benign-label", "label_map": "label"}.get(name, name.replace("_", "-")): name
+    for name in _STATEMENTS
+}
+
+
+def _statement_options(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+    for option in reversed(_STATEMENTS.values()):
+        function = option(function)
+    return function
+
+
+def _stated(options: dict[str, Any]) -> dict[str, Any]:
+    stated = {name: options[name] for name in _STATEMENTS if options[name] not in (None, ())}
+    if pairs := stated.get("label_map"):
+        if wrong := [pair for pair in pairs if "=" not in pair]:
+            raise UsageError(f"--label {wrong[0]} names no class. Write it as TEXT=CLASS.")
+        stated["label_map"] = dict(pair.rsplit("=", 1) for pair in pairs)
+    return stated
+
+
+@command("add", example="fids evidence add capture.pcap logs/ --description 'Gateway, 3 May'")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@click.option("--description", metavar="TEXT", help="What the evidence is.")
+@click.option("--sha256", metavar="HEX", help="The acquisition hash, which the file must match.")
+@click.option(
+    "--hash-list",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Acquisition hashes from sha256sum or hashdeep, which the files must match.",
+)
+@click.option("--in-place", is_flag=True, help="Register it where it lies, without a copy.")
+@click.option("--acquired-by", metavar="NAME", help="Who collected it.")
+@click.option("--acquired-when", metavar="TEXT", help="When it was collected.")
+@click.option("--acquired-where", metavar="TEXT", help="Where it was collected.")
+@click.option("--acquired-with", metavar="TOOL", help="The tool that collected it.")
+@click.option("--authority", metavar="TEXT", help="On what authority it was collected.")
+@_statement_options
+def add(case: "CaseRecord", paths: tuple[str, ...], **options: Any) -> Outcome:
+    """Take files and folders into custody: copy, hash and record them."""
+    from forensic_ids.custody.exhibits import Acquisition
+
+    taken = case.add_evidence(
+        paths,
+        description=options["description"],
+        acquisition=Acquisition(
+            by=options["acquired_by"],
+            when=options["acquired_when"],
+            where=options["acquired_where"],
+            tool=options["acquired_with"],
+            authority=options["authority"],
+        ),
+        sha256=options["sha256"],
+        hash_list=options["hash_list"],
+        in_place=options["in_place"],
+        **_stated(options),
+    )
+
+    def show() -> None:
+        for each in taken:
+            if each.outcome == "skipped":
+                say(f"Not added: {each.source} is {each.reason}.", "yellow")
+                continue
+            verb = "Registered" if options["in_place"] else "Added"
+            if each.outcome == "duplicate":
+                verb = "Received again"
+            say(f"{verb}: {each.id}  {each.source}  ({each.size:,} bytes)")
+            checked = "  (matches the acquisition hash)" if each.hash_checked else ""
+            say(f"SHA-256 {each.sha256}{checked}", indent=2)
+            if each.size == 0:
+                say("The file is empty: it is held, but has nothing to analyse.", "yellow", 2)
+
+    return Outcome({"evidence": taken}, show)
+
+
+def _listed(exhibit: "Exhibit") -> dict[str, object]:
+    fields = {name: value for name, value in vars(exhibit).items() if name != "file"}
+    return {**fields, **vars(exhibit.file), "role": exhibit.role}
+
+
+@command("list", example="fids evidence list")
+def list_(case: "CaseRecord") -> Outcome:
+    """Show the exhibits."""
+    exhibits = case.exhibits()
+
+    def show() -> None:
+        if not exhibits:
+            say("The case has no evidence yet. Add some with `fids evidence add`.")
+            return
+        rows = [
+            (
+                e.id,
+                "disposed of" if e.disposed else e.role,
+                f"{e.size:,}",
+                e.file.sha256,
+                e.name + (" (in place)" if e.in_place else ""),
+            )
+            for e in exhibits
+        ]
+        table(("Exhibit", "Role", "Bytes", "SHA-256", "Name"), rows, right={2}, indent=0)
+        if any(e.role is None and not e.disposed for e in exhibits):
+            say("Where no role is shown, `fids analyze` decides it from the labels.", "dim")
+
+    return Outcome({"evidence": [_listed(exhibit) for exhibit in exhibits]}, show)
+
+
+@command("set", example="fids evidence set E001 E002 --role questioned --timezone -03:00")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_statement_options
+@click.option(
+    "--unset",
+    multiple=True,
+    type=click.Choice(list(_WITHDRAWABLE)),
+    metavar="OPTION",
+    help="Withdraw a statement, such as role or timezone.",
+)
+def set_(case: "CaseRecord", ids: tuple[str, ...], unset: list[str], **options: Any) -> Outcome:
+    """State what an exhibit cannot say of itself: its role, labels or time zone."""
+    withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
+    entry = case.set_evidence(ids, **withdrawn | _stated(options))
+    return Outcome(
+        entry, lambda: say(f"Recorded as entry {entry.seq}. Run `fids analyze` to apply it.")
+    )
+
+
+COMMANDS = [add, list_, set_]

@@ -1,0 +1,97 @@
+"""Hashing, copying and placing files so that they outlast a crash."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from forensic_ids.errors import UsageError
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb", buffering=0) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def identity(status: os.stat_result) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced: the change time cannot be set back."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def as_text(name: str | Path) -> str:
+    """A name from the file system, with any bytes that are not UTF-8 spelled out."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names, to the disk."""
+    if os.name == "nt" and path.is_dir():
+        return
+    handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename, making the folders on the way, and flush all that changed."""
+    made = [folder for folder in target.parents if not folder.exists()]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+    for path in (target, *made):
+        sync(path.parent)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, bool]]:
+    """All but the folders under a folder, and whether each is a plain file. Follows no link."""
+    pending = [folder]
+    while pending:
+        try:
+            with os.scandir(pending.pop()) as listing:
+                found = list(listing)
+        except FileNotFoundError:  # another command's scratch folder
+            continue
+        for item in found:
+            if item.is_dir(follow_symlinks=False):
+                pending.append(Path(item))
+            else:
+                yield Path(item), item.is_file(follow_symlinks=False)
+
+
+def make_read_only(path: Path) -> None:
+    path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o444)
+
+
+def check_new(destination: Path) -> None:
+    if os.path.lexists(destination):
+        raise UsageError(f"{destination} exists, and fids overwrites nothing. Give another name.")
+    if not destination.parent.is_dir():
+        raise UsageError(f"There is no folder {destination.parent}. Make it, or name another.")
+
+
+@contextmanager
+def delivering(source: Path, destination: Path) -> Iterator[None]:
+    """Bring a file beside its destination, run the block, and only then give it its name."""
+    tag = hashlib.sha256(os.fsencode(destination.name)).hexdigest()[:12]
+    partial = destination.with_name(f".fids-partial-{tag}")  # so a second try clears the first
+    try:
+        partial.unlink(missing_ok=True)
+        shutil.move(source, partial)
+        sync(partial)
+        check_new(destination)
+        yield
+        check_new(destination)
+        partial.rename(destination)
+    finally:
+        partial.unlink(missing_ok=True)

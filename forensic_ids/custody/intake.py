@@ -1,0 +1,196 @@
+"""Taking files into custody."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from forensic_ids.custody import files
+from forensic_ids.custody.copying import Reading, read_source
+from forensic_ids.custody.exhibits import Acquisition, Origin
+from forensic_ids.custody.recorder import Output, Recorder
+from forensic_ids.custody.workspace import UNNAMED
+from forensic_ids.errors import UsageError
+from forensic_ids.ledger import home
+from forensic_ids.ledger.entries import Action, RecordedFile
+
+# IPv4, IPv6 and MAC addresses as they appear in file names. A false match costs nothing.
+_ADDRESS = re.compile(
+    r"\d{1,3}([._-])\d{1,3}\1\d{1,3}\1\d{1,3}|:.*:|([0-9a-f]{1,4}[._-]+){4}|fe80|2001[._-]",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Consignment:
+    """What the examiner says of the files that one command adds."""
+
+    description: str | None = None
+    acquisition: Acquisition = field(default_factory=Acquisition)
+    statements: Mapping[str, Any] = field(default_factory=dict)
+    expected: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)  # acquisition hashes
+    in_place: bool = False
+
+
+@dataclass(frozen=True)
+class Taken:
+    source: str
+    outcome: Literal["added", "duplicate", "refused", "skipped"]
+    id: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    md5: str | None = None
+    sha1: str | None = None
+    hash_checked: bool = False
+    reason: str | None = None
+
+
+def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
+    """The files in the order given, a folder's by name, and what in the folders is no file."""
+    sources, skipped = [], []
+    for path in paths:
+        if path.is_file():
+            sources.append(path)
+        elif not path.is_dir():
+            cause = "is not a plain file or a folder" if path.exists() else "does not exist"
+            raise UsageError(f"{path} {cause}. Nothing was added.")
+        elif path.resolve().is_relative_to(case):
+            raise UsageError(f"{path} is a folder of the case itself. Name the files to add.")
+        else:
+            for found in sorted(found for found, _ in files.walk(path)):
+                real = found.parent.resolve()
+                if real.is_relative_to(case) or real.is_relative_to(home.user_home().resolve()):
+                    continue
+                if found.is_file():
+                    sources.append(found)
+                else:
+                    reason = "a link to a folder" if found.is_dir() else "not a plain file"
+                    skipped.append(Taken(files.as_text(found), "skipped", reason=reason))
+    if not sources:
+        raise UsageError("There is no file to add in what you named.")
+    if unreadable := [source for source in sources if not os.access(source, os.R_OK)]:
+        raise UsageError(f"You may not read {unreadable[0]}. Nothing was added.")
+    return sources, skipped
+
+
+def fit_for_ledger(name: str) -> bool:
+    """Whether a file name can be handed over with the ledger, and survives manifests and zips."""
+    portable = name.isprintable() and name == name.strip() and not set(name) & set("%*\\")
+    return portable and not _ADDRESS.search(name)
+
+
+class Intake:
+    """One command's files. Each gets one entry: a new exhibit, a second receipt, or a refusal."""
+
+    def __init__(self, recorder: Recorder, sources: Sequence[Path], said: Consignment) -> None:
+        self.recorder = recorder
+        self.sources = sources
+        self.said = said
+        entries = recorder.workspace.entries()
+        self.held = {e.outputs["exhibit"].sha256: e for e in entries if e.action == Action.ADD}
+        self.batch = recorder.next_seq
+        self.received = Counter(
+            e.parameters["batch"] for e in entries if "batch_size" in e.parameters
+        )
+
+    def take_all(self) -> list[Taken]:
+        return [self._take(source) for source in self.sources]
+
+    def _take(self, source: Path) -> Taken:
+        workspace = self.recorder.workspace
+        title = f"Reading {files.as_text(source.name)}"
+        workspace.watcher(title, 0)
+        with workspace.scratch() as scratch:
+            copy = None if self.said.in_place else scratch / "copy"
+            reading = read_source(source, copy, lambda share: workspace.watcher(title, share))
+            taken = self._record(source, copy, reading)
+        workspace.watcher(title, 1)
+        return taken
+
+    def _record(self, source: Path, copy: Path | None, reading: Reading) -> Taken:
+        hashes, origin = reading.hashes, self._origin(source, reading)
+        expected = self.said.expected.get(source, {})
+        facts = {"size": reading.size, **hashes, "acquisition_hashes": dict(expected)}
+        known: dict[str, Any] = {"source": files.as_text(source), "size": reading.size, **hashes}
+        if wrong := [name for name, value in expected.items() if hashes[name] != value]:
+            self.recorder.record(Action.REFUSE, parameters=facts, private=origin)
+            reason = f"its {wrong[0]} is {hashes[wrong[0]]}, but {expected[wrong[0]]} was given"
+            return Taken(outcome="refused", reason=reason, **known)
+
+        first = self.held.get(hashes["sha256"])
+        if first and source == self.sources[0]:
+            self._continue_batch(first.parameters)
+        del facts["sha256"]  # the entry has it with the exhibit
+        facts |= {"batch": self.batch, "batch_size": len(self.sources)}
+        facts["statements"] = self.said.statements
+        if first:
+            file = first.outputs["exhibit"]
+            self._restore(file, source, copy)
+            self.recorder.record(
+                Action.RECEIPT, parameters=facts, inputs={"exhibit": file}, private=origin
+            )
+            id = file.path.split("/")[1]
+            return Taken(outcome="duplicate", id=id, hash_checked=bool(expected), **known)
+
+        id = f"E{len(self.held) + 1:03}"
+        if copy is None:
+            home.remember_place(hashes["sha256"], source.resolve())
+        named = copy is not None and fit_for_ledger(source.name)
+        output = Output(
+            copy,
+            f"evidence/{id}/{source.name}",
+            sha256=hashes["sha256"],
+            recorded_as=None if named else f"evidence/{id}/{UNNAMED}",
+        )
+        self.held[hashes["sha256"]] = self.recorder.record(
+            Action.ADD,
+            parameters={**facts, "in_place": copy is None},
+            outputs={"exhibit": output},
+            private=origin,
+        )
+        return Taken(outcome="added", id=id, hash_checked=bool(expected), **known)
+
+    def _continue_batch(self, earlier: Mapping[str, Any]) -> None:
+        """An interrupted command that is run again must group its exhibits as one run would."""
+        size = len(self.sources)
+        if earlier["batch_size"] == size and self.received[earlier["batch"]] != size:
+            self.batch = earlier["batch"]
+
+    def _restore(self, file: RecordedFile, source: Path, copy: Path | None) -> None:
+        """A second receipt brings back an exhibit that is gone, and never hides a changed one."""
+        workspace = self.recorder.workspace
+        relative = workspace.stored_path(file, self.held[file.sha256])
+        if relative is None:
+            home.remember_place(file.sha256, source.resolve())
+        elif copy and workspace.locate(relative) is None:
+            self.recorder.check_free(relative)
+            files.make_read_only(copy)
+            files.move(copy, workspace.root / relative)
+        else:
+            workspace.checked_path(file)
+
+    def _origin(self, source: Path, reading: Reading) -> Origin:
+        status = reading.status
+        return Origin(
+            name=files.as_text(source.name),
+            stored_as=quote(os.fsencode(source.name)),
+            original_path=files.as_text(source.parent.resolve() / source.name),
+            link_target=files.as_text(source.resolve()) if source.is_symlink() else None,
+            modified=_moment(status.st_mtime),
+            accessed=_moment(status.st_atime),
+            changed=_moment(status.st_ctime),
+            description=self.said.description,
+            acquisition=self.said.acquisition,
+        )
+
+
+def _moment(seconds: float) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(seconds, UTC)
+    except (OverflowError, ValueError, OSError):
+        return None

@@ -1,0 +1,269 @@
+"""The only writer of the record.
+
+An entry is made in this order: its outputs are flushed under `.work/staged`, the entry is
+committed, the outputs are renamed into place, and the head is remembered. A crash before the
+commit leaves only leftovers; after it, the next command finishes the moves.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from forensic_ids.custody import files
+from forensic_ids.custody.private import PRIVATE, write_private
+from forensic_ids.custody.versions import present_versions
+from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace, is_case
+from forensic_ids.documents import to_plain
+from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
+from forensic_ids.ledger import home, keys, store
+from forensic_ids.ledger.chain import TAKEN_WHEN_CLOSED, Chain
+from forensic_ids.ledger.entries import (
+    FORMAT,
+    PAYLOAD_TYPE,
+    RECORD_FOLDERS,
+    Action,
+    Entry,
+    Predicate,
+    RecordedFile,
+    Row,
+    Statement,
+    describe,
+)
+from forensic_ids.ledger.heads import CHECKPOINT_TYPE, head_of, undeclared_departure
+from forensic_ids.ledger.signing import Envelope, Signer, dsse_message, sign_document, to_base64
+
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+@dataclass(frozen=True)
+class Output:
+    """A finished file in a scratch folder, and the path that it is to have in the case."""
+
+    staged_path: Path | None  # None for an exhibit registered in place
+    final_relative_path: str
+    shareable: bool = False
+    sha256: str | None = None  # where the caller has just hashed it
+    recorded_as: str | None = None  # where the ledger is not to hold the file's name
+
+
+def sign_row(statement: Statement, signer: Signer) -> Row:
+    text = msgspec.json.encode(statement)
+    signature = to_base64(signer.sign(dsse_message(PAYLOAD_TYPE, text)))
+    return Row(statement.predicate.seq, text.decode(), signer.fingerprint, signature)
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace, signer: Signer) -> None:
+        self.workspace = workspace
+        self.signer = signer
+
+    @property
+    def next_seq(self) -> int:
+        return len(self.workspace.chain().entries) + 1
+
+    def record(
+        self,
+        action: str,
+        *,
+        parameters: object = _NONE,
+        inputs: Mapping[str, RecordedFile] = _NONE,
+        outputs: Mapping[str, Output] = _NONE,
+        private: object = None,
+        versions: Mapping[str, str] | None = None,
+        step_version: int | None = None,
+        on_worker: bool = False,
+    ) -> Entry:
+        """Make one entry. `private` is for what may identify people: it gets a salted artifact."""
+        workspace = self.workspace
+        _finish_moves(workspace)
+        chain = workspace.chain()
+        head = head_of(chain)
+        seq = head.entries + 1
+        if private is not None:
+            path = f"artifacts/custody/{seq:04}-{action}.json"
+            draft = workspace.work_folder() / "private.json"
+            write_private(draft, private)
+            outputs = {**outputs, PRIVATE: Output(draft, path)}
+        subject = [
+            describe(
+                self._stage(output),
+                output=name,
+                disclosure="shareable" if output.shareable else "restricted",
+            )
+            for name, output in outputs.items()
+        ]
+        concerned = list(inputs.values()) or [RecordedFile("ledger", head.head)]
+        predicate = Predicate(
+            format=FORMAT,
+            case=head.case,
+            seq=seq,
+            previous=head.head,
+            time=datetime.now(UTC),
+            examiner=self.signer.name,
+            action=action,
+            inputs=[describe(file, input=name) for name, file in inputs.items()],
+            parameters=to_plain(
+                dict(parameters) if isinstance(parameters, Mapping) else parameters
+            ),
+            versions=dict(versions or present_versions()),
+            step_version=step_version,
+            on_worker=on_worker,
+        )
+        statement = Statement(
+            subject=subject or [describe(file) for file in concerned], predicate=predicate
+        )
+        entry = workspace.commit(chain, sign_row(statement, self.signer))
+        _finish_moves(workspace)
+        home.remember_head(head_of(chain))
+        return entry
+
+    def _stage(self, output: Output) -> RecordedFile:
+        root, relative = self.workspace.root, output.final_relative_path
+        sha256 = output.sha256
+        if output.staged_path is not None:
+            self.check_free(relative)
+            sha256 = sha256 or files.sha256_of(output.staged_path)
+            files.sync(output.staged_path)
+            files.make_read_only(output.staged_path)
+            files.move(output.staged_path, root / STAGED / relative)
+        return RecordedFile(output.recorded_as or relative, str(sha256))
+
+    def check_free(self, relative: str) -> None:
+        path = self.workspace.root / relative
+        if os.path.lexists(path) or path.resolve() != path:
+            raise IntegrityError(
+                f"Something that no entry records is in the way of {relative}. "
+                "Run `fids verify`, and move it out of the case."
+            )
+
+    def checkpoint(self) -> Envelope:
+        """The present head, signed. `documents.to_json` gives its file."""
+        return sign_document(head_of(self.workspace.chain()), CHECKPOINT_TYPE, self.signer)
+
+    def export(
+        self,
+        destination: str | Path,
+        kind: str,
+        write: Callable[[Path], None],
+        *,
+        inputs: Mapping[str, RecordedFile] = _NONE,
+        parameters: Mapping[str, object] = _NONE,
+    ) -> Entry:
+        """Hand out a file, on the record. `write` gets a path with the destination's name."""
+        destination = check_destination(Path(destination))
+        with self.workspace.scratch() as scratch:
+            draft = scratch / destination.name
+            write(draft)
+            facts = {"kind": kind, "sha256": files.sha256_of(draft), "size": draft.stat().st_size}
+            with files.delivering(draft, destination):
+                return self.record(
+                    Action.EXPORT,
+                    parameters={**parameters, **facts},
+                    inputs=inputs,
+                    private={"destination": files.as_text(destination)},
+                )
+
+
+def check_destination(destination: Path) -> Path:
+    """The absolute path, if it is new and outside the record of any case."""
+    path = destination.parent.resolve() / destination.name
+    reserved = (*RECORD_FOLDERS, WORK)
+    for part in (path, *path.parents):
+        name = part.name.lower()
+        if (name in reserved or name.startswith(store.LEDGER)) and is_case(part.parent):
+            raise UsageError(f"{destination} is inside the record of a case. Write it elsewhere.")
+    files.check_new(path)
+    return path
+
+
+@contextmanager
+def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder]:
+    if not os.access(workspace.root, os.W_OK):
+        raise NotPossibleError(
+            f"{workspace.root} is read-only, and this command must record what it does. "
+            "Work on a copy that can be written."
+        )
+    with _locked(workspace):
+        chain = workspace.chain()
+        remembered = home.remembered_head(chain.entries[0].case_uid)
+        if action != Action.RESUME and (state := undeclared_departure(chain, remembered)):
+            raise IntegrityError(
+                f"Against the last entry made on this machine, this folder is {state}. Work in "
+                "the latest copy, or record the gap with `fids case resume --reason TEXT`."
+            )
+        if chain.closed and action not in TAKEN_WHEN_CLOSED:
+            raise UsageError(
+                "The case is closed. To work on it again, use `fids case reopen --reason TEXT`."
+            )
+        signer = enrolled_signer(workspace, chain)
+        _finish_moves(workspace)
+        _clear_leftovers(workspace)
+        yield Recorder(workspace, signer)
+
+
+def enrolled_signer(workspace: Workspace, chain: Chain) -> Signer:
+    homes = [workspace.key_home] if workspace.key_home else [home.user_home(), home.demo_home()]
+    held = {key.identity.fingerprint: key for each in homes for key in keys.stored_keys(each)}
+    usable = [
+        keys.StoredKey(held[identity.fingerprint].path, identity)
+        for identity in chain.active
+        if identity.fingerprint in held
+    ]
+    if key := keys.choose(usable, None):
+        return keys.unlock(key)
+    names = ", ".join(sorted({identity.name for identity in chain.active}))
+    raise NotPossibleError(
+        f"You have no key in {homes[0]} that may sign in this case; its examiners are: {names}. "
+        "Restore yours with `fids key import`, or have one of them run `fids key enrol`."
+    )
+
+
+@contextmanager
+def _locked(workspace: Workspace) -> Iterator[None]:
+    workspace.work_folder()
+    lock = FileLock(workspace.root / LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        title = "Waiting for another command on this case"
+        workspace.watcher(title, 0)
+        lock.acquire()
+        workspace.watcher(title, 1)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _finish_moves(workspace: Workspace) -> None:
+    staged = workspace.root / STAGED
+    if not os.path.lexists(staged):
+        return
+    last = workspace.chain().entries[-1]
+    for file in last.outputs.values():
+        relative = workspace.stored_path(file, last)
+        if relative and (source := workspace.locate(relative)) == staged / relative:
+            target = workspace.root / relative
+            if (source.resolve(), target.resolve()) != (source, target):
+                raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
+            files.move(source, target)
+    files.remove(staged)
+
+
+def _clear_leftovers(workspace: Workspace) -> None:
+    for path in list(workspace.work_folder().iterdir()):
+        if path.name.startswith("scratch-") and not path.is_symlink():
+            in_use = path.with_suffix(".lock")
+            with suppress(Timeout), FileLock(in_use, blocking=False):
+                files.remove(path.with_suffix(""))
+                files.remove(in_use)
+        elif path != workspace.root / LOCK:
+            files.remove(path)

@@ -1,0 +1,209 @@
+"""A case folder: finding it, reading its ledger, and opening its files under their hashes."""
+
+import os
+import secrets
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote_to_bytes
+
+from forensic_ids.custody import files
+from forensic_ids.custody.private import PRIVATE, read_private
+from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
+from forensic_ids.ledger import store
+from forensic_ids.ledger.chain import Chain, follow
+from forensic_ids.ledger.entries import Entry, RecordedFile, Row
+from forensic_ids.ledger.home import remembered_place
+from forensic_ids.progress import Watcher, no_watcher
+
+if TYPE_CHECKING:
+    from forensic_ids.custody.recorder import Recorder
+
+T = TypeVar("T")
+
+WORK = ".work"
+STAGED = f"{WORK}/staged"
+LOCK = f"{WORK}/lock"
+UNNAMED = "*"  # ends the path of an exhibit whose name is in its receipt, not in the ledger
+
+
+@dataclass(frozen=True)
+class _StoredName:
+    stored_as: str
+
+
+def is_case(folder: Path) -> bool:
+    """A case that has lost its ledger is still a case, and a damaged one."""
+    return os.path.lexists(folder / store.LEDGER) or (
+        (folder / "case.toml").is_file() and (folder / "evidence").is_dir()
+    )
+
+
+class Workspace:
+    def __init__(
+        self, root: Path, *, watcher: Watcher = no_watcher, key_home: Path | None = None
+    ) -> None:
+        self.root = root.resolve()
+        self.ledger = self.root / store.LEDGER
+        self.watcher = watcher
+        self.key_home = key_home
+        self._chain = Chain()
+        self._revision: object = None
+        self._checked: dict[RecordedFile, tuple[int, ...]] = {}
+        self._recorder: Recorder | None = None
+        self._turn = threading.RLock()
+
+    @classmethod
+    def find(
+        cls,
+        folder: str | Path | None = None,
+        *,
+        watcher: Watcher = no_watcher,
+        key_home: Path | None = None,
+    ) -> "Workspace":
+        """The case in the folder, or with none given, the case that holds the current folder."""
+        here = Path.cwd() if folder is None else Path(folder)
+        for candidate in (here, *here.parents) if folder is None else (here,):
+            if is_case(candidate):
+                return cls(candidate, watcher=watcher, key_home=key_home)
+        cause = f"it has no {store.LEDGER}" if here.is_dir() else "there is no such folder"
+        raise UsageError(
+            f"{here} is not a case: {cause}. "
+            "Name a case with --case, or make one with `fids case init`."
+        )
+
+    def chain(self) -> Chain:
+        """The ledger as it is now, with every signature and link checked."""
+        revision = store.revision(self.ledger)
+        if revision != self._revision:
+            self._chain, self._revision = follow(store.read(self.ledger)), revision
+        if problems := self._chain.problems:
+            raise IntegrityError(f"{problems[0]} Run `fids verify` to see all that is wrong.")
+        return self._chain
+
+    def entries(self) -> Sequence[Entry]:
+        return tuple(self.chain().entries)
+
+    @property
+    def case_id(self) -> str:
+        return str(self.chain().entries[0].parameters.get("id"))
+
+    @property
+    def examiner(self) -> str:
+        """Who opened the case."""
+        return self.chain().entries[0].examiner
+
+    def commit(self, chain: Chain, row: Row) -> Entry:
+        """Append a row that keeps the rules. Only the recorder calls this."""
+        self._revision = None  # if the commit fails, `chain` is ahead of the ledger
+        chain.append(row)
+        if chain.problems:
+            raise IntegrityError(f"Not recorded, as it would break the ledger. {chain.problems[0]}")
+        store.append(self.ledger, [row])
+        self._chain, self._revision = chain, store.revision(self.ledger)
+        return chain.entries[-1]
+
+    def stored_path(self, file: RecordedFile, producer: Entry) -> str | None:
+        """Where in the case the file belongs; None for an exhibit registered in place."""
+        folder, _, name = file.path.rpartition("/")
+        if name != UNNAMED or PRIVATE not in producer.outputs or file == producer.outputs[PRIVATE]:
+            return file.path
+        if producer.parameters.get("in_place"):
+            return None
+        receipt = producer.outputs[PRIVATE]
+        quoted = read_private(self._checked_at(receipt, receipt.path), _StoredName).stored_as
+        name = os.fsdecode(unquote_to_bytes(quoted))
+        if name in ("", "..") or Path(name).name != name or "\0" in name:
+            raise IntegrityError(f"{receipt.path} gives no file name for {file.path}.")
+        return f"{folder}/{name}"
+
+    def locate(self, relative: str) -> Path | None:
+        """The file in its place, or staged by a command that has not moved it yet."""
+        placed = self.root / relative
+        # The second look at its place is for a file that was moved between the first two.
+        return next(filter(os.path.lexists, (placed, self.root / STAGED / relative, placed)), None)
+
+    def checked_path(self, file: RecordedFile) -> Path:
+        """The file's path, once its content is known to have the recorded hash."""
+        producer = self._chain.producers.get(file) or self.chain().producers.get(file)
+        if producer is None:
+            raise IntegrityError(f"No entry records {file.path} with the hash {file.sha256}.")
+        if (relative := self.stored_path(file, producer)) is not None:
+            return self._checked_at(file, relative)
+        place = remembered_place(file.sha256)
+        if place is None or not place.is_file():
+            exhibit = file.path.split("/")[1]
+            raise NotPossibleError(
+                f"{exhibit} is kept outside the case, and is not where it was last seen. "
+                f"Say where it is with `fids evidence locate {exhibit} PATH`."
+            )
+        return self._check(file, place, str(place))
+
+    def private(self, entry: Entry, kind: type[T]) -> T:
+        """The content of the entry's salted artifact."""
+        return read_private(self.checked_path(entry.outputs[PRIVATE]), kind)
+
+    def _checked_at(self, file: RecordedFile, relative: str) -> Path:
+        path = self.locate(relative)
+        if path is None or path.resolve() != path or not path.is_file():
+            raise IntegrityError(
+                f"{relative} is missing, or is not a plain file. "
+                "Restore it from a copy; `fids verify` lists all that is wrong."
+            )
+        return self._check(file, path, relative)
+
+    def _check(self, file: RecordedFile, path: Path, shown: str) -> Path:
+        identity = files.identity(path.stat())
+        if self._checked.get(file) != identity:
+            if files.sha256_of(path) != file.sha256:
+                raise IntegrityError(
+                    f"{shown} has changed since it was recorded. "
+                    "Restore it from a copy; `fids verify` lists all that is wrong."
+                )
+            self._checked[file] = identity
+        return path
+
+    def work_folder(self) -> Path:
+        work = self.root / WORK
+        if work.is_symlink():
+            raise IntegrityError(f"{work} is a link, and would lead outside the case. Remove it.")
+        work.mkdir(exist_ok=True)
+        return work
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder, removed afterwards; outside the case only if that is read-only."""
+        from filelock import FileLock
+
+        if not os.access(self.root, os.W_OK):
+            with tempfile.TemporaryDirectory(prefix="fids-") as elsewhere:
+                yield Path(elsewhere)
+            return
+        folder = self.work_folder() / f"scratch-{secrets.token_hex(8)}"
+        in_use = folder.with_suffix(".lock")  # tells other commands that this is no leftover
+        try:
+            with FileLock(in_use):
+                folder.mkdir()
+                yield folder
+        finally:
+            files.remove(folder)
+            files.remove(in_use)
+
+    @contextmanager
+    def recording(self, action: str | None = None) -> Iterator["Recorder"]:
+        """Take the case for writing. Name the action if a closed case may take it."""
+        from forensic_ids.custody.recorder import open_recorder
+
+        with self._turn:
+            if self._recorder:
+                yield self._recorder
+                return
+            with open_recorder(self, action) as self._recorder:
+                try:
+                    yield self._recorder
+                finally:
+                    self._recorder = None

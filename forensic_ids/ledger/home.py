@@ -1,0 +1,67 @@
+"""What fids keeps outside any case: keys, remembered heads, and where uncopied evidence is."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from forensic_ids.documents import read_json, to_json
+from forensic_ids.errors import NotPossibleError
+from forensic_ids.ledger.heads import Head
+
+
+def user_home() -> Path:
+    if chosen := os.environ.get("FIDS_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("fids", appauthor=False)
+
+
+def demo_home() -> Path:
+    """The key home of `fids demo`. No other case is opened with a key from here."""
+    return user_home() / "demo"
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace the file in one step, readable by its owner alone."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    handle, partial = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+        Path(partial).replace(path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _head_file(case_uid: str) -> Path:
+    return user_home() / "heads" / f"{case_uid}.json"
+
+
+def remember_head(head: Head) -> None:
+    write_private(_head_file(head.case), to_json(head))
+
+
+def remembered_head(case_uid: str) -> Head | None:
+    path = _head_file(case_uid)
+    try:
+        return read_json(path, Head)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except msgspec.DecodeError as error:
+        raise NotPossibleError(
+            f"The remembered head {path} is damaged. Restore it, or delete it to do without."
+        ) from error
+
+
+def remember_place(sha256: str, path: Path) -> None:
+    write_private(user_home() / "places" / sha256, os.fsencode(path))
+
+
+def remembered_place(sha256: str) -> Path | None:
+    note = user_home() / "places" / sha256
+    return Path(os.fsdecode(note.read_bytes())) if note.is_file() else None
