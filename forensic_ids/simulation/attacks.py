@@ -97,7 +97,8 @@ def _attempt(connection: Connection, first: float) -> Attempt:
 
 
 def _brute_force(network: Network, count: int) -> list[Attempt]:
-    attacker, time, attempts = network.random.choice(STRANGERS), _start(network), []
+    attacker, time = network.random.choice(STRANGERS), _start(network)
+    attempts = []
     for _ in range(count):
         connection = Connection(network, time, attacker, SHELL_SERVER, 22)
         start_ssh(connection, offer=904)
@@ -112,7 +113,8 @@ def _brute_force(network: Network, count: int) -> list[Attempt]:
 def _beacon(network: Network, count: int) -> list[Attempt]:
     victim, controller = _insider(network), network.random.choice(STRANGERS)
     interval = max(5, network.seconds * 0.9 / count)
-    time, attempts = network.seconds * 0.05, []
+    time = network.seconds * 0.05
+    attempts: list[Attempt] = []
     while time < network.seconds and len(attempts) < count:
         connection = Connection(network, time, victim, controller, 8443)
         connection.exchange(289, 1390)
@@ -137,7 +139,8 @@ def _bulk_upload(network: Network, count: int) -> list[Attempt]:
 
 
 def _flood(network: Network, count: int) -> list[Attempt]:
-    attacker, time, attempts = network.random.choice(STRANGERS), _start(network), []
+    attacker, time = network.random.choice(STRANGERS), _start(network)
+    attempts = []
     for _ in range(count):
         source = End(attacker, network.client(attacker).port, window=512)
         reply = SYN | ACK if network.random.random() < 0.1 else 0

@@ -1,7 +1,5 @@
 """A group of flows as rows of the common flow table."""
 
-import ipaddress
-import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forensic_ids.flows.capture.addresses import address_text
 from forensic_ids.flows.capture.features import features, port
-from forensic_ids.flows.capture.packets import Records
+from forensic_ids.flows.capture.packets import Bytes, Records
 from forensic_ids.flows.capture.roles import OUTCOMES, openers, outcomes
 from forensic_ids.flows.capture.tally import Tally
 from forensic_ids.flows.table import CORE, feature_column
@@ -39,9 +38,9 @@ def flow_rows(openings: Records, totals: Tally, clock_offset: float) -> pa.Table
     for name, column in numbers.items():
         missing = untimed if name in ("start", "clock") else np.isnan(column)
         columns[name] = _numbers(column, missing, CORE.field(name).type)
-    columns["src_ip"] = _addresses(openings, opener)
-    columns["dst_ip"] = _addresses(openings, 1 - opener)
-    columns["outcome"] = _texts([OUTCOMES[i] for i in outcomes(openings, totals, opener).tolist()])
+    columns["src_ip"] = _texts(*address_text(openings, opener))
+    columns["dst_ip"] = _texts(*address_text(openings, 1 - opener))
+    columns["outcome"] = _chosen(OUTCOMES, outcomes(openings, totals, opener))
     for key, column in values.items():
         columns[feature_column(key)] = _numbers(column, np.isnan(column), pa.float64())
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))
@@ -59,27 +58,13 @@ def _numbers(values: NDArray[Any], missing: NDArray[np.bool_], kind: pa.DataType
     return pa.Array.from_buffers(kind, len(values), [valid, data])
 
 
-def _texts(texts: Sequence[str]) -> pa.Array:
-    ends = np.cumsum([0, *map(len, texts)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer("".join(texts).encode("ascii"))]
-    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+def _texts(bounds: NDArray[np.int32], characters: Bytes) -> pa.Array:
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(characters)]
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
 
 
-def _addresses(openings: Records, side: NDArray[np.intp]) -> pa.Array:
-    halves = [
-        np.where(side, openings[f"dst_{half}"], openings[f"src_{half}"]) for half in ("high", "low")
-    ]
-    packed = np.stack(halves, axis=1).astype(">i8").view("V16").ravel().tolist()
-    return _texts(
-        [
-            socket.inet_ntoa(address[12:]) if version == 4 else _ipv6_text(address)
-            for address, version in zip(packed, openings["version"].tolist(), strict=True)
-        ]
-    )
-
-
-def _ipv6_text(address: bytes) -> str:
-    # C libraries differ only on addresses that start with 96 zero bits.
-    if address.startswith(bytes(12)):
-        return str(ipaddress.IPv6Address(address))
-    return socket.inet_ntop(socket.AF_INET6, address)
+def _chosen(choices: Sequence[str], positions: NDArray[np.int64]) -> pa.Array:
+    padded = np.array(choices, "S")[positions]
+    bounds = np.concatenate([[0], np.strings.str_len(padded).cumsum()]).astype(np.int32)
+    characters = padded.view(np.uint8)
+    return _texts(bounds, characters[characters > 0])

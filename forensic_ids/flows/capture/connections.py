@@ -91,14 +91,19 @@ def _reuses_ports(live: np.void, packet: np.void, side: int) -> bool:
     flags, own, other = packet["flags"], live["done"][side], live["done"][1 - side]
     if not flags & SYN or packet["marks"] & LATER_FRAGMENT:
         return False
-    is_repeat = own & _SYN_KNOWN and live["first_sequence"][side] == packet["sequence"]
-    if flags & ACK:  # it tells of a new connection only where the opener's packets are missing
-        return bool(own & _SYN_KNOWN and not is_repeat and not other & _SENT)
-    if own & _FINISHED or (own | other) & _RESET:
-        return bool(own & _SENT or not is_repeat)
-    if own & _SYN_KNOWN:
-        return not is_repeat
-    return bool((own | other) & _ACKNOWLEDGED)
+    is_known, is_closed = own & _SYN_KNOWN > 0, own & _FINISHED > 0 or (own | other) & _RESET > 0
+    is_repeat = is_known and live["first_sequence"][side] == packet["sequence"]
+    is_late = NO_TIME < packet["time"] < live["latest"]
+    if flags & ACK:  # it tells of a new connection only if the SYN before it was missed
+        asked = packet["acknowledged"] - 1 & 0xFFFFFFFF
+        if is_repeat or (other & _SYN_KNOWN and live["first_sequence"][1 - side] == asked):
+            return False
+        return not is_late and (is_closed or (is_known and not other & _SENT))
+    if is_known:
+        return not is_repeat or (is_closed and own & _SENT > 0 and not is_late)
+    if is_late and packet["time"] <= live["earliest"]:
+        return False
+    return bool(is_closed or (own | other) & _ACKNOWLEDGED)
 
 
 @part

@@ -67,7 +67,9 @@ def features(openings: Records, totals: Tally, opener: NDArray[np.intp]) -> dict
 
 
 def _per(total: NDArray[Any], count: NDArray[Any]) -> Floats:
-    return np.divide(total, count, out=np.zeros(len(total)), where=count > 0)
+    shares = np.zeros(len(total))
+    np.divide(total, count, out=shares, where=count > 0)
+    return shares
 
 
 def _variance(series: Records) -> Floats:

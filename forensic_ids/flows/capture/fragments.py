@@ -63,7 +63,7 @@ def _match(pieces: Records, known: OrderedDict[Hashable, _Datagram]) -> list[_Da
     keys = zip(*(column.tolist() for column in columns), strict=True)
     facts = pieces[["number", "time", "marks", "header", *_SHARED]].tolist()
     datagrams: list[_Datagram | None] = []
-    early = defaultdict(list)
+    early: dict[Hashable, list[tuple[int, int, int, int]]] = defaultdict(list)
     for key, (number, time, marks, header, *shared) in zip(keys, facts, strict=True):
         datagram = known.get(key)
         if marks & FIRST_FRAGMENT:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from forensic_ids.flows.capture.packets import MEMBER, OPENING, Records
+from forensic_ids.flows.capture.packets import MEMBER, NO_TIME, OPENING, Records
 
 GROUP_FLOWS = 1 << 15
 ORDERED_PACKETS = 1 << 21  # a group's packets are put in time order, this many at once
@@ -65,6 +65,7 @@ def _as_blocks(records: Records) -> Records:
 
 def _in_time_order(members: Records) -> Records:
     times = members["time"]
-    return (
-        members if (times[1:] >= times[:-1]).all() else members.take(times.argsort(kind="stable"))
-    )
+    if (times[1:] >= times[:-1]).all():
+        return members
+    times = np.where(times == NO_TIME, np.maximum.accumulate(times), times)
+    return members.take(times.argsort(kind="stable"))

@@ -74,10 +74,11 @@ def _long(frame: Bytes, at: int) -> int:
 def _nflog(frame: Bytes, packet: np.void) -> tuple[int, int]:
     if _byte(frame, 0) not in (2, 10):
         return _OTHER, 0
-    at = 4
+    # Attributes are in the capturing host's byte order, and the first one's number is small.
+    at, is_swapped = 4, _short(frame, 6) > 0xFF
     while at + 4 <= len(frame):
         size, kind = _short(frame, at), _short(frame, at + 2)
-        if kind > 0xFF:  # in the capturing host's byte order; no attribute's number is this high
+        if is_swapped:
             size, kind = (size & 0xFF) << 8 | size >> 8, kind >> 8
         if kind == 9:
             # The kernel may have copied only the packet's start, and records no full length.
@@ -94,27 +95,27 @@ def _nflog(frame: Bytes, packet: np.void) -> tuple[int, int]:
 @part
 def _link_header(frame: Bytes, packet: np.void) -> tuple[int, int]:
     """The EtherType of what follows the link header, and where that starts."""
-    link, start = packet["link"], np.int64(0)
+    link = packet["link"]
     if link == _ETHERNET:
-        return _short(frame, start + 12), 14
+        return _short(frame, 12), 14
     if link == _COOKED:
-        return _short(frame, start + 14), 16
+        return _short(frame, 14), 16
     if link == _COOKED_2:
-        packet["place"] = packet["place"] * 4099 + _word(frame, start + 4)
-        return _short(frame, start), 20
+        packet["place"] = packet["place"] * 4099 + _word(frame, 4)
+        return _short(frame, 0), 20
     if link in _RAW_LINKS:
         return _ANY_IP, 0
     if link in _LOOPBACK_LINKS:
-        family = _byte(frame, start) | _byte(frame, start + 3)
+        family = _byte(frame, 0) | _byte(frame, 3)
         return (_ANY_IP if family in (_MISSING, 2, 10, 23, 24, 28, 30) else _OTHER), 4
     if link == _NFLOG:
         return _nflog(frame, packet)
     if link in _PPP_LINKS:
-        return _PPP, 2 if _short(frame, start) == 0xFF03 else 0
+        return _PPP, 2 if _short(frame, 0) == 0xFF03 else 0
     if link == _PPPOE_LINK:
         return _PPPOE, 0
     if link == _CISCO_HDLC:
-        return _short(frame, start + 2), 4
+        return _short(frame, 2), 4
     return _UNKNOWN_LINK, 0
 
 
@@ -233,7 +234,7 @@ def _icmp(kind: int, code: int, packet: np.void) -> None:
     elif kind - 1 in requests:
         counterpart, mark = kind - 1, ACCEPTS
     else:
-        counterpart, mark = 256 + code, OPENS
+        counterpart, mark = 256 + code, ACCEPTS
     packet["src_port"], packet["dst_port"] = kind, counterpart
     packet["marks"] |= mark
 

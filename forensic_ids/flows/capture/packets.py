@@ -17,7 +17,7 @@ FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = (1 << bit for bit in range(8))
 
 # A packet's marks.
 OPENS = 1  # a SYN, a probe that acknowledges nothing, or an ICMP request
-ACCEPTS = 2  # a SYN-ACK or an ICMP reply
+ACCEPTS = 2  # a SYN-ACK, or any other ICMP message
 FIRST_FRAGMENT = 4
 LATER_FRAGMENT = 8
 TUNNEL = 16

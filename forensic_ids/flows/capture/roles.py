@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from forensic_ids.flows.capture.packets import ACCEPTS, OPENS, TCP, UDP, Records
+from forensic_ids.flows.capture.packets import ACCEPTS, ICMP, ICMP6, OPENS, TCP, UDP, Records
 from forensic_ids.flows.capture.tally import SIDE_PAYLOAD, Tally
 
 OUTCOMES = ("partial", "unanswered", "rejected", "answered")
@@ -29,9 +29,8 @@ def openers(openings: Records, totals: Tally) -> NDArray[np.intp]:
     by_port = np.where(rank[0] == rank[1], first, rank[0] > rank[1])
     # A SYN-ACK that draws nothing may be a scan, so it does not make its sender the server.
     accepted = accepts.any(axis=1) & both_sent
-    return np.select(
-        [opens.any(axis=1), accepted], [totals.flows["opening_side"], accepts[:, 0]], by_port
-    ).astype(np.intp)
+    choices = [totals.flows["opening_side"], accepts[:, 0]]
+    return np.asarray(np.select([opens.any(axis=1), accepted], choices, by_port), np.intp)
 
 
 def _server_ranks(openings: Records) -> NDArray[np.int64]:
@@ -47,7 +46,7 @@ def _is_to_many(openings: Records) -> NDArray[np.bool_]:
     """Multicast, or what looks like a broadcast: such an address opens nothing."""
     low, high = openings["dst_low"], openings["dst_high"]
     version_4 = (low >> 28 >= 14) | (low & 0xFF == 0xFF)
-    return np.where(openings["version"] == 4, version_4, high >> 56 == -1)
+    return np.asarray(np.where(openings["version"] == 4, version_4, high >> 56 == -1))
 
 
 def outcomes(openings: Records, totals: Tally, opener: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -61,6 +60,9 @@ def outcomes(openings: Records, totals: Tally, opener: NDArray[np.intp]) -> NDAr
     accepted = marks[rows, 1 - opener] & ACCEPTS > 0
     is_tcp = openings["protocol"] == TCP
     spoke_first = (totals.flows["first_side"] == opener) & (marks[rows, opener] & ACCEPTS == 0)
+    # Fragments without their first one do not show how anything began.
+    headless = totals.sides["header_bytes"][rows, opener] == 0
+    spoke_first &= ~(headless & np.isin(openings["protocol"], (UDP, ICMP, ICMP6)))
     cases = {
         # In order. An opener that carries on had an answer which the capture does not show.
         "answered": np.where(

@@ -139,7 +139,7 @@ def _might_match(packets: Records, first: np.void) -> NDArray[np.bool_]:
     is_other = packets["protocol"] != first["protocol"]
     if _has_ports(first):
         is_other |= ~_same_ends(packets, first, "high", "low", "port")
-    return _same_ends(packets, first, "high", "low") & ~(is_plain & is_other)
+    return np.asarray(_same_ends(packets, first, "high", "low") & ~(is_plain & is_other))
 
 
 def _description(first: np.void) -> Iterator[str]:

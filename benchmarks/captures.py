@@ -1,0 +1,139 @@
+"""Capture to flow table, against NFStream, and its growth."""
+
+import shutil
+import struct
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import DATA, PEER_PYTHON, SHARED, Row, Run, against, run
+
+NFSTREAM = "NFStream, statistics on, dissection off"
+_FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262_144, 1)
+_EPOCH = 1_700_000_000
+_AT_ONCE = 16  # copies of the real captures that overlap in time
+_ADDRESSES = {b"\x08\x00": (27, 31), b"\x86\xdd": (26, 42)}  # two bytes of each, by EtherType
+_SCANS = ("synscan.pcap", "nmap-vsn.pcap")
+
+_OURS = """
+import sys
+from pathlib import Path
+from forensic_ids.flows.reading import read_flows
+from forensic_ids.flows.table import ReadOptions
+source, folder = map(Path, sys.argv[1:])
+print(read_flows(source, folder / "flows.parquet", ReadOptions(), folder).flows)
+"""
+# It only counts the flows, where fids also writes them.
+_THEIRS = """
+import sys
+from nfstream import NFStreamer
+print(sum(1 for _ in NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0)))
+"""
+
+
+def _real_packets(with_scans: bool) -> Iterator[tuple[int, bytes]]:
+    """Untagged IP packets of the Ethernet captures, each capture from time 0 and unpaused."""
+    for path in sorted((SHARED / "formats").rglob("*.pcap")):
+        data = path.read_bytes()
+        if data[:4] + data[20:24] != _FILE_HEADER[:4] + _FILE_HEADER[20:]:
+            continue
+        at, time, last = 24, 0, None
+        while at < len(data) and (with_scans or path.name not in _SCANS):
+            seconds, fraction, size = struct.unpack_from("<3I", data, at)
+            record, at = data[at : at + 16 + size], at + 16 + size
+            written = seconds * 10**6 + fraction
+            time, last = time + min(max(written - (last or written), 0), 10**6), written
+            if record[28:30] in _ADDRESSES:
+                yield time, record
+
+
+def _put(block: np.ndarray, places: np.ndarray, values: np.ndarray, kind: str) -> None:
+    width = np.dtype(kind).itemsize
+    block[places[:, None] + np.arange(width)] = values.astype(kind).view("u1").reshape(-1, width)
+
+
+def grown_capture(gigabytes: float = 1.0, with_scans: bool = False) -> Path:
+    """The real captures over and over, each copy between other addresses."""
+    path = DATA / f"capture-{gigabytes:g}gb{'-scans' if with_scans else ''}.pcap"
+    if path.exists():
+        return path
+    real = list(_real_packets(with_scans))
+    packets = sorted(
+        (time + copy * 250_000, copy, record) for copy in range(_AT_ONCE) for time, record in real
+    )
+    times, copies, records = zip(*packets, strict=True)
+    block = np.frombuffer(b"".join(records), "u1").copy()
+    starts = np.cumsum([0, *map(len, records)])[:-1]
+    addresses = (starts[:, None] + 16 + [_ADDRESSES[record[28:30]] for record in records]).T
+    originals = [block[places].astype(int) << 8 | block[places + 1] for places in addresses]
+    DATA.mkdir(parents=True, exist_ok=True)
+    with path.with_suffix(".part").open("wb") as file:
+        file.write(_FILE_HEADER)
+        for turn in range(max(1, round(gigabytes * 1e9 / len(block)))):
+            seconds, fractions = np.divmod(np.array(times) + turn * (times[-1] + 1), 10**6)
+            _put(block, starts, _EPOCH + seconds, "<u4")
+            _put(block, starts + 4, fractions, "<u4")
+            for places, original in zip(addresses, originals, strict=True):
+                _put(block, places, original ^ np.array(copies) + turn * _AT_ONCE, ">u2")
+            file.write(block.data)
+    return path.with_suffix(".part").rename(path)
+
+
+def one_packet_flows(count: int) -> Path:
+    """A real scan's first SYN from `count` addresses within a minute, so that all stay live."""
+    path = DATA / f"syn-flood-{count}.pcap"
+    if not path.exists():
+        data = (SHARED / "formats" / "pcap" / "synscan.pcap").read_bytes()
+        record = data[24 : 40 + struct.unpack_from("<I", data, 32)[0]]
+        block, numbers = np.tile(np.frombuffer(record, "u1"), count), np.arange(count)
+        seconds, fractions = np.divmod(numbers * 60 * 10**6 // count, 10**6)
+        _put(block, numbers * len(record), _EPOCH + seconds, "<u4")
+        _put(block, numbers * len(record) + 4, fractions, "<u4")
+        _put(block, numbers * len(record) + 42, (10 << 24) + numbers, ">u4")
+        DATA.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_FILE_HEADER + block.tobytes())
+    return path
+
+
+def nfstream(capture: Path) -> Run:
+    return run(PEER_PYTHON, "-c", _THEIRS, capture)
+
+
+def _ours(capture: Path, *environment: str) -> Run:
+    with tempfile.TemporaryDirectory(dir=DATA) as folder:
+        return run("env", *environment, sys.executable, "-c", _OURS, capture, folder)
+
+
+def _growth(work: str, small: Run, large: Run) -> Row:
+    met = large.peak_mb < 4000 and large.seconds <= 12 * small.seconds
+    return Row(work, large, "under 4 GB, about 10× the time", met, "a tenth of it", small)
+
+
+def rows(scale: float = 1.0) -> Iterator[Row]:
+    tiny, cache = SHARED / "formats" / "pcap" / "http-get.pcap", DATA / "empty-numba-cache"
+    capture = grown_capture(scale)
+    first = _ours(tiny, f"NUMBA_CACHE_DIR={cache}")
+    shutil.rmtree(cache)
+    yield Row("First capture after installation", first, "under 10 s", first.seconds < 10)
+
+    _ours(tiny)
+    ours = _ours(capture)
+    work = f"Capture to flow table, {scale:g} GB, {int(ours.output):,} flows"
+    yield against(work, ours, NFSTREAM, nfstream(capture), 4)
+
+    scans = grown_capture(scale, with_scans=True)
+    with_scans = _ours(scans)
+    work = f"The same with port scans, {int(with_scans.output):,} flows"
+    yield against(work, with_scans, NFSTREAM, nfstream(scans), 4)
+    scans.unlink()
+
+    large = grown_capture(10 * scale)
+    yield _growth(f"Capture to flow table, {10 * scale:g} GB", ours, _ours(large))
+    large.unlink()
+
+    count = round(5_000_000 * scale)
+    small, large = (_ours(one_packet_flows(flows)) for flows in (count // 10, count))
+    yield _growth(f"{count:,} one-packet flows", small, large)
