@@ -1,7 +1,7 @@
 """`Case`: whatever the command line can do to a case."""
 
-from forensic_ids.api.record import CaseRecord
+from forensic_ids.api.analysis import Analysing
 
 
-class Case(CaseRecord):
+class Case(Analysing):
     """A case folder. `Case.create` makes one, and `Case(folder)` opens one."""

@@ -1,4 +1,137 @@
+"""`fids analyze`, `fids explain`, `fids model`, and the exports of flows, rows and models."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: list[click.Command] = []
-EXPORTS: list[click.Command] = []
+from forensic_ids.cli.common import Outcome, command, output_option, scheduler_option
+from forensic_ids.cli.terminal import heading, say
+from forensic_ids.errors import NotPossibleError
+
+if TYPE_CHECKING:
+    from forensic_ids.api.analysis import Exported
+    from forensic_ids.api.case import Case
+
+_model_option = click.option("--model", metavar="ID", help="Which model. Default: the first.")
+_override_option = click.option(
+    "--override-privacy",
+    is_flag=True,
+    help="Include synthetic rows that fail the privacy audit. The ledger records this.",
+)
+
+
+@command("analyze", example="fids analyze\nfids analyze --synthesizer ctgan --seed 7")
+@click.option("--synthesizer", metavar="NAME", help="The generator. Default: copula-tree.")
+@click.option("--seed", type=int, metavar="N", help="The seed of all random choices. Default: 0.")
+@scheduler_option
+def analyze(
+    case: "Case", synthesizer: str | None, seed: int | None, scheduler: str | None
+) -> Outcome:
+    """Read the evidence, train on any reference, and make findings."""
+    from forensic_ids.cli.analysis_view import show_analysis
+
+    result = case.analyze(synthesizer=synthesizer, seed=seed, scheduler=scheduler)
+    code = NotPossibleError.exit_code if result.incomplete else 0
+    return Outcome(result, lambda: show_analysis(result), code)
+
+
+@command("explain", example="fids explain F003\nfids explain E001:42")
+@click.argument("subject", metavar="FINDING-OR-FLOW")
+def explain(case: "Case", subject: str) -> Outcome:
+    """Tell a finding's story, or trace a flow to its source.
+
+    A flow is named by its exhibit and its record: its line, or its first packet.
+    """
+    from forensic_ids.cli.flow_view import show_explanation, show_flow
+
+    if not re.fullmatch(r"[Ff]\d+", subject):
+        story = case.explain_flow(subject)
+        return Outcome(story, lambda: show_flow(story))
+
+    from forensic_ids.cli.findings import show_finding
+
+    finding = case.finding(subject)
+    explanation = case.explanations().get(finding.id) if finding.kind == "model" else None
+
+    def show() -> None:
+        show_finding(finding)
+        if explanation:
+            flow = finding.representative
+            heading(f"Why the model flagged {flow.evidence}:{flow.record}")
+            show_explanation(explanation)
+
+    return Outcome({**vars(finding), "explanation": explanation}, show)
+
+
+@command("import", example="fids model import detector.zip --trust 3f9a…")
+@click.argument("package", type=click.Path(path_type=Path))
+@click.option("--trust", metavar="FINGERPRINT", help="The key that must have signed the package.")
+def import_model(case: "Case", package: Path, trust: str | None) -> Outcome:
+    """Take in a model that another case exported."""
+    origin = case.import_model(package, trust=trust)
+
+    def show() -> None:
+        say(f"Imported the model of case {origin.case_id}, signed by {origin.examiner}.")
+        say(f"Key: {origin.fingerprint}")
+        if not trust:
+            say("Nothing here shows whose key that is: compare it with one that you were given.")
+        say("Next: fids analyze")
+
+    return Outcome(origin, show)
+
+
+@command("flows", example="fids export flows -o flows.csv\nfids export flows E002 -o e002.parquet")
+@click.argument("exhibits", metavar="[EXHIBIT]...", nargs=-1)
+@output_option
+def export_flows(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outcome:
+    """One row for each questioned flow, with its verdict, as .csv or .parquet."""
+    exported = case.export_flows(output, *exhibits)
+    hint = "" if exported.rows or exhibits else " To export a reference exhibit's flows, name it."
+    return _written(exported, f"{exported.rows:,} flows", hint)
+
+
+@command("synthetic", example="fids export synthetic -o synthetic.csv")
+@output_option
+@_model_option
+@_override_option
+def export_synthetic(
+    case: "Case", output: Path, model: str | None, override_privacy: bool
+) -> Outcome:
+    """The synthetic rows that pass the privacy audit, as .csv or .parquet."""
+    exported = case.export_synthetic(output, model=model, override_privacy=override_privacy)
+    return _written(exported, f"{exported.rows:,} synthetic rows")
+
+
+@command("model", example="fids export model -o detector.zip")
+@output_option
+@_model_option
+@_override_option
+def export_model(case: "Case", output: Path, model: str | None, override_privacy: bool) -> Outcome:
+    """A signed package with the model, for `fids model import` in another case."""
+    exported = case.export_model(output, model=model, override_privacy=override_privacy)
+    return _written(exported, f"the model and {exported.rows:,} synthetic rows")
+
+
+def _written(exported: "Exported", content: str, hint: str = "") -> Outcome:
+    def show() -> None:
+        say(f"Wrote {content} to {exported.path}.{hint}")
+        say(f"SHA-256: {exported.sha256}")
+        if exported.left_out:
+            heading("Classes left out")
+        for name, reason in exported.left_out.items():
+            say(f"- {name}: {reason}.", indent=2)
+
+    return Outcome(exported, show)
+
+
+model = click.Group(
+    "model",
+    [import_model],
+    help="Use a model from another case.",
+    epilog="\b\nExample:\n  fids model import detector.zip",
+)
+
+COMMANDS: list[click.Command] = [analyze, explain, model]
+EXPORTS: list[click.Command] = [export_flows, export_synthetic, export_model]

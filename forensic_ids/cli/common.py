@@ -22,6 +22,9 @@ output_option = click.option(
     required=True,
     help="The file to write. It must not exist.",
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run independent steps on this Dask cluster."
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Vector figures, drawn from the report model alone."""

@@ -1,0 +1,114 @@
+"""Figures of findings and of traffic over time."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from forensic_ids.detection.findings.model import KIND_NAMES, Finding, Plot, Traffic
+from forensic_ids.reporting.figures.canvas import DARK, GREY, LIGHT, WARM, axes, figure, rows_axes
+
+_STRENGTHS = {"high": (DARK, "D"), "medium": (WARM, "s"), "low": (LIGHT, "o")}
+_date_number: Any = dates.date2num
+
+
+def _whole_numbers(plot: Axes) -> None:
+    plot.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, min_n_ticks=1))
+    plot.yaxis.set_major_formatter("{x:,.0f}")
+
+
+def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
+    margin = max((last - first) * 0.03, timedelta(seconds=3))
+    low, high = _date_number(first - margin), _date_number(last + margin)
+    calendar: Any = dates
+    plot.set_xlim(low, high)
+    plot.xaxis.set_major_locator(calendar.AutoDateLocator(minticks=3, maxticks=7))
+    pattern = "%H:%M:%S" if high - low < 0.01 else "%H:%M" if high - low < 1 else "%m-%d %H:%M"
+    plot.xaxis.set_major_formatter(
+        calendar.DateFormatter("%Y-%m-%d" if high - low > 6 else pattern)
+    )
+    clock = "UTC" if first.tzinfo else "as written in the exhibit"
+    plot.set_xlabel(f"Time ({clock}), from {first.date().isoformat()}")
+
+
+@figure
+def timeline(findings: list[Finding]) -> Figure:
+    """All of them must have times, on one clock."""
+    spans = [(f.first, f.last or f.first, f) for f in findings if f.first]
+    spans.sort(key=lambda span: span[0])
+    labels = [f"{finding.id} {KIND_NAMES[finding.kind]}" for *_, finding in spans]
+    drawn, plot = rows_axes(labels, row_height=0.18, right=0.35, top=0.26)
+    for row, (first, last, finding) in enumerate(spans):
+        colour, marker = _STRENGTHS[finding.strength]
+        plot.plot(
+            _date_number([first, last]), [row, row], color=colour, lw=2.5, marker=marker, ms=4
+        )
+    for strength, (colour, marker) in _STRENGTHS.items():
+        plot.plot([], [], marker, color=colour, ms=4, label=f"{strength} strength")
+    plot.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
+    _clock_axis(plot, spans[0][0], max(last for _, last, _ in spans))
+    return drawn
+
+
+@figure
+def place(first: datetime, last: datetime, traffic: Traffic) -> Figure:
+    """Where one finding lies within the span of its traffic."""
+    drawn, plot = axes(0.62, right=0.35, bottom=0.38, top=0.04)
+    whole = min(traffic.first or first, first), max(traffic.last or last, last)
+    plot.plot(_date_number(whole), [0, 0], color=GREY, lw=0.8, marker="|")
+    plot.plot(
+        _date_number([first, last]),
+        [0, 0],
+        color=DARK,
+        lw=5,
+        marker="|",
+        ms=9,
+        solid_capstyle="butt",
+    )
+    plot.set_yticks([0], ["When"])
+    plot.tick_params(axis="y", length=0)
+    plot.spines["left"].set_visible(False)
+    _clock_axis(plot, *whole)
+    return drawn
+
+
+@figure
+def activity(first: datetime, step: float, counts: list[int]) -> Figure:
+    drawn, plot = axes(1.6, right=0.35)
+    edges = [first + timedelta(seconds=step * number) for number in range(len(counts) + 1)]
+    plot.stairs(counts, _date_number(edges), fill=True, color=DARK)
+    plot.set_ylabel(f"Flows begun\nper {step:,g} s")
+    plot.grid(axis="y")
+    _whole_numbers(plot)
+    _clock_axis(plot, edges[0], edges[-1])
+    return drawn
+
+
+@figure
+def finding_plot(data: Plot) -> Figure:
+    if data.kind == "shap":
+        drawn, plot = rows_axes(data.names, row_height=0.19)
+        plot.barh(range(len(data.y)), data.y, 0.62, color=[WARM if y > 0 else DARK for y in data.y])
+        plot.set_xlabel(data.y_label)
+        return drawn
+    drawn, plot = axes(1.75, right=0.35)
+    if data.kind == "activity":
+        plot.bar(data.x, data.y, data.step or 1, align="edge", color=DARK)
+    else:
+        plot.plot(data.x, data.y, "o", color=DARK, ms=2.6, mew=0, clip_on=False)
+    highest, usual = max(data.y, default=1), float(np.median(data.y or [1]))
+    if data.kind == "intervals" and min(data.y, default=0) > 0 and highest > 20 * usual:
+        plot.set_yscale("log")
+        plot.yaxis.set_major_formatter("{x:,g}")
+        plot.yaxis.set_minor_formatter(ticker.NullFormatter())
+    else:
+        plot.set_ylim(0, highest * 1.08 or 1)
+        if highest >= 5 or data.kind != "intervals":
+            _whole_numbers(plot)
+    plot.xaxis.set_major_formatter("{x:,.10g}")
+    plot.set(xlabel=data.x_label, ylabel=data.y_label)
+    plot.grid(axis="y")
+    return drawn

@@ -1,0 +1,81 @@
+"""Numbers, times and lists as reports and the terminal write them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from forensic_ids.detection.records import Rate
+
+ABSENT = "–"
+_MOST_LISTED = 8
+
+
+def count(number: int | float | None, noun: str = "", plural: str = "") -> str:
+    if number is None:
+        return ABSENT
+    return f"{number:,.0f} {noun if number == 1 or not noun else plural or noun + 's'}".rstrip()
+
+
+def percent(share: float | None, places: int = 1) -> str:
+    """Only none is written 0%, and only all is written 100%."""
+    if share is None:
+        return ABSENT
+    if share in (0, 1):
+        return f"{share:.0%}"
+    step = 10 ** -(places + 2)
+    if share < step:
+        return f"<{step:.{places}%}"
+    return f">{1 - step:.{places}%}" if share > 1 - step else f"{share:.{places}%}"
+
+
+def interval(rate: Rate, places: int = 2) -> str:
+    if rate.value is None:
+        return ABSENT
+    return f"{percent(rate.low, places)} to {percent(rate.high, places)}"
+
+
+def decimal(value: float | None, places: int = 4) -> str:
+    if value is None:
+        return ABSENT
+    return f"{min(value, 1 - 10**-places) if value < 1 else value:.{places}f}"
+
+
+def size(byte_count: int | None) -> str:
+    if byte_count is None:
+        return ABSENT
+    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB"), (3, "kB")):
+        if byte_count >= 10**power:
+            return f"{byte_count / 10**power:,.1f} {unit}"
+    return f"{byte_count} B"
+
+
+def moment(time: datetime | str | None, zone: bool = True) -> str:
+    """An aware time is written in UTC, and a naive one is marked as written."""
+    if time is None:
+        return ABSENT
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    if time.tzinfo is None:
+        return time.isoformat(" ", "seconds") + (" (as written)" if zone else "")
+    return time.astimezone(UTC).isoformat(" ", "seconds")[:19] + (" UTC" if zone else "")
+
+
+def listing(items: Iterable[object], most: int = _MOST_LISTED) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def ranges(numbers: Iterable[int]) -> str:
+    """Such as 1, 4–7."""
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and number == runs[-1][1] + 1:
+            runs[-1][1] = number
+        else:
+            runs.append([number, number])
+    return ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in runs)
+
+
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
