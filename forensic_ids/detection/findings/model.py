@@ -25,6 +25,18 @@ KIND_NAMES: dict[Kind, str] = {
     "model": "Flagged by the model",
     "anomaly": "Unusual flow",
 }
+NO_ERROR_RATE = (
+    "The behaviour rules are fixed thresholds, and have no measured error rate. A strength says "
+    "how far a finding passed them, not how likely an attack is."
+)
+
+
+def caveat(kind: Kind) -> str:
+    """What to say beside any finding of this kind."""
+    return {
+        "model": "The model's error rates were measured on other flows than these.",
+        "anomaly": "This is a lead to look at, and accuses nobody. It has no measured error rate.",
+    }.get(kind, NO_ERROR_RATE)
 
 
 @dataclass(frozen=True)
@@ -199,10 +211,10 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Numbered:
-    """What recognises an event in a later analysis. It outlives the finding."""
+    """A later finding of this kind that holds one of these flows is the same event."""
 
     id: str
-    event: str  # a digest of the kind and the parties
+    kind: Kind
     anchors: list[FlowRef]
 
 

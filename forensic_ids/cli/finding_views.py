@@ -1,0 +1,150 @@
+"""Findings and labelling rules in the terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from forensic_ids.cli.terminal import heading, say, table
+from forensic_ids.detection.findings.wording import (
+    counted,
+    listed,
+    moment,
+    protocol_name,
+    size,
+    span,
+)
+
+if TYPE_CHECKING:
+    from forensic_ids.detection.findings.model import Finding, SampleFlow
+    from forensic_ids.pipeline.labels import RecordedRule
+    from forensic_ids.pipeline.marking import Marked
+    from forensic_ids.pipeline.reviews import Review
+
+_STATES = {
+    "current": "",
+    "superseded": " A later review replaces this one.",
+    "changed": " The finding has changed since, so this review no longer holds.",
+    "gone": " The finding is not in the latest analysis.",
+}
+
+
+def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = ()) -> None:
+    decided = {it.finding: f" [{it.decision}]" for it in reviews if it.state == "current"}
+    table(
+        ("Finding", "Strength", "Kind", "First flow", "What"),
+        (
+            (it.id, it.strength, it.kind, moment(it.first), it.headline + decided.get(it.id, ""))
+            for it in findings
+        ),
+    )
+
+
+def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:
+    """The whole story. `reviews` may hold those of other findings too."""
+    from forensic_ids.detection.findings.model import KIND_NAMES, caveat
+
+    say(f"{finding.id}  {KIND_NAMES[finding.kind]}, {finding.strength} strength", "bold")
+    say(finding.headline)
+    heading("Facts")
+    table((), _facts(finding))
+    heading("Measurements")
+    rows = ((it.name, it.value_text, it.threshold_text) for it in finding.measurements)
+    table(("", "Measured", "Thresholds"), rows, right=(1,))
+    say()
+    for remark in (*finding.remarks, caveat(finding.kind)):
+        say(remark, indent=2)
+    if technique := finding.technique:
+        say(f"It is consistent with MITRE ATT&CK {technique.id}, {technique.name}.", indent=2)
+    heading("To rule out")
+    for explanation in finding.innocent_explanations:
+        say(f"- {explanation}", indent=2)
+    heading(f"Records ({len(finding.records)} of {finding.flows:,})")
+    columns = ("Flow", "Began", "From", "To", "Protocol", "Packets", "Bytes", "Outcome")
+    table(columns, map(_record, finding.records), right=(5, 6))
+    if own := [review for review in reviews if review.finding == finding.id]:
+        heading("The examiner's review")
+        for review in own:
+            show_review(review, indent=2)
+
+
+def _facts(finding: "Finding") -> list[tuple[str, str]]:
+    def some(names: list[str], total: int) -> str:
+        return ", ".join(names) + (
+            f" and {total - len(names):,} more" if total > len(names) else ""
+        )
+
+    def both_ways(sent: str | None, back: str | None) -> str:
+        return ", ".join(filter(None, (sent and f"{sent} sent", back and f"{back} received")))
+
+    first, last = finding.first, finding.last
+    later = f", {span((last - first).total_seconds())} later" if first and last else ""
+    packets = (
+        None if it is None else f"{it:,}" for it in (finding.fwd_packets, finding.bwd_packets)
+    )
+    facts = [
+        ("From", some([it.ip for it in finding.leading_sources], finding.source_count)),
+        ("To", some([it.ip for it in finding.leading_destinations], finding.destination_count)),
+        ("Ports", some([str(it.port) for it in finding.leading_ports], finding.port_count)),
+        ("First flow", moment(first) or "no time is given"),
+        ("Last flow", f"{moment(last)}{later}" if last != first else ""),
+        ("Packets", both_ways(*packets)),
+    ]
+    for volume in finding.volumes:
+        sent = None if volume.fwd_bytes is None else size(volume.fwd_bytes, volume.basis)
+        back = None if volume.bwd_bytes is None else size(volume.bwd_bytes)
+        facts.append(("Bytes", both_ways(sent, back)))
+    places = [f"{it.flows:,} in {it.evidence}" for it in finding.exhibits]
+    return [fact for fact in (*facts, ("Flows", listed(places))) if fact[1]]
+
+
+def _record(flow: "SampleFlow") -> tuple[object, ...]:
+    def end(ip: str | None, port: int | None) -> str | None:
+        host = f"[{ip}]" if ip and ":" in ip else ip or ""
+        return ip if port is None else f"{host}:{port}"
+
+    return (
+        f"{flow.evidence}:{flow.record}",
+        flow.time and flow.time.replace(tzinfo=None).isoformat(" ", "milliseconds"),
+        end(flow.src_ip, flow.src_port),
+        end(flow.dst_ip, flow.dst_port),
+        protocol_name(flow.protocol) or None,
+        *(None if count is None else f"{count:,}" for count in (flow.packets, flow.bytes)),
+        flow.outcome,
+    )
+
+
+def show_review(review: "Review", indent: int = 0) -> None:
+    say(
+        f"{review.finding} {review.decision} by {review.examiner}, {moment(review.time)} "
+        f"(entry {review.seq}): “{review.note}”{_STATES[review.state]}",
+        indent=indent,
+    )
+
+
+def show_rule(rule: "RecordedRule") -> None:
+    say(f"{rule.id}  {rule.description}", "bold" if rule.withdrawn is None else "dim")
+    places = listed([f"{name} ({counted(n, 'flow')} picked)" for name, n in rule.matched.items()])
+    say(f"Bound to {places}.", indent=6)
+    say(f"{rule.examiner}, {moment(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
+    if rule.withdrawn is not None:
+        say(f"Withdrawn: “{rule.withdrawn}”", indent=6)
+
+
+def show_marked(marked: "Marked") -> None:
+    show_rule(marked.rule)
+    heading("Labels from all rules")
+    rows: list[tuple[str, str, str, str | None]] = []
+    for name, labels in marked.labels.items():
+        for origin, classes in labels.origins.items():
+            rows += [(name, label, f"{count:,}", origin) for label, count in classes.items()]
+        if labels.unmarked:
+            rows.append((name, "(unmarked)", f"{labels.unmarked:,}", None))
+    table(("Exhibit", "Class", "Flows", "Origin"), rows, right=(2,))
+    say()
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in marked.passed_over.items():
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        say(f"Passed over {listed(names)}: {reason}.")
+    if any(labels.unmarked for labels in marked.labels.values()):
+        say("Unmarked flows teach nothing. If you know them to be benign, use --rest benign.")
+    say("Next: fids analyze")

@@ -1,0 +1,211 @@
+"""Floods: far more flows or packets sent to one host than ordinary use explains."""
+
+from dataclasses import dataclass
+
+from forensic_ids.detection.behaviour.episodes import NO_TIMES, among, episodes
+from forensic_ids.detection.behaviour.settings import BehaviourSettings
+from forensic_ids.detection.findings.events import Event, at_least, limits, noted
+from forensic_ids.detection.findings.model import STRENGTHS, Technique
+from forensic_ids.detection.findings.store import ICMP, SECOND, TCP, UDP, Store
+
+_MINUTE = 60 * SECOND
+_WORKLOAD_MINUTES = 120
+_DIRECT = Technique("T1498.001", "Network Denial of Service: Direct Network Flood")
+_EXHAUSTION = Technique("T1499.002", "Endpoint Denial of Service: Service Exhaustion Flood")
+_LOAD_TEST = "An authorised load test or measurement of bandwidth."
+_NO_EFFECT = "Flow records do not show whether the service suffered."
+
+
+@dataclass(frozen=True)
+class _Burst:
+    number: int
+    protocol: int
+    flows: int
+    unserved: int
+    routine: bool
+    crowd: bool
+    stream_packets: int | None
+    stream_rate: float | None
+    peak: int
+    minutes: int
+    other_flows: int
+    other_minutes: int
+
+
+def floods(store: Store, settings: BehaviourSettings) -> list[Event]:
+    _mark(store, settings)
+    episodes(store, "found", "FROM marked", "dst, protocol", settings.flood.pause_seconds)
+    events = []
+    for row in store.rows(f"""
+        WITH bursts AS (
+            SELECT event, dst, protocol, count(*) AS flows, count_if(unserved) AS unserved,
+                count_if(routine) > count(*) / 2 AS routine, count_if(busy) < count(*) / 2 AS crowd,
+                sum(fwd_packets) FILTER (stream) AS packets,
+                greatest(max(rate) FILTER (stream), packets * {SECOND} / greatest({SECOND},
+                    max(t + lasted) FILTER (stream) - min(t) FILTER (stream))) AS rate,
+                count(DISTINCT minute) AS minutes
+            FROM found GROUP BY event, dst, protocol
+        ), peaks AS (
+            SELECT event, max(flows) AS peak
+            FROM (SELECT event, minute, count(*) AS flows FROM found GROUP BY ALL) GROUP BY event
+        ), totals AS (SELECT dst, protocol, sum(flows) AS total FROM load GROUP BY ALL)
+        SELECT event, protocol, flows, unserved, routine, crowd, packets, rate, peak, minutes,
+            total - sum(flows) OVER target,
+            (SELECT count(DISTINCT minute) FROM offered) - sum(minutes) OVER target
+        FROM bursts JOIN peaks USING (event) JOIN totals USING (dst, protocol)
+        WINDOW target AS (PARTITION BY dst, protocol) ORDER BY event"""):
+        burst = _Burst(*row)
+        readings = [_of_flows(store, settings, burst), _of_packets(settings, burst)]
+        graded = [(e.strength, e) for e in readings if e and e.strength]
+        if graded:
+            events.append(min(graded, key=lambda pair: STRENGTHS.index(pair[0]))[1])
+    store.run("DROP TABLE marked; DROP TABLE load; DROP TABLE busy")
+    return events
+
+
+def _mark(store: Store, settings: BehaviourSettings) -> None:
+    """Pick the flows that may belong to a flood, in any of four ways.
+
+    One client is busy with one service; most of a host's many flows get no service; a host has a
+    surge over its usual minute; or one flow is a stream of packets that nothing answers in kind.
+    """
+    rule, everyday = settings.flood, settings.everyday
+    many = rule.flows_per_minute[0] * everyday.factor
+    store.run(f"""
+        CREATE OR REPLACE VIEW offered AS
+        SELECT id, t, lasted, src, dst, dport, protocol, fwd_packets,
+            floor(t / {_MINUTE})::BIGINT AS minute,
+            coalesce(CASE WHEN protocol = {TCP} THEN probe OR failed AND fwd_packets <= 2
+                ELSE failed END, false) AS unserved,
+            protocol = {UDP} AND (reply OR {among("dport", everyday.housekeeping_udp_ports)})
+                AS routine,
+            fwd_packets / greatest(lasted / {SECOND}, 1) AS rate,
+            coalesce(lasted IS NOT NULL AND rate >= {rule.packets_per_second[0] / 2}
+                AND (protocol IN {ICMP} OR failed AND (bare OR protocol <> {TCP})
+                    OR protocol = {TCP} AND failed AND outcome = 'partial' AND NOT reply), false)
+                AS stream
+        FROM unexplained
+        WHERE NOT (protocol = {UDP} AND {among("dport", everyday.one_way_udp_ports)});
+
+        CREATE TABLE load AS
+        SELECT dst, protocol, minute, count(*) AS flows, count_if(unserved) AS unserved
+        FROM offered SEMI JOIN (
+            SELECT dst FROM offered GROUP BY dst
+            HAVING count(*) >= {rule.flows[0]} OR bool_or(stream)) USING (dst)
+        GROUP BY ALL;
+
+        CREATE TABLE busy AS
+        WITH full_minutes AS (
+            SELECT src, dst, dport, protocol, minute, count(*) AS flows
+            FROM offered SEMI JOIN (FROM load WHERE flows >= {rule.flows_per_minute[0] / 2})
+                USING (dst, protocol, minute)
+            GROUP BY src, dst, dport, protocol, minute
+            HAVING count(*) >= {rule.flows_per_minute[0] / 2}
+            QUALIFY sum(count(*)) OVER (PARTITION BY src, dst, dport, protocol)
+                >= {rule.flows[0] / 2}
+            UNION ALL SELECT src, dst, dport, protocol, minute, 1 FROM offered WHERE stream
+        )
+        SELECT DISTINCT src, dst, dport, protocol, minute + beside AS minute
+        FROM full_minutes, (VALUES (-1), (0), (1)) AS near(beside);
+
+        CREATE TABLE marked AS
+        WITH crowded AS (
+            SELECT dst, protocol, minute,
+                unserved >= {many} AND unserved >= {rule.unserved_share} * flows AS starved,
+                flows >= {many} AND flows >= {rule.surge}
+                    * median(flows) OVER (PARTITION BY dst, protocol) AS surging
+            FROM load QUALIFY starved OR surging
+        ), starving AS (
+            SELECT DISTINCT dst, protocol, minute + beside AS minute
+            FROM crowded, (VALUES (-1), (0), (1)) AS near(beside) WHERE starved
+        )
+        SELECT o.*, b.minute IS NOT NULL AS busy FROM offered o
+        LEFT JOIN busy b USING (src, dst, dport, protocol, minute)
+        LEFT JOIN (FROM crowded WHERE NOT starved) c USING (dst, protocol, minute)
+        LEFT JOIN starving s USING (dst, protocol, minute)
+        WHERE b.minute IS NOT NULL OR c.surging OR unserved AND s.minute IS NOT NULL""")
+
+
+def _of_flows(store: Store, settings: BehaviourSettings, burst: _Burst) -> Event | None:
+    rule = settings.flood
+    timed = store.times != "none"
+    share = burst.unserved / burst.flows
+    served = share < rule.unserved_share
+    surge = None
+    if timed and burst.other_minutes >= burst.minutes:
+        usual = max(burst.other_flows / burst.other_minutes, 1)
+        surge = burst.flows / burst.minutes / usual
+    surged = surge is not None and surge >= rule.surge
+    if served and (not timed or (burst.protocol != TCP and not surged)):
+        return None
+
+    factor = settings.everyday.factor if burst.routine else 1
+    measurements = [at_least("Flows", burst.flows, "", rule.flows, factor)]
+    if timed:
+        name = "Flows in the busiest minute"
+        measurements.append(at_least(name, burst.peak, "", rule.flows_per_minute, factor))
+    name = "Flows refused, with no reply on record, or with no data"
+    measurements.append(
+        at_least(name, share, "share", (None if served else rule.unserved_share, None, None))
+    )
+    if served and surge is not None:
+        name = "Rate, against this host's rate at other times (taken as 1 a minute or more)"
+        measurements.append(at_least(name, surge, "times", (None, rule.surge, rule.surge)))
+    peak = f", {burst.peak:,} of them in the busiest minute" if timed else ""
+    return Event(
+        burst.number,
+        "flood",
+        lambda who: f"{who.source} sent {burst.flows:,} flows to {who.service}{peak}.",
+        measurements,
+        [
+            _LOAD_TEST,
+            "A proxy, gateway, crawler or batch job, or a rush of real users."
+            if served
+            else "Clients that keep retrying a service that is down or blocked.",
+            "Forged source addresses, or a gateway with other hosts behind it.",
+        ],
+        "flows",
+        _EXHAUSTION if served else _DIRECT,
+        limits(
+            (not timed, "medium", NO_TIMES),
+            (
+                served and surge is None,
+                "low" if burst.minutes > _WORKLOAD_MINUTES else "medium",
+                "Most flows were served, and the evidence holds too little other time to show "
+                "what is usual for this host.",
+            ),
+            (
+                served and surge is not None and burst.minutes > _WORKLOAD_MINUTES,
+                "low",
+                "Most flows were served, for hours, as under an ordinary workload.",
+            ),
+            (served and burst.crowd, "medium", "Most flows came from clients that were not busy."),
+            (served and burst.protocol != TCP, "low", "Most were answered, as lookups are."),
+        ),
+        [_NO_EFFECT],
+    )
+
+
+def _of_packets(settings: BehaviourSettings, burst: _Burst) -> Event | None:
+    rule, packets = settings.flood, burst.stream_packets
+    if packets is None or burst.stream_rate is None:
+        return None
+    fate = "" if burst.protocol in ICMP else " that were refused or have no reply on record"
+    return Event(
+        burst.number,
+        "flood",
+        lambda who: f"{who.source} sent {packets:,} packets to {who.service}, in fast flows{fate}.",
+        [
+            at_least("Packets in fast flows", packets, "", rule.packets),
+            at_least("Packets a second", burst.stream_rate, "", rule.packets_per_second),
+            noted("Flows", burst.flows),
+        ],
+        [
+            _LOAD_TEST,
+            "A one-way stream, such as video, logs or a tunnel.",
+            "A sensor that saw only one direction of the traffic.",
+        ],
+        "packets",
+        _DIRECT,
+        remarks=[_NO_EFFECT],
+    )
