@@ -10,8 +10,11 @@ Two sources share a key only where both agree. A key is one of:
 from dataclasses import replace
 from functools import cache
 
+from forensic_ids.flows.meanings.departures import DEPARTURES
 from forensic_ids.flows.meanings.feature import Feature
+from forensic_ids.flows.meanings.kitsune import kitsune_features
 from forensic_ids.flows.meanings.packets import packet_features
+from forensic_ids.flows.meanings.sensors import sensor_features
 
 __all__ = ["Feature", "describe", "is_known", "unknown_key"]
 
@@ -20,7 +23,8 @@ _UNKNOWN = "column."
 
 @cache
 def _defined() -> dict[str, Feature]:
-    return {feature.key: feature for feature in packet_features()}
+    features = (*packet_features(), *sensor_features(), *kitsune_features())
+    return {feature.key: feature for feature in features}
 
 
 def unknown_key(column: str) -> str:
@@ -29,7 +33,8 @@ def unknown_key(column: str) -> str:
 
 def is_known(key: str) -> bool:
     """Whether the catalogue knows what the feature means."""
-    return key.partition(".")[0] in _defined()
+    base, dot, departure = key.partition(".")
+    return base in _defined() and (not dot or departure in DEPARTURES)
 
 
 def describe(key: str) -> Feature:
@@ -37,4 +42,10 @@ def describe(key: str) -> Feature:
         name = key.removeprefix(_UNKNOWN)
         meaning = "A column of the source whose meaning and unit fids does not know."
         return Feature(key, f"column “{name}”", meaning, "", "other")
-    return replace(_defined()[key.partition(".")[0]], key=key)
+    base, _, departure = key.partition(".")
+    feature = _defined()[base]
+    if not departure:
+        return feature
+    words, sentence = DEPARTURES[departure]
+    name, meaning = f"{feature.name} ({words})", f"{feature.meaning} {sentence}"
+    return replace(feature, key=key, name=name, meaning=meaning)

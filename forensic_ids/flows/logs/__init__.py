@@ -1,0 +1,1 @@
+"""Flow logs and research tables, read into the common flow table."""

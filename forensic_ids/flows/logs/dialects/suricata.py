@@ -1,0 +1,79 @@
+"""Suricata's eve.json: its flow events, and the alerts that belong to them."""
+
+import numpy as np
+
+from forensic_ids.flows.logs.dialects import dialect as d
+from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Role, Values
+from forensic_ids.flows.logs.outcomes import from_flags
+from forensic_ids.flows.logs.source import Flags, Floats
+from forensic_ids.flows.table import feature_column
+
+_OPTIONAL = """flow_id src_ip src_port dest_ip dest_port proto app_proto direction flow.start
+flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver flow.bytes_toclient
+tcp.tcp_flags_ts tcp.tcp_flags_tc alert.signature"""
+
+
+def _hexadecimal(written: str) -> float:
+    try:
+        return int(written, 16) % 256
+    except ValueError:
+        return np.nan
+
+
+def _derive(cells: Cells) -> dict[str, Values]:
+    forward, backward = (
+        cells.category(name).numbers(_hexadecimal) for name in ("tcptcpflagsts", "tcptcpflagstc")
+    )
+    replies = cells.number("flowpktstoclient")
+    is_alert = cells.category("eventtype").where(lambda kind: kind == "alert")
+    outcome = from_flags(cells.core("protocol"), forward, backward, replies)
+    to_client: Floats = cells.category("direction").numbers(lambda way: way == "to_client")
+    return {
+        "outcome": outcome,
+        "alerts": cells.category("alertsignature").renamed(lambda text: " ".join(text.split())),
+        feature_column("fwd_tcp_flags"): forward,
+        feature_column("bwd_tcp_flags"): backward,
+        "_flow_id": cells.category("flowid"),
+        "_is_alert": is_alert.astype(float),
+        "_to_client": to_client,
+    }
+
+
+def _exclude(cells: Cells) -> dict[str, Flags]:
+    other = cells.category("eventtype").where(lambda kind: kind not in ("flow", "alert"))
+    return {"an event that is neither a flow nor an alert": other}
+
+
+SURICATA = Dialect(
+    "suricata-eve",
+    "a Suricata event log",
+    {
+        "timestamp": Role("time", "logged", reason="a time"),
+        "flowid": d.helper("category", "an identifier"),
+        "eventtype": d.helper("category", "it names the kind of event"),
+        "direction": d.helper("category", "it belongs to an alert"),
+        "alertsignature": d.helper("category", "it belongs to an alert"),
+        "srcip": d.SRC_IP,
+        "srcport": d.SRC_PORT,
+        "destip": d.DST_IP,
+        "destport": d.DST_PORT,
+        "proto": d.PROTOCOL,
+        "appproto": d.category("suricata_service", d.service_name),
+        "flowstart": d.START,
+        "flowend": d.END,
+        "flowpktstoserver": d.number("fwd_packets"),
+        "flowpktstoclient": d.number("bwd_packets"),
+        "flowbytestoserver": d.number("fwd_frame_bytes"),
+        "flowbytestoclient": d.number("bwd_frame_bytes"),
+        "tcptcpflagsts": d.helper("category", "it is read as a number"),
+        "tcptcpflagstc": d.helper("category", "it is read as a number"),
+    },
+    signatures=(("timestamp", "eventtype"),),
+    others=d.UNUSED,
+    optional_fields=tuple(_OPTIONAL.split()),
+    byte_basis="frame",
+    joining="alerts",
+    derive=_derive,
+    derived_features=("duration", "fwd_tcp_flags", "bwd_tcp_flags"),
+    exclude=_exclude,
+)

@@ -1,0 +1,97 @@
+"""Finding the header and the separator of a table in text."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from forensic_ids.flows.logs.dialects import headerless_names, recognise
+from forensic_ids.flows.logs.source import DeclinedError, unique_names
+
+ZEEK_FIELDS = "#fields"
+MAX_TITLE_LINES = 100
+
+_SEPARATORS = ",\t;| "
+_LINES_COMPARED = 30
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+# IoT-23 appends its two label columns with three spaces in place of the separator.
+_SPACED_LABELS = re.compile(r"tunnel_parents {3}label {3}det", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: tuple[str, ...]  # empty within a table of another kind
+    header: str = ""  # as written; empty where the file has none
+    first_line: int = 1  # the first line after the header
+
+    @property
+    def is_zeek(self) -> bool:
+        return self.header.startswith(ZEEK_FIELDS)
+
+    @property
+    def spaced_labels(self) -> bool:
+        return bool(_SPACED_LABELS.search(self.header))
+
+
+def split(line: str, separator: str) -> list[str]:
+    line = line.rstrip("\r\n").replace("\r", " ")
+    if separator == " ":
+        line = line.strip()
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def header_cells(line: str, separator: str) -> list[str]:
+    if _SPACED_LABELS.search(line):
+        line = line.replace("   ", separator)
+    cells = split(line, separator)
+    if line.startswith(ZEEK_FIELDS):
+        return [cell for cell in cells[1:] if cell]
+    return [cells[0].lstrip("# "), *cells[1:]] if cells else []
+
+
+def find_layout(lines: list[str]) -> Layout:
+    """The first line that is a known header, or a known record, or else looks like a header."""
+    top = lines[:MAX_TITLE_LINES]
+    for number, line in enumerate(top, 1):
+        for separator in _SEPARATORS:
+            cells = header_cells(line, separator) if separator in line else []
+            if line.startswith(ZEEK_FIELDS) and line[len(ZEEK_FIELDS) :].startswith(separator):
+                return Layout(separator, tuple(unique_names(cells)), line, number + 1)
+            if len(cells) > 2 and recognise(cells):
+                return Layout(separator, tuple(unique_names(cells)), line, number + 1)
+            if names := headerless_names(cells):
+                return Layout(separator, names, "", number)
+    return _unknown_layout(lines)
+
+
+def _unknown_layout(lines: list[str]) -> Layout:
+    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    filled = filled[: MAX_TITLE_LINES + _LINES_COMPARED]
+    candidates = []
+    for separator in _SEPARATORS:
+        rows = [(number, line, header_cells(line, separator)) for number, line in filled]
+        widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1)
+        for width, count in widths.most_common(1):
+            for number, line, cells in rows:
+                if width - 1 <= len(cells) <= width + 1 and 2 * sum(map(bool, cells)) > width:
+                    if _is_header(cells) and 2 * count >= len(rows) - number:
+                        layout = Layout(separator, tuple(unique_names(cells)), line, number + 1)
+                        candidates.append(((separator != " ", count, width), layout))
+                    if len(cells) == width:
+                        break
+    if not candidates:
+        raise DeclinedError(
+            "It is text, but no table of flows: no line near its start names columns. "
+            "If it is a table without a header, add a copy that has one."
+        )
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _is_header(cells: list[str]) -> bool:
+    numbers = [cell.strip() for cell in cells if _NUMBER.fullmatch(cell.strip())]
+    counts_up = numbers == [str(position) for position in range(len(numbers))]
+    return len(cells) > 1 and (not numbers or (counts_up and len(numbers) > 2))

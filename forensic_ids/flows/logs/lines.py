@@ -1,0 +1,121 @@
+"""Text in blocks of whole lines, numbered as an editor numbers them."""
+
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.logs.arrays import flags_of
+from forensic_ids.flows.logs.source import Flags, Integers, Skips
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_BYTES = 8 << 20
+HEAD_BYTES = 1 << 20
+MAX_LINES_IN_CELL = 50
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes  # valid UTF-8, ending in a line feed
+    first_line: int
+    line_count: int
+    skips: Skips
+    is_last: bool
+    share: float
+    damage: str | None
+
+    @property
+    def numbers(self) -> Integers:
+        return np.arange(self.first_line, self.first_line + self.line_count)
+
+    def lines(self) -> pa.Array:
+        """Each line, with its line end."""
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
+        offsets = np.concatenate([[0], ends]).astype(np.int32)
+        return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, self.data)))
+
+
+class _CarriageReturns(io.RawIOBase):
+    """Turns the line ends of a file that has no line feeds into line feeds."""
+
+    def __init__(self, content: io.RawIOBase) -> None:
+        self._content = content
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        data = self._content.read(len(buffer)).replace(b"\r", b"\n")
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterator[Block]:
+    """With `quoted`, a block does not end within a quoted cell that spans lines."""
+    size = size or BLOCK_BYTES
+    with open_content(path) as content:
+        head = content.read(1 << 16)
+    with open_content(path) as content:
+        returns_only = b"\r" in head[:-1] and b"\n" not in head
+        stream = io.BufferedReader(_CarriageReturns(content) if returns_only else content)
+        first_line = 1
+        while data := stream.read(size):
+            data, lost = _to_line_end(data, stream, quoted)
+            is_last = not stream.peek(1)
+            if not data.endswith(b"\n"):
+                if content.damage:
+                    data, lost = data[: data.rfind(b"\n") + 1], "the line is cut short"
+                data += b"\n"
+            if not data.isascii():
+                data = data.decode(errors="replace").replace("\ufeff", "").encode()
+            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            skips = [(lost, np.array([first_line + count - 1]))] if lost else []
+            damage = content.damage if is_last else None
+            yield Block(data, first_line, count, skips, is_last, content.share_read, damage)
+            first_line += count
+
+
+def _to_line_end(data: bytes, stream: io.BufferedReader, quoted: bool) -> tuple[bytes, str | None]:
+    rest = stream.readline(MAX_LINE_BYTES)
+    if len(rest) == MAX_LINE_BYTES and not rest.endswith(b"\n"):
+        while rest and not rest.endswith(b"\n"):
+            rest = stream.readline(MAX_LINE_BYTES)
+        reason = f"the line is longer than {MAX_LINE_BYTES >> 20} MB"
+        return data[: data.rfind(b"\n") + 1] + b"\n", reason
+    data += rest
+    if quoted and b'"' in data and data.count(b'"') % 2:
+        for _ in range(MAX_LINES_IN_CELL):
+            if b"\n" not in stream.peek(1):
+                break
+            data += (line := stream.readline())
+            if line.count(b'"') % 2:
+                break
+    return data, None
+
+
+def matching(lines: pa.Array, pattern: str) -> Flags:
+    return flags_of(pc.match_substring_regex(lines, pattern))
+
+
+def joined(lines: pa.Array) -> pa.Buffer:
+    """The bytes of consecutive lines."""
+    _, offsets, data = lines.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[lines.offset, lines.offset + len(lines)]]
+    return data.slice(start, end - start)
+
+
+def numbered_lines(
+    path: Path, numbers: Collection[int], quoted: bool = False
+) -> Iterator[tuple[Block, list[int]]]:
+    """The blocks up to the last of these lines, each with the positions of those that it holds."""
+    wanted = np.unique(np.fromiter(numbers, np.int64))
+    for block in blocks(path, quoted=quoted):
+        if not len(wanted) or block.first_line > wanted[-1]:
+            return
+        positions = wanted - block.first_line
+        yield block, positions[(positions >= 0) & (positions < block.line_count)].tolist()
