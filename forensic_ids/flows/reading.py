@@ -59,7 +59,7 @@ def read_flows(
     scratch: Path,
     progress: Progress = no_progress,
 ) -> ReadSummary:
-    """Write the exhibit's flow table. An exhibit that gives no flows is declined, with the cause."""
+    """Write the exhibit's flow table. One that gives no flows is declined, with the cause."""
     check_options(options)
     try:
         if re.match(_CAPTURE, start := _start_of(source)):

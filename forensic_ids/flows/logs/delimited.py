@@ -76,7 +76,7 @@ class Delimited:
         header, shown, output = self.layout.header, "", []
         for block, positions in text.numbered_lines(self._path, records, quoted=True):
             lines = block.lines()
-            headers = [at for at in self._header_candidates(lines, self.layout)]
+            headers = self._header_candidates(lines, self.layout)
             for at in sorted({*headers, *positions}):
                 line = whole_record(lines, at, self.layout).rstrip("\r\n")
                 if at in positions:

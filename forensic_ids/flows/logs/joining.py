@@ -167,8 +167,8 @@ def _join_alerts(
         SELECT *, concat_ws(' ', coalesce(_flow_id, 'line ' || record), {_ENDS}) AS _flow
         FROM unjoined;
         CREATE TEMP TABLE alerted AS
-        SELECT _flow, array_to_string(list_sort(list_distinct(list(alerts))), chr(10)) AS signatures,
-            max(record) AS latest
+        SELECT _flow, max(record) AS latest,
+            array_to_string(list_sort(list(DISTINCT alerts)), chr(10)) AS signatures
         FROM events WHERE _is_alert = 1 GROUP BY _flow;
         CREATE TEMP TABLE unlogged AS
         SELECT latest FROM alerted ANTI JOIN (FROM events WHERE _is_alert = 0) USING (_flow);

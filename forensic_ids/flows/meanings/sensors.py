@@ -1,6 +1,7 @@
 """Features that particular sensors and data sets bring."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import cast
 
 from forensic_ids.flows.meanings.feature import DIRECTIONS, Family, Feature
@@ -57,9 +58,10 @@ argus_state | flags | | connection state | Argus's state of the flow, or each si
 argus_flags | flags | | flow marks | Argus's marks for encapsulation, loss and like events.
 handshake_time | time | microseconds | handshake time | From the SYN to the ACK that completes it.
 syn_to_synack_time | time | microseconds | time to answer the SYN | From the SYN to the SYN-ACK.
-synack_to_ack_time | time | microseconds | time to confirm the SYN-ACK | From the SYN-ACK to the ACK.
+synack_to_ack_time | time | microseconds | time to confirm the SYN-ACK | From the SYN-ACK to
+    the ACK.
 http_depth | count | | HTTP transaction depth | How many HTTP requests deep the connection is.
-http_response_bytes | size | bytes | HTTP response size | The uncompressed body that the server sent.
+http_response_bytes | size | bytes | HTTP response size | The uncompressed body of the response.
 http_method_flows | count | flows | number of flows with HTTP methods | Flows with a GET or POST.
 ftp_login | other | | FTP login | Whether an FTP session was opened with a user name and password.
 ftp_command_flows | count | flows | number of flows with FTP commands | Flows with an FTP command.
@@ -105,6 +107,6 @@ def sensor_features() -> Iterator[Feature]:
         name = f"{adjective} duration of the merged records"
         meaning = f"The {adjective} duration of the Argus records that were merged into this one."
         yield Feature(f"merged_duration_{key}", name, meaning, "microseconds", "time")
-    for low, high in zip(_SIZE_BOUNDS, _SIZE_BOUNDS[1:], strict=False):
+    for low, high in pairwise(_SIZE_BOUNDS):
         name = f"number of packets of {low + 1} to {high} bytes"
         yield Feature(f"packets_to_{high}", name, f"The {name}.", "packets", "count")

@@ -5,13 +5,14 @@ from forensic_ids.flows.logs.dialects.cicflowmeter import BUILDS, CICFLOWMETER, 
 from forensic_ids.flows.logs.dialects.dialect import Dialect
 from forensic_ids.flows.logs.dialects.generic import GENERIC
 from forensic_ids.flows.logs.dialects.kitsune import KITSUNE, headerless_kitsune
+from forensic_ids.flows.logs.dialects.native import NATIVE
 from forensic_ids.flows.logs.dialects.nprobe import NPROBE
 from forensic_ids.flows.logs.dialects.one_way import NFDUMP, VPC, headerless_vpc
 from forensic_ids.flows.logs.dialects.suricata import SURICATA
 from forensic_ids.flows.logs.dialects.zeek import ZEEK, headerless_zeek
 
 _RECOGNISED = (
-    *(ZEEK, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
+    *(ZEEK, NATIVE, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
     *(NPROBE, VPC, NFDUMP, SURICATA, KITSUNE),
 )
 

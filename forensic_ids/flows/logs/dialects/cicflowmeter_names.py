@@ -16,8 +16,10 @@ payload_variance: Packet Length Variance, Pkt Len Var
 average_size: Average Packet Size, Pkt Size Avg, Avg Packet Size
 down_up_ratio: Down/Up Ratio
 cwr_packets: CWE Flag Count, CWR Flag Count, CWE Flag Cnt
-fwd_initial_window: Init_Win_bytes_forward, Init Fwd Win Byts, FWD Init Win Bytes, Init Fwd Win Bytes
-bwd_initial_window: Init_Win_bytes_backward, Init Bwd Win Byts, Bwd Init Win Bytes, Init Bwd Win Bytes
+fwd_initial_window: Init_Win_bytes_forward, Init Fwd Win Byts, FWD Init Win Bytes
+fwd_initial_window: Init Fwd Win Bytes
+bwd_initial_window: Init_Win_bytes_backward, Init Bwd Win Byts, Bwd Init Win Bytes
+bwd_initial_window: Init Bwd Win Bytes
 fwd_data_packets: act_data_pkt_fwd, Fwd Act Data Pkts, Fwd Act Data Packets
 bwd_data_packets: Bwd Act Data Pkts
 fwd_header_min: min_seg_size_forward, Fwd Seg Size Min
