@@ -102,9 +102,14 @@ class Account:
             skipped.append(Skipped(stop.cause, 1, self.read + 1))
         return sorted(skipped, key=lambda skip: skip.first_record)
 
-    def notes(self, stop: Stop | None) -> list[str]:
+    def notes(self, container: Container) -> list[str]:
         notes = []
-        if stop:
+        if container.joined_after:
+            notes.append(
+                "This is several pcap files joined end to end. Packets are numbered through them "
+                f"all, but Wireshark reads no further than packet {container.joined_after}."
+            )
+        if stop := container.stop:
             notes.append(
                 f"Reading stopped after packet {self.read:,}, at byte {stop.position:,} of the "
                 f"capture: {stop.cause}. Whatever follows was not examined."

@@ -10,20 +10,19 @@ from forensic_ids.flows.capture.framing import (
     CURSOR,
     INTERFACE,
     LARGEST_BLOCK,
+    PCAP_HEADER,
+    PCAP_KINDS,
     SECTION_BLOCK,
     Halt,
     find_packets,
 )
-from forensic_ids.flows.capture.packets import PACKET, SECOND, Bytes, Records
+from forensic_ids.flows.capture.packets import PACKET, Bytes, Records
 from forensic_ids.flows.compression import Content
 
 BATCH_BYTES = 1 << 20
 BATCH_PACKETS = 1 << 14
 MOST_INTERFACES = 1 << 16
 
-_PCAP_HEADER = 24
-# Magic number -> the clock's steps in a second, and the size of a packet's header.
-_PCAP_KINDS = {0xA1B2C3D4: (10**6, 16), 0xA1B23C4D: (SECOND, 16), 0xA1B2CD34: (10**6, 24)}
 _BYTE_ORDERS = {b"\x1a\x2b\x3c\x4d": ">", b"\x4d\x3c\x2b\x1a": "<"}
 _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
 
@@ -64,6 +63,8 @@ class Container:
         self.format: str | None = None
         self.ticks: set[int] = set()
         self.stop: Stop | None = None
+        self.joined_after = 0  # the last packet before a second pcap file header
+        self._pcap_header = b""
         self._stream = stream
         self._buffer = np.empty(LARGEST_BLOCK + 2 * BATCH_BYTES, np.uint8)
         self._filled = self._passed = 0
@@ -86,7 +87,9 @@ class Container:
                     descriptions = []
                 if halt == Halt.DAMAGE:
                     raise _UnreadableError("a record states an impossible length")
-                if halt == Halt.DESCRIPTION:
+                if halt == Halt.DESCRIPTION and self.format == "pcap":
+                    self._pass_repeated_header()
+                elif halt == Halt.DESCRIPTION:
                     block = self._description()
                     if starts_section(block):
                         descriptions = []
@@ -110,22 +113,29 @@ class Container:
         return count > 0
 
     def _file_header(self) -> list[bytes]:
-        head = self._buffer[: min(self._filled, _PCAP_HEADER)].tobytes()
+        head = self._buffer[: min(self._filled, PCAP_HEADER)].tobytes()
         if starts_section(head):
             self.format = "pcapng"
             return []
-        order = ">" if int.from_bytes(head[:4]) in _PCAP_KINDS else "<"
-        kind = _PCAP_KINDS.get(int.from_bytes(head[:4], "big" if order == ">" else "little"))
+        order = ">" if int.from_bytes(head[:4]) in PCAP_KINDS else "<"
+        kind = PCAP_KINDS.get(int.from_bytes(head[:4], "big" if order == ">" else "little"))
         if kind is None:
             raise _UnreadableError(self._stream.damage or "it starts as neither pcap nor pcapng")
         self.format = "pcap"
-        if len(head) < _PCAP_HEADER:
+        if len(head) < PCAP_HEADER:
             raise _UnreadableError("the file ends inside its header")
         snap, link = struct.unpack_from(order + "II", head, 16)
         self._add_interface(link & 0xFFFF, snap, kind[0], 0)
         self._cursor["big_endian"], self._cursor["record_header"] = order == ">", kind[1]
-        self._cursor["at"] = _PCAP_HEADER
+        self._cursor["at"], self._pcap_header = PCAP_HEADER, head
         return [head]
+
+    def _pass_repeated_header(self) -> None:
+        at = int(self._cursor["at"])
+        if self._buffer[at : at + PCAP_HEADER].tobytes() != self._pcap_header:
+            raise _UnreadableError("a pcap file of another kind is joined on (add the two apart)")
+        self.joined_after = self.joined_after or int(self._cursor["number"])
+        self._cursor["at"] += PCAP_HEADER
 
     def _description(self) -> bytes:
         at, order = int(self._cursor["at"]), ">" if self._cursor["big_endian"] else "<"

@@ -8,6 +8,10 @@ from forensic_ids.flows.capture.compiled import part, stage
 from forensic_ids.flows.capture.packets import NO_TIME, SECOND, Bytes, Records, Skip
 
 LARGEST_BLOCK = 16 << 20
+PCAP_HEADER = 24
+# Magic number -> the clock's steps in a second, and the size of a packet's header.
+PCAP_KINDS = {0xA1B2C3D4: (10**6, 16), 0xA1B23C4D: (SECOND, 16), 0xA1B2CD34: (10**6, 24)}
+_MAGICS = tuple(PCAP_KINDS)
 SECTION_BLOCK, INTERFACE_BLOCK = 0x0A0D0D0A, 1
 OLD_PACKET_BLOCK, SIMPLE_BLOCK, PACKET_BLOCK = 2, 3, 6
 # Wireshark numbers these too: journal entries, system calls and custom blocks.
@@ -33,7 +37,7 @@ CURSOR = np.dtype(
 class Halt(IntEnum):
     NEEDS_BYTES = 0
     BATCH_FULL = 1
-    DESCRIPTION = 2  # a section or interface block, which the caller reads
+    DESCRIPTION = 2  # a file header, section or interface, which the caller reads
     DAMAGE = 3
 
 
@@ -67,6 +71,8 @@ def _pcap_record(
     if start > len(data):
         return Halt.NEEDS_BYTES, 0
     captured = _word(data, at + 8, big)
+    if captured == 0 and (_word(data, at, big) in _MAGICS or _word(data, at, not big) in _MAGICS):
+        return (Halt.DESCRIPTION if at + PCAP_HEADER <= len(data) else Halt.NEEDS_BYTES), 0
     if captured > max(_USUAL_SNAP, min(interface["snap"], LARGEST_BLOCK)):
         return Halt.DAMAGE, 0
     if start + captured > len(data):

@@ -43,7 +43,7 @@ def read_capture(
         del connections
         in_many_places = _write(groups, flows, destination, schema, options, progress)
 
-    notes = account.notes(container.stop)
+    notes = account.notes(container)
     if in_many_places:
         notes.append(
             f"Flows seen in the same direction on more than one VLAN or interface: "

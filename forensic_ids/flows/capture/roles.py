@@ -23,14 +23,15 @@ def openers(openings: Records, totals: Tally) -> NDArray[np.intp]:
     """The side that opened each flow."""
     marks = totals.sides["marks"]
     opens, accepts = marks & OPENS > 0, marks & ACCEPTS > 0
-    both_sent = (totals.series["count"][:, SIDE_PAYLOAD : SIDE_PAYLOAD + 2] > 0).all(axis=1)
     first = totals.flows["first_side"].astype(np.intp)
     rank = _server_ranks(openings)
     by_port = np.where(rank[0] == rank[1], first, rank[0] > rank[1])
-    # A SYN-ACK that draws nothing may be a scan, so it does not make its sender the server.
-    accepted = accepts.any(axis=1) & both_sent
+    # A SYN-ACK that nobody takes up may be a scan, so it does not make its sender the server.
+    accepts &= totals.sides["carries_on"][:, ::-1]
     choices = [totals.flows["opening_side"], accepts[:, 0]]
-    return np.asarray(np.select([opens.any(axis=1), accepted], choices, by_port), np.intp)
+    return np.asarray(
+        np.select([opens.any(axis=1), accepts.any(axis=1)], choices, by_port), np.intp
+    )
 
 
 def _server_ranks(openings: Records) -> NDArray[np.int64]:

@@ -143,7 +143,7 @@ def _might_match(packets: Records, first: np.void) -> NDArray[np.bool_]:
 
 
 def _description(first: np.void) -> Iterator[str]:
-    """`#1` means the outermost header, not one inside a tunnel or an ICMP error."""
+    """`#1` and the last term keep to outermost headers: not those in a tunnel or an ICMP error."""
     is_version_4, protocol = first["version"] == 4, first["protocol"]
     family, other_family = ("ip", "ipv6") if is_version_4 else ("ipv6", "ip")
     transport = "tcp" if protocol == TCP else "udp"
@@ -160,5 +160,4 @@ def _description(first: np.void) -> Iterator[str]:
     yield f"(({there}) || ({back}))"
     if not _has_ports(first):
         yield f"ip.proto#1 == {protocol}"
-    if protocol == TCP:
-        yield f"!{other_family}"
+    yield f'frame.protocols matches "^((?!{other_family}:).)*{family}(:|$)"'

@@ -1,0 +1,80 @@
+"""From a flow back to its packets."""
+
+import gzip
+import struct
+
+import pytest
+
+from forensic_ids.errors import UsageError
+from forensic_ids.flows.capture import container, tracing
+from forensic_ids.flows.capture.tracing import cut_packets, packet_filter
+from tests.captures.build import Section, connection, medley, pcap, timed
+from tests.captures.wireshark import needs_tshark, tshark
+
+
+def without_numbers(flows):
+    return [{**flow, "record": 0, "last_record": 0} for flow in flows]
+
+
+def test_a_cut_holds_the_same_bytes_and_no_others(tmp_path):
+    first, second = timed(connection()), timed(connection(seq=900), start=1)
+    (tmp_path / "whole").write_bytes(gzip.compress(pcap(first + second, order=">", nano=True)))
+    assert cut_packets(tmp_path / "whole", tmp_path / "cut", [9]) == 8
+    assert (tmp_path / "cut").read_bytes() == pcap(second, order=">", nano=True)
+
+
+@pytest.mark.parametrize("batch", [3, 1000])
+def test_a_cut_gives_back_its_flows(read, tmp_path, monkeypatch, batch):
+    monkeypatch.setattr(container, "BATCH_PACKETS", batch)
+    (tmp_path / "whole").write_bytes(pcap(medley()))
+    flows = read(tmp_path / "whole").flows
+    for chosen in (flows[::2], flows[1::2]):
+        cut_packets(tmp_path / "whole", tmp_path / "cut", [flow["record"] for flow in chosen])
+        assert without_numbers(read(tmp_path / "cut").flows) == without_numbers(chosen)
+
+
+@needs_tshark
+def test_a_pcapng_cut_keeps_each_link_and_clock_and_leaves_secrets_out(tmp_path):
+    packets = timed(connection(), step=0.125)
+    secrets = struct.pack("<II", 0x544C534B, 8) + b"#SECRET\n"
+    other = Section().interface().packets(timed(connection(("10.0.0.9", 1))))
+    first = Section().interface("raw", 3).block(10, secrets).packets(packets[:4])
+    second = Section(">").interface().interface("cooked", 9).packets(packets[4:], interface=1)
+    (tmp_path / "whole").write_bytes(other.data + first.data + second.data)
+    assert cut_packets(tmp_path / "whole", tmp_path / "cut", [9]) == 8
+    fields = "frame.time_epoch", "frame.protocols", "frame.len", "tcp.flags"
+    assert tshark(tmp_path / "cut", *fields) == tshark(tmp_path / "whole", *fields)[8:]
+    assert b"SECRET" not in (tmp_path / "cut").read_bytes()
+
+
+def test_a_cut_of_joined_pcap_files_reads_back(read, tmp_path):
+    packets = timed(connection())
+    (tmp_path / "whole").write_bytes(pcap(packets[:4]) + pcap(packets[4:]))
+    cut_packets(tmp_path / "whole", tmp_path / "cut", [1])
+    assert (tmp_path / "cut").read_bytes() == pcap(packets)
+
+
+@pytest.mark.parametrize("records", [[], [2], [1, 99], [2, 9]])
+def test_a_packet_that_starts_no_flow_is_refused(tmp_path, records):
+    (tmp_path / "whole").write_bytes(pcap(timed(connection() * 2)))
+    with pytest.raises(UsageError):
+        cut_packets(tmp_path / "whole", tmp_path / "cut", records)
+    assert not (tmp_path / "cut").exists()
+
+
+@needs_tshark
+def test_a_filter_selects_exactly_its_flow(read, tmp_path, monkeypatch):
+    """Each flow's filter is tried in both forms: the list of packets, and the description."""
+    source = tmp_path / "whole"
+    source.write_bytes(pcap(medley()))
+    for flow in read(source).flows:
+        listed = packet_filter(source, flow["record"])
+        with monkeypatch.context() as patch:
+            patch.setattr(tracing, "MOST_RUNS", 0)
+            described = packet_filter(source, flow["record"], flow["last_record"])
+        found = tshark(source, "frame.number", where=described)
+        runs = [run.split("..") for run in listed.partition("{")[2][:-1].split(", ")]
+        numbers = [n for run in runs for n in range(int(run[0]), int(run[-1]) + 1)]
+        assert [int(number) for (number,) in found] == numbers, described
+        assert (numbers[0], numbers[-1]) == (flow["record"], flow["last_record"])
+        assert len(numbers) == flow["fwd_packets"] + flow["bwd_packets"]
