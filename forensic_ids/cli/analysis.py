@@ -50,13 +50,13 @@ def explain(case: "Case", subject: str) -> Outcome:
         story = case.explain_flow(subject)
         return Outcome(story, lambda: show_flow(story))
 
-    from forensic_ids.cli.findings import show_finding
+    from forensic_ids.cli.finding_views import show_finding
 
     finding = case.finding(subject)
     explanation = case.explanations().get(finding.id) if finding.kind == "model" else None
 
     def show() -> None:
-        show_finding(finding)
+        show_finding(finding, case.reviews())
         if explanation:
             flow = finding.representative
             heading(f"Why the model flagged {flow.evidence}:{flow.record}")

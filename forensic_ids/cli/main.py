@@ -2,9 +2,9 @@
 
 import click
 
-from forensic_ids.cli import analysis, findings, record, reports, validation
+from forensic_ids.cli import analysis, findings, guidance, record, reports, validation
 
-_FAMILIES = (record, analysis, findings, validation, reports)
+_FAMILIES = (record, analysis, findings, validation, reports, guidance)
 
 export = click.Group(
     "export",

@@ -1,4 +1,43 @@
+"""`fids report`."""
+
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.terminal import say, table
+from forensic_ids.errors import NotPossibleError
+
+if TYPE_CHECKING:
+    from forensic_ids.api.case import Case
+    from forensic_ids.reporting.issuing import Issued
+
+
+@command("report", example="fids report\nfids report --format pdf --pseudonymise")
+@click.option("--format", "form", type=click.Choice(["html", "pdf", "both"]), help="Default: both.")
+@click.option("--pseudonymise", is_flag=True, help="Replace addresses with keyed pseudonyms.")
+@click.option("--tsa", metavar="URL", help="Have this RFC 3161 authority timestamp the PDF.")
+def report(case: "Case", form: Any, pseudonymise: bool, tsa: str | None) -> Outcome:
+    """Write a signed report on the latest analysis.
+
+    Case details come from case.toml, and your own words from examiner.toml.
+    """
+    issued = case.report(form or "both", pseudonymise=pseudonymise, timestamp_url=tsa)
+
+    def show() -> None:
+        show_issued(issued)
+        say("Next: fids verify")
+
+    return Outcome(issued, show, NotPossibleError.exit_code if form and issued.pdf_problem else 0)
+
+
+def show_issued(issued: "Issued") -> None:
+    say(f"Report {issued.number} is signed and on the record.", "bold")
+    files = (("HTML", issued.html), ("Its signature", issued.signature), ("PDF", issued.pdf))
+    table((), [(name, path) for name, path in files if path])
+    if issued.pdf_problem:
+        say(f"No PDF was made. {issued.pdf_problem}", "yellow")
+
+
+COMMANDS: list[click.Command] = [report]
 EXPORTS: list[click.Command] = []

@@ -8,7 +8,7 @@ from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.documents import write_json
-from forensic_ids.flows.reading import read_flows
+from forensic_ids.flows.reading import check_options, read_flows
 from forensic_ids.flows.table import ReadOptions
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.settings import Settings
@@ -27,7 +27,9 @@ def read_options(exhibit: Exhibit, settings: Settings) -> ReadOptions:
     stated = msgspec.structs.asdict(exhibit.statements)
     shared = {name: stated[name] for name in ReadOptions.__struct_fields__ if name in stated}
     columns = settings.columns.get("all", {}) | settings.columns.get(exhibit.id, {})
-    return ReadOptions(**shared, columns=columns)
+    options = ReadOptions(**shared, columns=columns)
+    check_options(options)
+    return options
 
 
 def read_exhibits(

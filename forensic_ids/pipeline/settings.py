@@ -10,6 +10,7 @@ import msgspec
 
 from forensic_ids.detection.behaviour.settings import AnomalySettings, BehaviourSettings
 from forensic_ids.detection.settings import DetectorSettings, ReferenceSettings, VerdictSettings
+from forensic_ids.detection.study.settings import ValidationSettings
 from forensic_ids.errors import UsageError
 from forensic_ids.synthesis.settings import SynthesisSettings
 
@@ -48,6 +49,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     verdicts: VerdictSettings = VerdictSettings()
     behaviour: BehaviourSettings = BehaviourSettings()
     anomalies: AnomalySettings = AnomalySettings()
+    validation: ValidationSettings = ValidationSettings()
     report: ReportSettings = ReportSettings()
 
 

@@ -1,0 +1,105 @@
+"""Commands that show the way: `demo`, `status`, `doctor` and `completion`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.reports import show_issued
+from forensic_ids.cli.terminal import heading, say, table
+from forensic_ids.errors import NotPossibleError
+from forensic_ids.progress import Watcher
+
+if TYPE_CHECKING:
+    from forensic_ids.api.case import Case
+
+
+@command("demo", example="fids demo\nfids demo my-demo", on_case=False)
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default="demo-case")
+def demo(folder: Path, watcher: Watcher) -> Outcome:
+    """Run the whole job on simulated traffic. DIR becomes the case."""
+    from forensic_ids.api.demo import demo
+    from forensic_ids.detection.findings.model import KIND_NAMES
+
+    done = demo(folder, watcher=watcher)
+    findings = done.analysis.findings
+
+    def show() -> None:
+        heading("Planted in the simulated capture")
+        rows = []
+        for event in done.planted:
+            parties = (event.kind, event.src_ip, event.dst_ip)
+            found = [it.id for it in findings if (it.kind, it.src_ip, it.dst_ip) == parties]
+            name = {str(kind): name for kind, name in KIND_NAMES.items()}[event.kind]
+            rows.append((name, event.src_ip, event.dst_ip, ", ".join(found) or "not found"))
+        table(("Event", "From", "To", "Found as"), rows)
+        say()
+        show_issued(done.report)
+        say(done.verification.verdict)
+        say()
+        say(f"Next: open the report, or try `fids explain F001 --case {folder}`")
+
+    paths = {"html": done.report.html, "pdf": done.report.pdf}
+    data = {"case": done.case, **paths, "planted": done.planted, "findings": findings}
+    return Outcome(data, show, done.verification.exit_code)
+
+
+@command("status", example="fids status")
+def status(case: "Case") -> Outcome:
+    """Show where the case stands, and the next step."""
+    state = case.status()
+
+    def show() -> None:
+        say(f"Case {state.id}" + " (closed)" * state.closed, "bold")
+        found = ", ".join(f"{count:,} {name}" for name, count in state.findings.items() if count)
+        rows = [
+            ("Folder", state.folder),
+            ("Examiners", ", ".join(state.examiners)),
+            ("Ledger entries", f"{state.entries:,}"),
+            ("Exhibits", f"{state.exhibits:,}"),
+            ("Analysis", state.analysis),
+            ("Findings", f"{found}; {state.reviewed} reviewed" if found else "none"),
+            ("Validation studies", state.validation_studies),
+            ("Report", state.report),
+            *(("", path) for path in state.report_files if path.endswith((".html", ".pdf"))),
+        ]
+        table((), rows)
+        say(f"Next: {state.next_step}")
+
+    return Outcome(state, show)
+
+
+@command("doctor", example="fids doctor", on_case=False)
+def doctor(watcher: Watcher) -> Outcome:
+    """Check the installation."""
+    from forensic_ids.api.installation import doctor
+
+    found = doctor()
+    broken = [each for each in found if each.needed and not each.works]
+
+    def show() -> None:
+        states = ("ok" if it.works else "BROKEN" if it.needed else "absent" for it in found)
+        table((), [(it.part, s, it.detail) for it, s in zip(found, states, strict=True)], indent=0)
+        say()
+        say("Some parts that fids needs are broken." if broken else "fids is ready.", "bold")
+
+    data = {"ok": not broken, "parts": found}
+    return Outcome(data, show, NotPossibleError.exit_code if broken else 0)
+
+
+@command("completion", example='eval "$(fids completion bash)"', on_case=False)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str, watcher: Watcher) -> Outcome:
+    """Print the script that makes a shell complete fids commands."""
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    root = click.get_current_context().find_root().command
+    script = completer(root, {}, "fids", "_FIDS_COMPLETE").source()
+    return Outcome({"script": script}, lambda: click.echo(script))
+
+
+COMMANDS: list[click.Command] = [demo, status, doctor, completion]
+EXPORTS: list[click.Command] = []

@@ -1,0 +1,71 @@
+"""Where a case stands."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from forensic_ids.custody.exhibits import exhibits
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.detection.findings.model import STRENGTHS, FindingsDocument
+from forensic_ids.documents import read_json
+from forensic_ids.ledger.entries import Action
+from forensic_ids.pipeline.results import analyses, basis
+from forensic_ids.pipeline.reviews import reviews
+
+State = Literal["none", "current", "outdated"]
+
+
+@dataclass(frozen=True)
+class Status:
+    id: str
+    folder: str
+    examiners: list[str]
+    closed: bool
+    entries: int
+    exhibits: int
+    analysis: State
+    findings: dict[str, int]
+    reviewed: int
+    validation_studies: int
+    report: State
+    report_files: list[str]
+    next_step: str
+
+
+def status(workspace: Workspace) -> Status:
+    chain, held, recorded = workspace.chain(), exhibits(workspace), analyses(workspace)
+    analysis: State = "none"
+    findings = []
+    if recorded:
+        is_current = recorded[-1].entry.parameters["basis"] == basis(workspace)
+        analysis = "current" if is_current else "outdated"
+        document = workspace.checked_path(recorded[-1].files["findings.json"])
+        findings = read_json(document, FindingsDocument).findings
+    last = next((it for it in reversed(chain.entries) if it.action == Action.REPORT), None)
+    report: State = "none"
+    if last:
+        since = {entry.action for entry in chain.entries[last.seq :]}
+        report = "current" if since <= {Action.EXPORT, Action.CLOSE} else "outdated"
+    steps = (
+        (chain.closed, "fids verify"),
+        (not held, "fids evidence add FILE..."),
+        (analysis != "current", "fids analyze"),
+        (report != "current", "fids report"),
+        (True, "fids verify"),
+    )
+    strengths = Counter(finding.strength for finding in findings)
+    return Status(
+        id=workspace.case_id,
+        folder=str(workspace.root),
+        examiners=list(dict.fromkeys(identity.name for identity in chain.active)),
+        closed=chain.closed,
+        entries=len(chain.entries),
+        exhibits=len(held),
+        analysis=analysis,
+        findings={strength: strengths[strength] for strength in STRENGTHS},
+        reviewed=sum(review.state == "current" for review in reviews(workspace, findings)),
+        validation_studies=sum(entry.action == "validation" for entry in chain.entries),
+        report=report,
+        report_files=[file.path for file in last.outputs.values()] if last else [],
+        next_step=next(step for applies, step in steps if applies),
+    )

@@ -1,0 +1,281 @@
+"""All that a report says, as one value that follows from the ledger and the artifacts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from forensic_ids.custody.exhibits import CustodyEvent, custody_events, exhibit_ids, exhibits
+from forensic_ids.custody.statements import Statements
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.detection.findings.model import Finding, Overview
+from forensic_ids.detection.settings import VerdictSettings
+from forensic_ids.documents import to_plain
+from forensic_ids.explanation.records import Examples, FlowExplanation
+from forensic_ids.ledger.chain import remarks
+from forensic_ids.ledger.entries import Action, Entry
+from forensic_ids.pipeline.labels import RecordedRule, rules
+from forensic_ids.pipeline.planning import Plan
+from forensic_ids.pipeline.results import Analysis, analyses, latest_analysis
+from forensic_ids.pipeline.reviews import Review, reviews
+from forensic_ids.pipeline.settings import CaseDetails, ReportSettings
+from forensic_ids.pipeline.summary import AnalysisResult, Artifacts, summarise
+from forensic_ids.reporting.inputs import ExaminerText, ReportInputs
+from forensic_ids.reporting.pseudonyms import pseudonymised
+from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
+from forensic_ids.reporting.validation import ValidationPart, validation_part
+from forensic_ids.reporting.words import listing, ranges
+
+REPORT_VERSION = 1
+_MOST_LEDGER_ROWS = 200
+
+
+class Issue(msgspec.Struct, frozen=True):
+    """What sets one report apart. These are the parameters of its entry."""
+
+    number: int
+    time: datetime
+    examiner: str
+    fingerprint: str
+    pseudonymised: bool
+    version: int
+
+
+@dataclass(frozen=True)
+class ExhibitPart:
+    id: str
+    name: str
+    size: int
+    sha256: str
+    md5: str
+    sha1: str
+    description: str | None
+    statements: Statements
+    in_place: bool
+    disposed: bool
+    acquisition_hash_matched: bool
+    custody: list[CustodyEvent]
+
+
+@dataclass(frozen=True)
+class LedgerRow:
+    """One entry, or in a long ledger a run of like entries, with the last one's hash and time."""
+
+    entries: str
+    time: datetime
+    examiner: str
+    action: str
+    phase: str
+    concerns: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Run:
+    seq: int
+    time: datetime
+    seed: int
+    synthesizer: str
+    exhibits: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    kind: str
+    strength: str
+    findings: int
+
+
+@dataclass(frozen=True)
+class Report:
+    """`analysis.findings` holds only those that are listed; `tally` counts them all."""
+
+    issue: Issue
+    case_id: str
+    case_uid: str
+    details: CaseDetails
+    settings: ReportSettings
+    text: ExaminerText
+    own_templates: list[str]
+    exhibits: list[ExhibitPart]
+    case_events: list[CustodyEvent]
+    analysis: AnalysisResult
+    verdict_settings: VerdictSettings
+    tally: list[Tally]
+    detailed: list[str]
+    explanations: dict[str, FlowExplanation]
+    reviews: list[Review]
+    label_rules: list[RecordedRule]
+    overview: Overview
+    examples: dict[str, Examples]
+    study: ValidationPart | None
+    runs: list[Run]
+    standards: list[Requirement]
+    remarks: list[str]
+    ledger: list[LedgerRow]
+    entries: int
+    head: str
+    signers: dict[str, str]
+    versions: dict[str, list[str]]
+    parameters: dict[str, list[str]]
+
+    @property
+    def simulated(self) -> list[str]:
+        models = [it.id for it in self.analysis.models if it.origin and it.origin.simulated]
+        stated = [it.id for it in self.exhibits if it.statements.simulated]
+        return stated + [f"the reference of {model}" for model in models]
+
+    @property
+    def finding_count(self) -> int:
+        return sum(each.findings for each in self.tally)
+
+
+def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Report:
+    entries, inputs = workspace.entries(), workspace.private(inputs_entry, ReportInputs)
+    analysis = latest_analysis(workspace)
+    files = Artifacts.of(workspace, analysis.files)
+    result, events = summarise(files), custody_events(workspace)
+    listed = result.findings[: inputs.settings.listed_findings]
+    detailed = _detailed(listed, inputs.settings.detailed_findings)
+    explained = files.optional("explanations.json", dict[str, FlowExplanation]) or {}
+    steps = _steps(entries, analysis)
+    report = Report(
+        issue=issue,
+        case_id=workspace.case_id,
+        case_uid=entries[0].case_uid,
+        details=inputs.details,
+        settings=inputs.settings,
+        text=inputs.text,
+        own_templates=list(inputs.templates),
+        exhibits=_exhibits(workspace, events),
+        case_events=[event for event in events if not event.exhibits],
+        analysis=replace(result, findings=listed),
+        verdict_settings=files.read("plan.json", Plan).verdicts,
+        tally=[
+            Tally(kind, strength, findings)
+            for (kind, strength), findings in Counter(
+                (f.kind, f.strength) for f in result.findings
+            ).items()
+        ],
+        detailed=detailed,
+        explanations={number: explained[number] for number in detailed if number in explained},
+        reviews=reviews(workspace, result.findings),
+        label_rules=rules(workspace),
+        overview=files.read("overview.json", Overview),
+        examples={
+            model.id: files.read(f"model/{model.id}/examples.json", Examples)
+            for model in result.models
+            if not model.origin
+        },
+        study=validation_part(workspace),
+        runs=[_run(each.entry) for each in analyses(workspace)],
+        standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
+        remarks=remarks(entries),
+        ledger=list(_ledger(entries)),
+        entries=len(entries),
+        head=entries[-1].sha256,
+        signers={entry.key_id: entry.examiner for entry in entries},
+        versions=_gathered(pair for step in steps for pair in step.versions.items()),
+        parameters=_gathered(
+            (step.action, setting) for step in steps for setting in _settings(step.parameters)
+        ),
+    )
+    plain = to_plain(report)
+    if issue.pseudonymised:
+        plain = pseudonymised(plain, inputs.pseudonym_key)
+    return msgspec.convert(plain, Report)
+
+
+def _detailed(findings: Sequence[Finding], most: int) -> list[str]:
+    """The first of each kind, then the most important of the rest. Anomalies only fill up."""
+    leads = [finding for finding in findings if finding.kind == "anomaly"]
+    events = [finding for finding in findings if finding.kind != "anomaly"]
+    firsts = {finding.kind: finding.id for finding in reversed(events)}.values()
+    ranked = [*sorted(events, key=lambda finding: finding.id not in firsts), *leads[:2]]
+    chosen = {finding.id for finding in ranked[:most]}
+    return [finding.id for finding in findings if finding.id in chosen]
+
+
+def _exhibits(workspace: Workspace, events: Sequence[CustodyEvent]) -> list[ExhibitPart]:
+    chains: dict[str, list[CustodyEvent]] = {}
+    for event in events:
+        for exhibit in event.exhibits:
+            chains.setdefault(exhibit, []).append(replace(event, exhibits=(exhibit,)))
+    return [
+        ExhibitPart(
+            id=it.id,
+            name=it.name,
+            size=it.size,
+            sha256=it.file.sha256,
+            md5=it.md5,
+            sha1=it.sha1,
+            description=it.description,
+            statements=it.statements,
+            in_place=it.in_place,
+            disposed=it.disposed,
+            acquisition_hash_matched=any(receipt.acquisition_hashes for receipt in it.receipts),
+            custody=chains[it.id],
+        )
+        for it in exhibits(workspace)
+    ]
+
+
+def _run(entry: Entry) -> Run:
+    stated = entry.parameters
+    return Run(entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]))
+
+
+def _steps(entries: Sequence[Entry], analysis: Analysis) -> list[Entry]:
+    """The steps that the analysis rests on, directly or not."""
+    wanted, steps = set(analysis.files.values()), []
+    for entry in reversed(entries):
+        if entry.step_version is not None and not wanted.isdisjoint(entry.outputs.values()):
+            steps.append(entry)
+            if entry.action != "findings":  # it takes only the numbers from an earlier analysis
+                wanted.update(entry.inputs.values())
+            else:
+                wanted.update(f for name, f in entry.inputs.items() if name != "previous")
+    return steps[::-1]
+
+
+def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in parameters.items():
+        if isinstance(value, dict) and key not in ("models", "roles"):
+            yield from _settings(value, "" if key == "settings" else f"{prefix}{key}.")
+        elif isinstance(value, int | float | str):
+            yield f"{prefix}{key} = {value}"
+
+
+def _gathered(pairs: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
+    gathered: dict[str, list[str]] = {}
+    for key, value in dict.fromkeys(pairs):
+        gathered.setdefault(key, []).append(value)
+    return gathered
+
+
+def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
+    is_long = len(entries) > _MOST_LEDGER_ROWS
+
+    def likeness(entry: Entry) -> object:
+        is_study = entry.step_version is not None and entry.action.startswith("study")
+        return (entry.action, entry.examiner) if is_long or is_study else entry.seq
+
+    for _, like in groupby(entries, likeness):
+        run = list(like)
+        last = run[-1]
+        named = [exhibit for entry in run for exhibit in exhibit_ids(entry)]
+        if last.action != Action.ADD:
+            named += [name for name in last.outputs if name != "private"]
+        yield LedgerRow(
+            entries=ranges(entry.seq for entry in run),
+            time=last.time,
+            examiner=last.examiner,
+            action=last.action,
+            phase=phase_of(last.action),
+            concerns=listing(dict.fromkeys(named), 5),
+            sha256=last.sha256,
+        )

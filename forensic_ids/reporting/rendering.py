@@ -1,0 +1,137 @@
+"""From the report model to HTML, and from HTML to PDF/A."""
+
+import base64
+import hashlib
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+from forensic_ids.detection.findings.model import KIND_NAMES, Finding
+from forensic_ids.detection.findings.wording import protocol_name
+from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.explanation.records import SHAP_UNIT
+from forensic_ids.flows.catalogue import describe
+from forensic_ids.reporting import accounts, words
+from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.synopsis import synopsis
+from forensic_ids.resources import REPORT_TEMPLATES
+
+PANGO_HELP = (
+    "The PDF needs the Pango library, which could not be loaded. Install it with "
+    "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
+    "`brew install pango` on macOS, or `pacman -S mingw-w64-x86_64-pango` in MSYS2 on Windows."
+)
+_FILTERS = (
+    *(words.count, words.decimal, words.interval, words.listing, words.moment, words.percent),
+    *(words.ranges, words.sentence, words.size, protocol_name, describe),
+)
+_TIMELINE_ROWS = 30
+
+
+def render_html(
+    report: Report, logo: str | None, checkpoint: str, templates: Mapping[str, str]
+) -> str:
+    """`templates` replace the shipped ones of the same name, and can extend `default/NAME`."""
+    from forensic_ids.reporting.figures import explanations, traffic
+    from forensic_ids.reporting.validation import FIGURES
+
+    shipped = jinja2.FileSystemLoader(REPORT_TEMPLATES)
+    loaders = [jinja2.DictLoader(templates), shipped, jinja2.PrefixLoader({"default": shipped})]
+    environment = SandboxedEnvironment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    drawings = (
+        *(explanations.waterfall, explanations.importance, explanations.beeswarm),
+        *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
+        traffic.finding_plot,
+    )
+    wordings = (accounts.skipped, accounts.left_out, accounts.judged, accounts.attack_types)
+    wordings_of_models = (accounts.lineage, accounts.cautions)
+    try:
+        script = environment.get_template("tables.js").render()
+        environment.globals.update(
+            report=report,
+            synopsis=synopsis(report),
+            timelines=_timelines(report.analysis.findings),
+            logo=logo,
+            checkpoint=Markup(checkpoint),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            figures={draw.__name__: draw for draw in drawings},
+            validation_figures=FIGURES,
+            accounts={word.__name__: word for word in (*wordings, *wordings_of_models)},
+            KIND_NAMES=KIND_NAMES,
+            SCENARIOS=accounts.SCENARIOS,
+            SHAP_UNIT=SHAP_UNIT,
+        )
+        return environment.get_template("report.html").render()
+    except jinja2.TemplateError as error:
+        if not templates:
+            raise
+        raise UsageError(
+            f"Your templates ({', '.join(templates)}) cannot be used: {error}."
+        ) from error
+
+
+def _visible(value: Any) -> Any:
+    """Spell out control and direction characters, which could hide or reorder text."""
+    if value is None:
+        return words.ABSENT
+    if type(value) is not str or value.isprintable():
+        return value
+    kept = "\n\t\u00a0\u200c\u200d\u3000"
+    return "".join(
+        c if c.isprintable() or c in kept else c.encode("unicode_escape").decode() for c in value
+    )
+
+
+def _timelines(findings: list[Finding]) -> list[list[Finding]]:
+    """The leading findings on each clock. One exhibit's own clock is never set against another."""
+    clocks: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.first and finding.kind != "anomaly":
+            clock = "utc" if finding.times == "utc" else finding.exhibits[0].evidence
+            clocks.setdefault(clock, []).append(finding)
+    return [on_clock[:_TIMELINE_ROWS] for on_clock in clocks.values()][:4]
+
+
+def pdf_library() -> Any:
+    """WeasyPrint, imported late: without Pango its import fails, and prints advice of its own."""
+    import contextlib
+    import io
+
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            import weasyprint
+    except (OSError, ImportError) as error:
+        raise NotPossibleError(PANGO_HELP) from error
+    for name in ("weasyprint", "fontTools"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return weasyprint
+
+
+def render_pdf(html: str, destination: Path, attachments: Mapping[str, bytes]) -> None:
+    weasyprint = pdf_library()
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    attached = [
+        weasyprint.Attachment(string=content, name=name, relationship="Data")
+        for name, content in attachments.items()
+    ]
+    try:
+        document = weasyprint.HTML(string=html, url_fetcher=fetcher)
+        document.write_pdf(destination, pdf_variant="pdf/a-3b", attachments=attached)
+    except weasyprint.urls.FatalURLFetchingError as error:
+        raise UsageError(
+            f"The report must be self-contained, but its logo or templates refer outside it: {error}"
+        ) from error

@@ -1,0 +1,145 @@
+"""The first page: what was examined, what was found, how sure that is, and what was not judged."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from forensic_ids.detection.findings.model import KIND_NAMES, STRENGTHS, Finding
+from forensic_ids.pipeline.summary import EvidenceResult
+from forensic_ids.reporting import accounts
+from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.words import count, interval, listing, moment, percent, sentence
+
+_LEADING_FINDINGS = 5
+_EXHIBITS_ONE_BY_ONE = 3
+
+
+@dataclass(frozen=True)
+class Synopsis:
+    examined: list[str]
+    found: str
+    leading: list[Finding]
+    certainty: list[str]
+    not_judged: list[str]
+
+
+def synopsis(report: Report) -> Synopsis:
+    events = [finding for finding in report.analysis.findings if finding.kind != "anomaly"]
+    return Synopsis(
+        list(_examined(report)),
+        _found(report),
+        events[:_LEADING_FINDINGS],
+        list(_certainty(report)),
+        list(_not_judged(report)),
+    )
+
+
+def _examined(report: Report) -> Iterator[str]:
+    names = {exhibit.id: exhibit.name for exhibit in report.exhibits}
+    yield f"The case holds {count(len(names), 'exhibit')}."
+    purposes = {
+        "questioned": "The questioned evidence, which the case is about, is",
+        "reference": "The reference evidence, whose labels are taken as true, is",
+    }
+    for role, opening in purposes.items():
+        if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
+            named = listing((f"{it.id} ({names[it.id]})" for it in held), 4)
+            yield f"{opening} {named}: {count(sum(it.flows for it in held), 'flow')}."
+    timed = [part for part in report.overview.parts if part.times == "utc"]
+    timed = [part for part in timed if part.role == "questioned"] or timed
+    if starts := [time for part in timed for time in (part.first, part.last) if time]:
+        dated = listing(exhibit for part in timed for exhibit in part.evidence)
+        yield f"The flows of {dated} began between {moment(min(starts))} and {moment(max(starts))}."
+    if any(it.flows for it in report.analysis.evidence):
+        yield "A flow is one conversation between two computers, as the source recorded it."
+
+
+def _found(report: Report) -> str:
+    if report.analysis.incomplete:
+        return report.analysis.incomplete
+    strengths: Counter[str] = Counter()
+    for each in report.tally:
+        strengths["lead" if each.kind == "anomaly" else each.strength] += each.findings
+    leads = strengths.pop("lead", 0)
+    extra = f" It lists {count(leads, 'unusual flow')} as weak leads only." if leads else ""
+    if leads == 1:
+        extra = " It lists one unusual flow as a weak lead only."
+    if not strengths:
+        return (
+            "The analysis recognised no attack pattern. That does not show that nothing "
+            f"happened.{extra}"
+        )
+    split = listing(f"{count(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it])
+    return f"The analysis indicates {count(strengths.total(), 'event')}: {split}.{extra}"
+
+
+def _certainty(report: Report) -> Iterator[str]:
+    kinds = {each.kind for each in report.tally}
+    if kinds & (KIND_NAMES.keys() - {"model", "anomaly"}):
+        yield (
+            "Findings from the behaviour rules rest on counts that anyone can check in the "
+            "records. The rules have no measured error rate: a strength says which thresholds "
+            "were met, and is not a probability."
+        )
+    used = {it.model for it in report.analysis.evidence if it.judgement}
+    models = [it for it in report.analysis.models if it.id in used] or report.analysis.models[:1]
+    for model in models[:2]:
+        scores = model.evaluation.synthetic
+        alarms, misses = scores.false_positive_rate, scores.false_negative_rate
+        yield (
+            f"On reference flows kept out of its training, model {model.id} wrongly flagged "
+            f"{percent(alarms.value, 2)} of benign ones (95% interval {interval(alarms)}) and "
+            f"missed {percent(misses.value, 2)} of attacks ({interval(misses)}). Expect worse on "
+            "other traffic."
+            + (" Some of those labels are model-labelled." if model.model_labelled else "")
+        )
+    if report.finding_count:
+        current = Counter(it.decision for it in report.reviews if it.state == "current")
+        reviewed = "The examiner has reviewed none of them."
+        if current:
+            reviewed = (
+                f"The examiner has confirmed {current['confirmed']}, dismissed "
+                f"{current['dismissed']} and not reviewed {count(report.finding_count - current.total())}."
+            )
+        yield f"Findings are machine indications, and show neither intent nor identity. {reviewed}"
+    elif not models:
+        yield "No error rate was measured in this case."
+
+
+def _not_judged(report: Report) -> Iterator[str]:
+    evidence = report.analysis.evidence
+    analysed = {it.id for it in evidence}
+    for test, text in (
+        (lambda it: not it.flows, "No flows could be read from {}; section 3 says why."),
+        (lambda it: it.flows and not it.reading.has_addresses, "Without addresses, {} cannot show who did what to whom."),
+        (lambda it: it.reading.times == "as-written", "The times in {} are shown as written, since they cannot yet be put into UTC."),
+    ):  # fmt: skip
+        if held := [it.id for it in evidence if test(it)]:
+            yield text.format(listing(held))
+    if gone := [it.id for it in report.exhibits if it.id not in analysed]:
+        yield f"The analysis did not include {listing(gone)}, which had been disposed of."
+    if partly := [it for it in evidence if it.flows and it.records_skipped]:
+        skipped = count(sum(it.records_skipped for it in partly), "record")
+        yield f"In {listing(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
+    for untrained in report.analysis.untrained[:2]:
+        reason = untrained.reason.partition(". ")[0]
+        yield sentence(f"No model could be trained on {listing(untrained.references)}: {reason}")
+    yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
+    if any(it.flows for it in evidence):
+        yield "The contents of the traffic were not examined, nor was any computer."
+
+
+def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]:
+    if not questioned:
+        if report.analysis.models:
+            yield "The case has no questioned flows, so the model judged none."
+    elif not report.analysis.models:
+        yield "With no model, only the behaviour rules and the search for unusual flows were applied."
+    elif len(questioned) <= _EXHIBITS_ONE_BY_ONE:
+        yield from filter(None, map(accounts.judged, questioned))
+    else:
+        verdicts = [it.judgement for it in questioned if it.judgement]
+        share = sum(it.malicious + it.not_flagged for it in verdicts) / sum(
+            it.flows for it in questioned
+        )
+        yield f"Models could judge {percent(share)} of the questioned flows; section 5 gives each exhibit's share."
