@@ -1,5 +1,6 @@
 """The part of `Case` that keeps the record: evidence, custody, examiners and handing over."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -137,8 +138,7 @@ class CaseRecord:
 
     def log(self) -> "pd.DataFrame":
         """The ledger, one entry in each row."""
-        columns = ("seq", "time", "examiner", "action", "parameters", "inputs", "outputs")
-        columns += ("versions", "key_id", "sha256")
+        columns = [field.name for field in dataclasses.fields(Entry)]
         return _table(columns, ([getattr(e, name) for name in columns] for e in self.entries()))
 
     def _exhibit_files(self, ids: Ids) -> Mapping[str, RecordedFile]:

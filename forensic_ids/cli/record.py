@@ -2,7 +2,7 @@
 
 import click
 
-from forensic_ids.cli import case, evidence, log
+from forensic_ids.cli import case, evidence, log, verify
 
 _evidence = click.Group(
     "evidence",
@@ -11,5 +11,5 @@ _evidence = click.Group(
     epilog="\b\nExample:\n  fids evidence add capture.pcap",
 )
 
-COMMANDS: list[click.Command] = [case.group, _evidence, log.log]
+COMMANDS: list[click.Command] = [case.group, _evidence, log.log, verify.verify, verify.timestamp]
 EXPORTS: list[click.Command] = []

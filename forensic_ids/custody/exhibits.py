@@ -1,6 +1,6 @@
 """The exhibits and their custody, as the ledger tells them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -127,6 +127,18 @@ def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspac
         stated_in=exhibit.stated_in + ((entry.seq,) if changes else ()),
         disposed=entry.action == Action.DISPOSE or (exhibit.disposed and not receipts),
     )
+
+
+def deleted_copies(entries: Iterable[Entry]) -> dict[RecordedFile, int]:
+    """The exhibits that were deleted on disposal and not received again, with the entry."""
+    deleted: dict[RecordedFile, int] = {}
+    for entry in entries:
+        for file in entry.inputs.values():
+            if entry.action == Action.RECEIPT:
+                deleted.pop(file, None)
+            elif entry.action == Action.DISPOSE and entry.parameters.get("deleted"):
+                deleted |= {file: entry.seq} if file.path.startswith("evidence/") else {}
+    return deleted
 
 
 def select(held: list[Exhibit], ids: tuple[str, ...]) -> list[Exhibit]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +24,23 @@ def identity(status: os.stat_result) -> tuple[int, ...]:
 def as_text(name: str | Path) -> str:
     """A name from the file system, with any bytes that are not UTF-8 spelled out."""
     return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def is_portable(name: str) -> bool:
+    """Whether a file name survives hash lists, manifests and zip files as it is."""
+    return name.isprintable() and name == name.strip() and not set(name) & set("%*\\")
+
+
+def by_hash(places: Iterable[Path], sizes: Container[object]) -> dict[str, Path]:
+    """The files of the given sizes among some files and folders, by SHA-256."""
+    found = {}
+    for place in places:
+        if not place.exists():
+            raise UsageError(f"{place} does not exist.")
+        for path in sorted(path for path, _ in walk(place)) if place.is_dir() else [place]:
+            if path.is_file() and path.stat().st_size in sizes:
+                found[sha256_of(path)] = path.resolve()
+    return found
 
 
 def sync(path: Path) -> None:

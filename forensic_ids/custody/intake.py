@@ -79,9 +79,8 @@ def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
 
 
 def fit_for_ledger(name: str) -> bool:
-    """Whether a file name can be handed over with the ledger, and survives manifests and zips."""
-    portable = name.isprintable() and name == name.strip() and not set(name) & set("%*\\")
-    return portable and not _ADDRESS.search(name)
+    """Whether a file name can be handed over with the ledger."""
+    return files.is_portable(name) and not _ADDRESS.search(name)
 
 
 class Intake:

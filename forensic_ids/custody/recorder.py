@@ -6,6 +6,7 @@ commit leaves only leftovers; after it, the next command finishes the moves.
 """
 
 import os
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -182,6 +183,16 @@ def check_destination(destination: Path) -> Path:
             raise UsageError(f"{destination} is inside the record of a case. Write it elsewhere.")
     files.check_new(path)
     return path
+
+
+def deliver(content: bytes, destination: Path, mode: int = 0o666) -> None:
+    """Write a new file outside the record, whole or not at all."""
+    with tempfile.TemporaryDirectory(prefix="fids-") as scratch:
+        draft = Path(scratch, "draft")
+        draft.touch(mode)
+        draft.write_bytes(content)
+        with files.delivering(draft, check_destination(destination)):
+            pass
 
 
 @contextmanager

@@ -51,6 +51,8 @@ class Workspace:
         self.ledger = self.root / store.LEDGER
         self.watcher = watcher
         self.key_home = key_home
+        self.bundled = False  # a bundle holds every exhibit, and under a portable name
+        self.places: dict[str, Path] = {}  # exhibits registered in place, by hash
         self._chain = Chain()
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
@@ -76,12 +78,16 @@ class Workspace:
             "Name a case with --case, or make one with `fids case init`."
         )
 
-    def chain(self) -> Chain:
-        """The ledger as it is now, with every signature and link checked."""
+    def unjudged_chain(self) -> Chain:
+        """The ledger as it is now, with whatever is wrong in it."""
         revision = store.revision(self.ledger)
         if revision != self._revision:
             self._chain, self._revision = follow(store.read(self.ledger)), revision
-        if problems := self._chain.problems:
+        return self._chain
+
+    def chain(self) -> Chain:
+        """The ledger as it is now, with every signature and link checked."""
+        if problems := self.unjudged_chain().problems:
             raise IntegrityError(f"{problems[0]} Run `fids verify` to see all that is wrong.")
         return self._chain
 
@@ -112,14 +118,33 @@ class Workspace:
         folder, _, name = file.path.rpartition("/")
         if name != UNNAMED or PRIVATE not in producer.outputs or file == producer.outputs[PRIVATE]:
             return file.path
-        if producer.parameters.get("in_place"):
+        if producer.parameters.get("in_place") and not self.bundled:
             return None
         receipt = producer.outputs[PRIVATE]
         quoted = read_private(self._checked_at(receipt, receipt.path), _StoredName).stored_as
         name = os.fsdecode(unquote_to_bytes(quoted))
         if name in ("", "..") or Path(name).name != name or "\0" in name:
             raise IntegrityError(f"{receipt.path} gives no file name for {file.path}.")
-        return f"{folder}/{name}"
+        return f"{folder}/{'exhibit' if self.bundled and not files.is_portable(name) else name}"
+
+    def place_of(self, file: RecordedFile) -> Path | None:
+        """Where an exhibit that was registered in place is, if it is still there."""
+        place = self.places.get(file.sha256) or remembered_place(file.sha256)
+        return place if place and place.is_file() else None
+
+    @staticmethod
+    def is_plain(path: Path) -> bool:
+        """A regular file, reached through no link."""
+        return os.path.realpath(path) == str(path) and path.is_file()
+
+    def matches(self, file: RecordedFile, path: Path) -> bool:
+        """A file is hashed again only if it has been written or replaced since the last time."""
+        identity = files.identity(path.stat())
+        if self._checked.get(file) != identity:
+            if files.sha256_of(path) != file.sha256:
+                return False
+            self._checked[file] = identity
+        return True
 
     def locate(self, relative: str) -> Path | None:
         """The file in its place, or staged by a command that has not moved it yet."""
@@ -134,8 +159,7 @@ class Workspace:
             raise IntegrityError(f"No entry records {file.path} with the hash {file.sha256}.")
         if (relative := self.stored_path(file, producer)) is not None:
             return self._checked_at(file, relative)
-        place = remembered_place(file.sha256)
-        if place is None or not place.is_file():
+        if (place := self.place_of(file)) is None:
             exhibit = file.path.split("/")[1]
             raise NotPossibleError(
                 f"{exhibit} is kept outside the case, and is not where it was last seen. "
@@ -149,7 +173,7 @@ class Workspace:
 
     def _checked_at(self, file: RecordedFile, relative: str) -> Path:
         path = self.locate(relative)
-        if path is None or path.resolve() != path or not path.is_file():
+        if path is None or not self.is_plain(path):
             raise IntegrityError(
                 f"{relative} is missing, or is not a plain file. "
                 "Restore it from a copy; `fids verify` lists all that is wrong."
@@ -157,14 +181,11 @@ class Workspace:
         return self._check(file, path, relative)
 
     def _check(self, file: RecordedFile, path: Path, shown: str) -> Path:
-        identity = files.identity(path.stat())
-        if self._checked.get(file) != identity:
-            if files.sha256_of(path) != file.sha256:
-                raise IntegrityError(
-                    f"{shown} has changed since it was recorded. "
-                    "Restore it from a copy; `fids verify` lists all that is wrong."
-                )
-            self._checked[file] = identity
+        if not self.matches(file, path):
+            raise IntegrityError(
+                f"{files.as_text(shown)} has changed since it was recorded. "
+                "Restore it from a copy; `fids verify` lists all that is wrong."
+            )
         return path
 
     def work_folder(self) -> Path:

@@ -41,6 +41,8 @@ class Action:
     CORRECT = "correction"
     EXPORT = "export"
     ANALYSIS = "analysis"
+    MODEL_IMPORT = "model-import"
+    REPORT_INPUTS = "report-inputs"
     REPORT = "report"
 
 

@@ -1,0 +1,50 @@
+"""Where each file that a result rests on came from. Nothing here reads a file.
+
+Replay shows that a step's outputs follow from its inputs. That proves nothing if an input is
+itself an invented result, so only three kinds of file may enter from outside, each under a name
+that says so. Under any other name, an input must be the output of a step.
+"""
+
+from collections.abc import Iterator
+
+from forensic_ids.custody.private import PRIVATE
+from forensic_ids.ledger.chain import Chain
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+
+_RESULTS = "artifacts/analysis/"
+_DESCRIPTIONS = {
+    "exhibit": "an exhibit",
+    "package": "an imported model package",
+    "stated": "an examiner's statement",
+    "result": "the output of a step",
+}
+
+
+def _origin(file: RecordedFile, producer: Entry) -> str | None:
+    if producer.step_version is not None:
+        return "result"
+    if producer.outputs.get(PRIVATE) == file or producer.action == Action.REPORT_INPUTS:
+        return "stated"
+    if producer.action == Action.ADD and producer.outputs.get("exhibit") == file:
+        return "exhibit" if file.path.startswith("evidence/") else None
+    return "package" if producer.action == Action.MODEL_IMPORT else None
+
+
+def unfounded(chain: Chain) -> Iterator[str]:
+    """Every file that is passed off as something that it is not."""
+    for entry in chain.entries:
+        is_step = entry.step_version is not None
+        for file in () if is_step else entry.outputs.values():
+            is_report = entry.action == Action.REPORT and file.path.startswith("reports/")
+            misplaced = file.path.startswith((_RESULTS, "reports/"))
+            if not is_report and (misplaced or _origin(file, entry) is None):
+                yield f"Entry {entry.seq} ({entry.action}) is no step, yet puts out {file.path}."
+        if is_step or entry.action in (Action.ANALYSIS, Action.REPORT):
+            for name, file in entry.inputs.items():
+                prefix = name.partition("/")[0]
+                wanted = prefix if prefix in _DESCRIPTIONS else "result"
+                if _origin(file, chain.producers[file]) != wanted:
+                    yield (
+                        f"Entry {entry.seq} ({entry.action}) uses {file.path} as {name}, "
+                        f"but that file is not {_DESCRIPTIONS[wanted]}."
+                    )

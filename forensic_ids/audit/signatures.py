@@ -1,0 +1,88 @@
+"""Signed files that leave a case: checkpoints, and the HTML and PDF reports that hold one."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from forensic_ids.documents import to_json
+from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
+from forensic_ids.ledger.heads import CHECKPOINT_TYPE, Head
+from forensic_ids.ledger.signing import Envelope, Identity, Signer, open_document, to_base64
+
+LARGEST = 512 * 2**20
+
+_OPENING = '<script type="application/json" id="fids-checkpoint">'
+_EMBEDDED = re.compile(re.escape(_OPENING).encode() + rb"([^<]*)</script>")
+
+
+@dataclass(frozen=True)
+class SignedFile:
+    name: str
+    form: Literal["html", "pdf", "checkpoint"]
+    head: Head
+    signer: Identity
+    signature_checked: bool = True  # False for an HTML report without its .sig file
+    timestamp: bytes | None = None
+    stamped_data: bytes = b""  # what a timestamp of this file is made for
+
+
+def checkpoint_element(checkpoint: Envelope) -> str:
+    """The HTML that carries a checkpoint, and with it the signer's certificate."""
+    return f"{_OPENING}{to_json(checkpoint).decode()}</script>"
+
+
+def signature_path(report: Path) -> Path:
+    return report.with_name(f"{report.name}.sig")
+
+
+def sign_html(path: Path, signer: Signer) -> Path:
+    """Write the detached signature: ECDSA over the file's bytes, as `openssl dgst` makes it."""
+    content = path.read_bytes()
+    if len(_EMBEDDED.findall(content)) != 1:
+        raise UsageError("A report must hold its checkpoint exactly once. Restore the template.")
+    signature_path(path).write_bytes(signer.sign(content))
+    return signature_path(path)
+
+
+def open_signed(path: Path) -> SignedFile:
+    """Raise IntegrityError if the file has changed since it was signed."""
+    if not path.is_file() or path.stat().st_size > LARGEST:
+        raise UsageError(f"{path} is no report or checkpoint: that is a file of at most 512 MB.")
+    content, suffix = path.read_bytes(), path.suffix.lower()
+    if content.startswith(b"%PDF") or suffix == ".pdf":
+        return _open_pdf(path.name, content)
+    if _OPENING.encode() in content or signature_path(path).is_file():
+        return _open_html(path, content)
+    if content.lstrip().startswith(b"{") and (b"payloadType" in content or b"keyid" in content):
+        head, signer = open_document(content, CHECKPOINT_TYPE, Head)
+        envelope = msgspec.json.decode(content, type=Envelope)
+        return SignedFile(
+            path.name, "checkpoint", head, signer, True, envelope.timestamp, envelope.payload
+        )
+    raise UsageError(f"{path} is not a case, bundle, report or checkpoint that fids wrote.")
+
+
+def _open_html(path: Path, content: bytes) -> SignedFile:
+    embedded = _EMBEDDED.findall(content)
+    if len(embedded) != 1:
+        raise IntegrityError(f"{path.name} has changed: it does not hold one checkpoint.")
+    head, signer = open_document(embedded[0], CHECKPOINT_TYPE, Head)
+    detached = signature_path(path)
+    if detached.is_file() and not signer.signed(content, detached.read_bytes()):
+        raise IntegrityError(f"{path.name} does not match its signature, {detached.name}.")
+    return SignedFile(path.name, "html", head, signer, detached.is_file())
+
+
+def _open_pdf(name: str, content: bytes) -> SignedFile:
+    from forensic_ids.audit.pdf import open_pdf
+
+    pdf = open_pdf(content)
+    if pdf.checkpoint is None:
+        raise NotPossibleError(f"{name} holds no checkpoint, so it is no report of fids.")
+    head, signer = open_document(pdf.checkpoint, CHECKPOINT_TYPE, Head)
+    if to_base64(pdf.certificate) != signer.encoded[0]:
+        raise IntegrityError(f"{name} is signed under another certificate than its checkpoint.")
+    return SignedFile(name, "pdf", head, signer, True, pdf.timestamp, pdf.signature)

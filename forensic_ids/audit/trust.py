@@ -1,0 +1,157 @@
+"""What outside facts establish about a ledger. Nothing here reads a file or a clock.
+
+Trust starts from a fingerprint or certificate that the verifier got elsewhere, and passes only
+forwards: from a trusted key to the keys that it enrols. Enrolling a trusted key lends no trust
+to the one who enrols it, or anybody could rebuild a ledger and enrol its rightful examiner.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+
+from forensic_ids.audit.results import Check, Timestamp, counted, judged
+from forensic_ids.audit.signatures import SignedFile
+from forensic_ids.ledger.chain import Chain
+from forensic_ids.ledger.entries import Action
+from forensic_ids.ledger.heads import Head, departure, undeclared_departure
+from forensic_ids.ledger.signing import Identity, fingerprint_of
+
+NO_TRUST_GIVEN = Check(
+    None,
+    "No --trust was given. Anyone can sign under a key of their own and any name: "
+    "get the examiner's fingerprint from elsewhere.",
+)
+
+
+@dataclass(frozen=True)
+class Anchors:
+    fingerprints: frozenset[str] = frozenset()
+    certificates: tuple[x509.Certificate, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.fingerprints or self.certificates)
+
+    def vouch_for(self, identity: Identity, moment: datetime | None) -> bool:
+        """Whether the key itself is trusted, or a trusted authority's certificate covered it."""
+        if identity.fingerprint in self.fingerprints | set(map(fingerprint_of, self.certificates)):
+            return True
+        unused, reached = list(identity.certificates[1:]), [identity.certificate]
+        below = 0  # authorities between the issuer that is looked for and the examiner
+        while reached := [each for each in reached if _valid_at(each, moment)]:
+            if any(_issued(top, each, below) for top in self.certificates for each in reached):
+                return True
+            reached = [up for up in unused if any(_issued(up, each, below) for each in reached)]
+            unused = [each for each in unused if each not in reached]
+            below += 1
+        return False
+
+
+def _valid_at(certificate: x509.Certificate, moment: datetime | None) -> bool:
+    start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    return moment is None or start <= moment <= end
+
+
+def _issued(issuer: x509.Certificate, certificate: x509.Certificate, below: int) -> bool:
+    try:
+        certificate.verify_directly_issued_by(issuer)
+        extensions = {type(each.value): each.value for each in issuer.extensions}
+    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
+        return False
+    limits, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
+    return (
+        limits is not None
+        and limits.ca
+        and (limits.path_length is None or below <= limits.path_length)
+        and (usage is None or usage.key_cert_sign)
+    )
+
+
+def untrusted(identity: Identity) -> str:
+    return f"The key of {identity.name}, {identity.fingerprint}, is not one that you trust."
+
+
+def check_trust(chain: Chain, anchors: Anchors) -> Check:
+    if not anchors:
+        return NO_TRUST_GIVEN
+    trusted: set[str] = set()
+    delegated = []
+    for key, enrolment in chain.enrolled.items():
+        if anchors.vouch_for(enrolment.identity, enrolment.entry.time):
+            trusted.add(key)
+        elif enrolment.entry.key_id in trusted:
+            trusted.add(key)
+            delegated.append(f"{enrolment.identity.name} (entry {enrolment.entry.seq})")
+    signers = dict.fromkeys(entry.key_id for entry in chain.entries)
+    problems = [
+        untrusted(chain.enrolled[key].identity)
+        for key in signers
+        if key in chain.enrolled and key not in trusted
+    ]
+    if not problems and (chain.unsigned or not trusted):
+        problems = ["Not every entry has a sound signature by a key that you trust."]
+    through = f", or one enrolled by such a key: {', '.join(delegated)}" if delegated else ""
+    return judged(f"Every entry is signed by a key that you trust{through}.", problems)
+
+
+def against_checkpoint(chain: Chain, given: SignedFile) -> str | None:
+    """The problem, if the ledger does not hold all that a checkpoint or report stands for."""
+    if state := departure(chain, given.head):
+        return f"Against {given.name}, this ledger is {state}."
+    if given.signer.fingerprint not in chain.enrolled:
+        return f"{given.name} is signed by a key that this ledger does not enrol."
+    later = chain.entries[given.head.entries :]
+    if given.form != "checkpoint" and not any(entry.action == Action.REPORT for entry in later):
+        return (
+            f"Against {given.name}, this ledger is an earlier copy: it lacks that report's entry."
+        )
+    return None
+
+
+def check_completeness(
+    chain: Chain, given: Sequence[SignedFile], remembered: Head | None, snapshot: Head | None
+) -> Check:
+    problems = [text for each in given if (text := against_checkpoint(chain, each))]
+    known = {each.name: each.head.entries for each in given}
+    if state := undeclared_departure(chain, remembered):
+        problems.append(f"Against the head remembered on this machine, this ledger is {state}.")
+    elif remembered and not departure(chain, remembered):
+        known["the head remembered on this machine"] = remembered.entries
+    if snapshot:
+        known["the bundle's own checkpoint, which shows nothing of later work"] = snapshot.entries
+        if departure(chain, snapshot) or snapshot.entries != len(chain.hashes):
+            problems.append("The ledger is not the one that the bundle's checkpoint was made for.")
+    if not known and not problems:
+        return Check(
+            None,
+            "No --checkpoint was given, and this machine remembers no head for the case. "
+            "The key's holder could have cut entries from the end, or rewritten them.",
+        )
+    newer = len(chain.hashes) - max(known.values(), default=0)
+    summary = "; ".join(f"through entry {count} against {name}" for name, count in known.items())
+    rest = f" No outside fact covers the {counted(newer, 'entry')} after that." if newer else ""
+    return judged(f"Nothing is cut or rewritten {summary}.{rest}", problems)
+
+
+def check_timestamps(
+    stamps: Sequence[tuple[Head, Timestamp]], problems: list[str], authority_given: bool
+) -> Check:
+    if authority_given:
+        problems = problems + [
+            f"The timestamp by {stamp.authority} is not from an authority that you trust."
+            for _, stamp in stamps
+            if not stamp.authority_trusted
+        ]
+    if not stamps and not problems:
+        wanted = ["There is no timestamp to check against --tsa-cert."] if authority_given else []
+        return Check(None, "No timestamp: all times are the examiner's clock.", [], wanted)
+    summary = " ".join(
+        f"Entries 1 to {head.entries} existed by {stamp.time:%Y-%m-%d %H:%M:%S} UTC, "
+        f"says {stamp.authority}."
+        for head, stamp in stamps
+    )
+    if not authority_given and not problems:
+        return Check(None, f"{summary} The token is sound; give --tsa-cert to check who made it.")
+    return judged(summary, problems)
