@@ -7,6 +7,7 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -90,13 +91,13 @@ def numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
 
 
 def _number(cell: str, mark: str | None) -> float:
-    cell = cell.lower().replace("−", "-").removeprefix("'")
+    cell = normalize("NFKC", cell).lower().replace("−", "-").removeprefix("'")
     if re.fullmatch("0x[0-9a-f]{1,15}", cell):
         return int(cell, 16)
     group = {".": ",", ",": ".", None: "," if cell.count(",") > 1 else ""}[mark]
-    if grouped := re.match(rf"[-+]?[1-9]\d{{0,2}}([{group} '’\xa0\u202f]\d{{3}})+(?!\d)", cell):
+    if grouped := re.match(rf"[-+]?[1-9]\d{{0,2}}([{group} '’]\d{{3}})+(?!\d)", cell):
         cell = re.sub(r"[^-\d]", "", grouped[0]) + cell[grouped.end() :]
-    if mark == ",":
+    if mark == "," or (not mark and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell)):
         cell = cell.replace(",", ".")
     return float(cell) if re.match(_PLAIN, cell, re.ASCII) else _WORDS.get(cell, np.nan)
 
@@ -125,7 +126,7 @@ def protocols(cells: pa.Array) -> tuple[Floats, Flags]:
 def _protocol(cell: str) -> float:
     if number := re.fullmatch(r"(\d{1,3})([.,]0*)?", cell):
         return int(number[1]) if int(number[1]) < 256 else np.nan
-    return NUMBERS.get(re.sub(r"[-_./ ]", "", cell.lower()), np.nan)
+    return NUMBERS.get(re.sub(r"[-_./ ]", "", normalize("NFKC", cell).lower()), np.nan)
 
 
 def addresses(cells: pa.Array) -> tuple[pa.Array, Flags]:
@@ -144,7 +145,7 @@ def addresses(cells: pa.Array) -> tuple[pa.Array, Flags]:
 
 @lru_cache(1 << 16)
 def _address(cell: str) -> str | None:
-    if re.fullmatch(r"(\d{3}\.){3}\d{3}", cell):
+    if re.fullmatch(r"([0-9]{3}\.){3}[0-9]{3}", cell):
         cell = ".".join(str(int(octet)) for octet in cell.split("."))
     try:
         address = ipaddress.ip_address(cell.strip("[]").partition("%")[0])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from forensic_ids.flows.logs.dialects.dialect import Role, Values
 from forensic_ids.flows.logs.labels import Written, combinations, judge
 from forensic_ids.flows.logs.lines import matching
 from forensic_ids.flows.logs.plan import Plan
-from forensic_ids.flows.logs.protocols import WITH_PORTS
+from forensic_ids.flows.logs.protocols import portless
 from forensic_ids.flows.logs.source import Chunk, Flags, Floats, Integers
 from forensic_ids.flows.logs.times import SECOND, Times, read_times
 from forensic_ids.flows.table import CORE, ReadOptions, feature_column
@@ -39,6 +40,7 @@ class Tally:
     used: int = 0
     non_finite: int = 0
     clues: frozenset[str] = frozenset()
+    filled: set[str] = field(default_factory=set)  # the columns in which something was read
     labels: Counter[Written] = field(default_factory=Counter)
     skipped: dict[str, Occurrences] = field(default_factory=dict)  # by reason
     unreadable: dict[str, Occurrences] = field(default_factory=dict)  # by column
@@ -48,6 +50,7 @@ class Tally:
         self.used += other.used
         self.non_finite += other.non_finite
         self.clues |= other.clues
+        self.filled |= other.filled
         self.labels.update(other.labels)
         for name in ("skipped", "unreadable", "oddities"):
             for key, found in getattr(other, name).items():
@@ -119,9 +122,8 @@ class _Cells:
             self._addresses[core] = pc.coalesce(*found) if found else self.written("")
         return self._addresses[core]
 
-    def times(self, column: str) -> Times:
+    def times(self, column: str, written: pa.Array) -> Times:
         plan = self._plan
-        written = self.written(column)
         times = read_times(written, plan.convention, plan.decimal_mark, plan.dialect.epoch_times)
         self._note(column, times.unreadable)
         return times
@@ -156,7 +158,8 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, T
         tally.used = len(chunk.records)
         cells = _Cells(chunk, plan, tally)
         values = _features(cells, plan) | _endpoints(cells, plan)
-        tally.clues |= {n for n in ("src_ip", "dst_ip") if present(values[n]).any()}
+        tally.clues |= {n for n in ("src_ip", "dst_ip") if present(cells.addresses(n)).any()}
+        tally.filled = {n for n, c in chunk.columns.items() if c.null_count < len(c)}
         values |= _times(cells, chunk, plan, tally)
         if plan.label_columns and tally.used:
             values["label"] = _labels(cells, plan, options, tally)
@@ -194,7 +197,7 @@ def _flows_only(chunk: Chunk, plan: Plan, tally: Tally) -> Chunk:
 
 def _category(written: pa.Array, role: Role) -> Categories:
     tidy = str.lower if role.kind == "protocol" else role.tidy or str
-    return Categories.of(written).renamed(lambda text: tidy(text) or None)
+    return Categories.of(written).renamed(lambda text: tidy(normalize("NFKC", text)))
 
 
 def _features(cells: _Cells, plan: Plan) -> dict[str, Values]:
@@ -214,9 +217,9 @@ def _features(cells: _Cells, plan: Plan) -> dict[str, Values]:
 def _endpoints(cells: _Cells, plan: Plan) -> dict[str, Values]:
     values: dict[str, Values] = {name: cells.addresses(name) for name in ("src_ip", "dst_ip")}
     values["protocol"] = protocol = cells.core("protocol")
-    portless = ~np.isin(protocol, WITH_PORTS) & ~np.isnan(protocol)
+    no_ports = portless(protocol)
     for name in ("src_port", "dst_port"):
-        values[name] = np.where(portless, np.nan, cells.core(name))
+        values[name] = np.where(no_ports, np.nan, cells.core(name))
     for name in ("fwd_bytes", "bwd_bytes"):
         if plan.feeds(name):
             values[name] = cells.core(name)
@@ -228,7 +231,9 @@ def _endpoints(cells: _Cells, plan: Plan) -> dict[str, Values]:
 def _times(cells: _Cells, chunk: Chunk, plan: Plan, tally: Tally) -> dict[str, Values]:
     if not (columns := plan.feeds("start")):
         return {}
-    times = cells.times(columns[0])
+    # Where a record has no start, the time at which it was logged stands in.
+    written = pc.coalesce(*(as_text(cells.written(n)) for n in columns + plan.feeds("logged")))
+    times = cells.times(columns[0], written)
     tally.clues |= times.clues
     _count(
         tally.oddities,
@@ -238,11 +243,12 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, tally: Tally) -> dict[str, V
     values: dict[str, Values] = {
         "start": times.start,
         "clock": times.clock,
-        "start_as_written": pc.utf8_trim_whitespace(as_text(cells.written(columns[0]))),
+        "start_as_written": pc.ascii_trim_whitespace(written),
     }
     key = plan.key_for("duration")
     if plan.feeds("end") and not any(role.feature == key for role in plan.roles.values() if key):
-        elapsed = cells.times(plan.feeds("end")[0]).clock - times.clock
+        end = plan.feeds("end")[0]
+        elapsed = cells.times(end, cells.written(end)).clock - times.clock
         values["duration"] = elapsed / SECOND
         values[feature_column(key or "duration")] = elapsed
     return values

@@ -26,6 +26,7 @@ from forensic_ids.flows.logs.source import (
     unique_names,
 )
 
+_MAX_TEXT_COLUMNS = 4
 _TYPES = {
     "number": pa.float64(),
     "text": pa.string(),
@@ -61,7 +62,15 @@ class Delimited:
         return self._sample
 
     def chunks(self, wanted: Mapping[str, Storage], match: HeaderMatcher) -> Iterator[Chunk]:
-        layout = self.layout
+        layout, sample = self.layout, self._sample.columns
+        # Hexadecimal ports and the like would send every block down the slow path.
+        plain = rf"^(\s*[-+]?[\d{self.decimal_mark or '.'}]+([eE][-+]?\d+)?\s*|-?Infinity|NaN|-?)$"
+        mixed = [
+            n
+            for n in sample
+            if wanted.get(n) == "number" and not text.matching(sample[n], plain).all()
+        ]
+        wanted = {**wanted, **dict.fromkeys(mixed, "text")}
         blocks = text.blocks(self._path, quoted=not layout.is_zeek)
         jobs = ((block, layout) for block in blocks)  # each takes the layout known by then
         for parsed in in_parallel(lambda job: self._parse(job[0], job[1], wanted, match), jobs):
@@ -139,10 +148,14 @@ class Delimited:
         if not keep.any():
             return Chunk(numbers[keep], {}, skips)
         data = text.joined(lines.filter(to_arrow(keep)))
-        try:
-            columns = self._read(data, layout, wanted, data.size + 1)
-        except pa.ArrowInvalid:
-            columns = self._read(data, layout, dict.fromkeys(wanted, "text"), data.size + 1)
+        for _ in range(_MAX_TEXT_COLUMNS):
+            try:
+                columns = self._read(data, layout, wanted, data.size + 1)
+                return Chunk(numbers[keep], columns, skips)
+            except pa.ArrowInvalid as error:
+                if found := re.match(r"In CSV column #(\d+)", str(error)):
+                    wanted = {**wanted, layout.names[int(found[1])]: "text"}
+        columns = self._read(data, layout, dict.fromkeys(wanted, "text"), data.size + 1)
         return Chunk(numbers[keep], columns, skips)
 
     def _read(

@@ -10,11 +10,14 @@ import pyarrow as pa
 from forensic_ids.flows.logs import outcomes
 from forensic_ids.flows.logs.arrays import floats_of
 from forensic_ids.flows.logs.plan import Plan
+from forensic_ids.flows.logs.protocols import TCP
+from forensic_ids.flows.logs.source import Floats
 from forensic_ids.flows.logs.writing import write_table
 from forensic_ids.flows.table import feature_column
 
 REPLY_SLACK_SECONDS = 5
 
+_TCP_TRIES = 7
 _ENDS = """
     least(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port)) || ' ' ||
     greatest(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port))
@@ -130,25 +133,36 @@ def _join_replies(
     """
     pairs = _count(database, "pairs")
     unsure = _count(database, "places WHERE two_way") - 2 * pairs
-    notes = [f"Pairs of one-way records that were joined into one flow each: {pairs:,}."]
+    sees_replies = bool(pairs or _count(database, "unjoined WHERE bwd_packets > 0"))
+    notes = []
+    if pairs:
+        notes.append(f"Pairs of one-way records that were joined into one flow each: {pairs:,}.")
+    if not sees_replies:
+        notes.append("No record has a reply; the exporter may have seen only one direction.")
     if unsure:
         notes.append(
             f"Records that have a counterpart but no unambiguous one ({unsure:,}) stay one-way "
             "flows, whose source is the sender and not always the initiator."
         )
-    return (_with_outcome(part, pairs > 0) for part in _rows(database, query)), notes
+    return (_with_outcome(part, sees_replies) for part in _rows(database, query)), notes
 
 
 def _with_outcome(part: pa.Table, sees_replies: bool) -> pa.Table:
     """The lack of a reply says something only if the exporter is known to record replies."""
 
-    def column(name: str) -> np.ndarray[tuple[int, ...], np.dtype[np.float64]]:
+    def column(name: str) -> Floats:
         return floats_of(part[name].combine_chunks())
 
-    replies = column("bwd_packets")
+    sent, replies, forward = column("fwd_packets"), column("bwd_packets"), column("_flags")
+    backward = np.where(
+        np.isnan(column("last_record")),
+        outcomes.reply_flags(forward, sent, replies),
+        column("_reply_flags"),
+    )
     if sees_replies:
-        replies = np.where(np.isnan(replies) & (column("_placed") == 1), 0, replies)
-    forward, backward = column("_flags"), column("_reply_flags")
+        # Beyond a few retries, TCP does not go on sending unless it is answered somehow.
+        lone = (column("_placed") == 1) & ~((column("protocol") == TCP) & (sent > _TCP_TRIES))
+        replies = np.where(np.isnan(replies) & lone, 0, replies)
     by_flags = outcomes.from_flags(column("protocol"), forward, backward, replies)
     outcome = outcomes.first_that_holds(
         (column("_blocked") == 1, "rejected"),

@@ -1,12 +1,12 @@
 """JSON: one object on each line, or objects laid out over many lines, as in an array."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,7 +24,6 @@ from forensic_ids.flows.logs.source import (
     Integers,
     Skips,
     Storage,
-    fold,
     in_parallel,
     unique_names,
 )
@@ -32,10 +31,10 @@ from forensic_ids.flows.logs.source import (
 KeyPath = tuple[str, ...]
 
 _MAX_DEPTH = 3
+_SURICATA_COUNTERS = ("stats",)  # hundreds of fields, none about a flow
 _OBJECT_LINE = r"^\s*\{.*\}\s*$"
 _NO_OBJECT = "the text is not a whole JSON object"
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
-_decode = msgspec.json.Decoder(dict).decode
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,8 @@ class JsonRecords:
     def _note_types(self, row: dict[str, Any], above: KeyPath) -> None:
         for key, value in row.items():
             path = (*above, key)
-            if isinstance(value, dict):
-                if len(path) < _MAX_DEPTH and key != "stats":
-                    self._note_types(value, path)
+            if isinstance(value, dict) and len(path) < _MAX_DEPTH and path != _SURICATA_COUNTERS:
+                self._note_types(value, path)
             elif value is not None and self._seen.get(path) is not float:
                 self._seen[path] = type(value)
 
@@ -103,7 +101,7 @@ class JsonRecords:
         paths = list(self._seen)
         names = [".".join(path) for path in paths]
         if dialect := recognise(names):
-            seen = {dialect.canonical(name) for name in names} | set(map(fold, names))
+            seen = {dialect.canonical(name) for name in names}
             for name in dialect.optional_fields:
                 if dialect.canonical(name) not in seen:
                     paths.append(tuple(name.split(".")))
@@ -202,8 +200,8 @@ def _decoded(texts: pa.Array, records: Integers) -> tuple[list[dict[str, Any]], 
     rows, sound = [], np.ones(len(texts), bool)
     for at, record in enumerate(texts.to_pylist()):
         try:
-            rows.append(_decode(record))
-        except (msgspec.MsgspecError, RecursionError, UnicodeDecodeError):
+            rows.append(json.loads(record))
+        except (ValueError, RecursionError):
             sound[at] = False
     return rows, records[sound], records[~sound]
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from typing import Literal
+from unicodedata import normalize
 
 from forensic_ids.flows.table import BENIGN
 
@@ -20,11 +21,8 @@ _ATTACK_WORDS = (
     r"spoof|mitm|infiltr|exfiltr|theft|heartbleed|slowloris|keylog|phish|neptune|smurf|rootkit"
 )
 _DAMAGED_DASH = "ï¿½|â€[“”]|Ã¯Â¿Â½"
-_ACRONYMS = {word.lower(): word for word in ["DoS", "DDoS", "C&C", "MITM", "XSS", "SQL", "LOIC"]}
-_ACRONYMS |= {
-    word: word.upper()
-    for word in ["tcp", "udp", "http", "icmp", "dns", "ssh", "ftp", "syn", "arp", "os"]
-}
+_CAPITALS = "DoS DDoS C&C MITM XSS SQL LOIC HOIC TCP UDP HTTP ICMP DNS SSH FTP SYN ARP OS"
+_ACRONYMS = {word.lower(): word for word in _CAPITALS.split()}
 
 # The usual name of a class, then its other spellings.
 _CLASSES = """
@@ -67,8 +65,12 @@ class Meaning:
     name: str | None
 
 
+def _repaired(text: str) -> str:
+    return normalize("NFKC", re.sub(_DAMAGED_DASH, " ", text)).lower()
+
+
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", re.sub(_DAMAGED_DASH, "", text).lower())
+    return re.sub(r"[\W_]", "", _repaired(text))
 
 
 _USUAL = {
@@ -104,13 +106,13 @@ def meaning_of(written: str) -> Meaning:
         return Meaning("unknown", f"Class {plain}")
     if plain in _USUAL:
         return Meaning("attack", _USUAL[plain])
-    words = re.findall(r"(?:[^\W_]|&)+", re.sub(_DAMAGED_DASH, " ", written).lower())
+    words = re.findall(r"(?:[^\W_]|&)+", _repaired(written))
     if words[0] in ("benign", "normal"):
         return Meaning("benign", BENIGN)
     name = " ".join(_ACRONYMS.get(word, word.capitalize()) for word in words)
-    if words[0] in ("no", "non", "not"):
-        return Meaning("unlabelled", None)
     known = "c&c" in words or re.search(_ATTACK_WORDS, plain)
+    if known and words[0] in ("no", "non", "not"):
+        return Meaning("unlabelled", None)
     return Meaning("attack" if known else "unknown", name)
 
 

@@ -66,7 +66,7 @@ def _meaning(written: str, options: ReadOptions) -> Meaning:
     return meaning
 
 
-def learn_rule(seen: Mapping[Written, int], width: int, options: ReadOptions) -> LabelRule:
+def learn_rule(seen: Sequence[Written], width: int, options: ReadOptions) -> LabelRule:
     usable, contrast = [], []
     for column in range(width):
         meanings = {_meaning(text, options) for text in {written[column] for written in seen}}

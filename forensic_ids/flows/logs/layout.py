@@ -55,17 +55,28 @@ def header_cells(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[str]) -> Layout:
     """The first line that is a known header, or a known record, or else looks like a header."""
-    top = lines[:MAX_TITLE_LINES]
-    for number, line in enumerate(top, 1):
+    if any(line.startswith(ZEEK_FIELDS) for line in lines[:MAX_TITLE_LINES]):
+        return _zeek_layout(lines)
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         for separator in _SEPARATORS:
             cells = header_cells(line, separator) if separator in line else []
-            if line.startswith(ZEEK_FIELDS) and line[len(ZEEK_FIELDS) :].startswith(separator):
-                return Layout(separator, tuple(unique_names(cells)), line, number + 1)
             if len(cells) > 2 and recognise(cells):
                 return Layout(separator, tuple(unique_names(cells)), line, number + 1)
             if names := headerless_names(cells):
                 return Layout(separator, names, "", number)
     return _unknown_layout(lines)
+
+
+def _zeek_layout(lines: list[str]) -> Layout:
+    for number, line in enumerate(lines, 1):
+        if found := re.match(f"{ZEEK_FIELDS}([{_SEPARATORS}])", line):
+            if recognise(cells := header_cells(line, found[1])):
+                return Layout(found[1], tuple(unique_names(cells)), line, number + 1)
+    paths = (found[1] for line in lines if (found := re.match(r"#path\W+(\w{1,40})", line)))
+    raise DeclinedError(
+        f"It is a Zeek log ({next(paths, 'of no stated kind')}) without the fields of a connection "
+        "log. Add conn.log."
+    )
 
 
 def _unknown_layout(lines: list[str]) -> Layout:

@@ -32,6 +32,13 @@ def has(flags: Floats, flag: int) -> Flags:
     return (np.where((flags >= 0) & (flags < 65536), flags, 0).astype(np.int64) & flag) > 0
 
 
+def reply_flags(both: Floats, sent: Floats, replies: Floats) -> Floats:
+    """What the flags of both directions together show of the responder's."""
+    refused = has(both, RST) & ~has(both, PSH) & (sent == replies) & ~has(both, FIN)
+    opened = ~has(both, RST) | has(both, PSH) | has(both, FIN)
+    return np.select([refused, opened], [RST, both], np.nan)
+
+
 def from_flags(protocol: Floats, forward: Floats, backward: Floats, replies: Floats) -> Categories:
     """From each side's TCP flags and the count of reply packets. Any may be unknown."""
     flagged = (protocol == TCP) & ~np.isnan(forward)
@@ -40,6 +47,7 @@ def from_flags(protocol: Floats, forward: Floats, backward: Floats, replies: Flo
         (flagged & has(forward, ACK) & ~(replies > 0), "partial"),
         (flagged & has(backward, RST) & ~has(backward, SYN), "rejected"),
         (replies == 0, "unanswered"),
+        (flagged & np.isnan(replies), "unanswered"),  # the opener never acknowledged anything
         ((protocol == TCP) & np.isnan(backward) & (replies < 2), None),  # a lone reply may be a RST
         (replies > 0, "answered"),
     )

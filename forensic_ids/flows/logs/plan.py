@@ -14,6 +14,7 @@ from forensic_ids.flows.logs.dialects.generic import (
     LABEL_NAMES,
     WEAK_LABEL_NAMES,
     guess_role,
+    protocol_role,
 )
 from forensic_ids.flows.logs.label_names import meaning_of
 from forensic_ids.flows.logs.labels import LabelRule, Written, learn_rule
@@ -84,9 +85,14 @@ class Plan:
     def feeds(self, core: str) -> list[str]:
         return [name for name, role in self.roles.items() if role.core == core]
 
-    def left_out(self, label_column: str | None) -> list[LeftOut]:
-        others = ((n, r) for n, r in self.roles.items() if not r.feature and n != label_column)
-        return [LeftOut(name, role.reason) for name, role in others]
+    def left_out(self, label_column: str | None, filled: set[str]) -> list[LeftOut]:
+        found = {}
+        for name, role in self.roles.items():
+            exists = role.kind == "unread" or name in filled
+            if exists and not role.feature and name != label_column:
+                parent, dot, _ = name.partition(".")
+                found[f"{parent}.*" if dot and role is d.UNUSED else name] = role.reason
+        return [LeftOut(name, reason) for name, reason in found.items()]
 
 
 def check_options(options: ReadOptions) -> None:
@@ -133,7 +139,8 @@ def make_plan(
         elif target := stated.get(fold(name) or name):
             role = _TARGETS.get(target) or d.number(target)
         elif listed := dialect.columns.get(dialect.canonical(name)):
-            role = listed
+            is_guess = dialect is GENERIC and listed is d.PROTOCOL_NAME
+            role = protocol_role(name, sample.columns.get(name)) if is_guess else listed
         elif _is_label_name(name, sample):
             role = d.SECOND_LABEL
         else:
@@ -143,7 +150,9 @@ def make_plan(
         dialect,
         {name: roles[name] for name in source.names},
         label_columns,
-        learn_rule(labels, len(label_columns), options),
+        learn_rule(
+            [row for row in labels if len(row) == len(label_columns)], len(label_columns), options
+        ),
         settle(clues, options, dialect.twelve_hour_clock)[0],
         source.decimal_mark,
     )
@@ -164,6 +173,8 @@ def _unless_repeated(name: str, role: Role, holders: dict[str, str]) -> Role:
 def _is_label_name(name: str, sample: Chunk) -> bool:
     if fold(name) not in WEAK_LABEL_NAMES or name not in sample.columns:
         return fold(name) in LABEL_NAMES
+    if fold(name) in ("type", "category") and not _has_words(name, sample):
+        return False
     values = [value or "" for value in Categories.of(sample.columns[name]).values[:200]]
     return any(meaning_of(value).kind in ("benign", "attack") for value in values)
 

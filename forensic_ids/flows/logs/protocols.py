@@ -1,7 +1,11 @@
 """IP protocol numbers by name, as IANA and the flow tools spell them."""
 
+import numpy as np
+
+from forensic_ids.flows.logs.source import Flags, Floats
+
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
-WITH_PORTS = (TCP, UDP, 33, 132, 136)
+_WITH_PORTS = (TCP, UDP, 33, 132, 136)
 
 # In order of number, from 0. A dot is a number with no name; a slash separates spellings.
 _NAMES = """
@@ -11,13 +15,17 @@ mfensp meritinp dccp 3pc idpr xtp ddp idprcmtp tp++ il ipv6 sdrp ipv6route ipv6f
 dsr/mhrp bna esp ah inlsp swipe narp mobile tlsp skip ipv6icmp/icmp6/icmpv6 ipv6nonxt/ipv6no
 ipv6opts . cftp . satexpak kryptolan rvd ippc . satmon visa ipcv cpnx cphb wsn pvp brsatmon sunnd
 wbmon wbexpak isoip vmtp securevmtp vines ttp nsfnetigp dgp tcf eigrp ospf/ospfigp spriterpc larp
-mtp ax25 . micp sccsp etherip encap . gmtp ifmp pnni pim aris scps qnx a\\n ipcomp snp compaqpeer
+mtp ax25 . micp sccsp etherip encap . gmtp ifmp pnni pim aris scps qnx an ipcomp snp compaqpeer
 ipxinip/ipxnip vrrp pgm . l2tp ddx iatp . srp uti smp sm ptp . fire crtp crudp sscopmce iplt sps
 pipe sctp fc . . udplite
 """
 NUMBERS = {
-    name.replace("\\", ""): number
+    name: number
     for number, spellings in enumerate(_NAMES.split())
     for name in spellings.split("/")
     if name != "."
 }
+
+
+def portless(protocol: Floats) -> Flags:
+    return ~np.isin(protocol, _WITH_PORTS) & ~np.isnan(protocol)

@@ -93,7 +93,7 @@ def _summary(
         time_questions=questions,
         time_resolution=resolution and max(resolution, plan.dialect.time_resolution or 0),
         features=plan.features,
-        left_out=plan.left_out(label_column),
+        left_out=plan.left_out(label_column, tally.filled),
         label_column=label_column,
         labels=label_counts,
         non_finite_cells=tally.non_finite,

@@ -42,7 +42,8 @@ def sift(lines: pa.Array, numbers: Integers, layout: Layout) -> tuple[pa.Array, 
     lines, fits = _fitted(lines, bare, layout)
     skip("a comment", ~fits & matching(lines, "^#"))
     skip("the line has more or fewer cells than there are columns", ~fits)
-    if len(layout.names) > 3:
+    if len(layout.names) > 5:
+        skip("a heading or a row of units, with no digit in it", ~matching(lines, r"\d"))
         skip("only one cell is filled", matching(lines, rf"^[{edge}]*[^{edge}]*[\s{edge}]*$"))
     return lines, keep, skips
 

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -56,6 +57,7 @@ class Source(Protocol):
     def originals(self, records: Collection[int]) -> str: ...
 
 
+@lru_cache(1 << 14)
 def fold(name: str) -> str:
     """A column's name without case, spacing, punctuation or the number given to a repeat."""
     return re.sub(r"(?<=[^\d.])\.\d$|[\W_]", "", name.lower())

@@ -8,7 +8,7 @@ from forensic_ids.flows.logs import outcomes
 from forensic_ids.flows.logs.arrays import Categories
 from forensic_ids.flows.logs.dialects import dialect as d
 from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Values
-from forensic_ids.flows.logs.protocols import TCP, WITH_PORTS
+from forensic_ids.flows.logs.protocols import TCP
 from forensic_ids.flows.logs.source import Flags, Floats
 from forensic_ids.flows.table import feature_column
 
@@ -66,7 +66,7 @@ def _outcome(cells: Cells, sent: Floats, replies: Floats) -> Categories:
 
 
 def _derive(cells: Cells) -> dict[str, Values]:
-    n, protocol = cells.number, cells.core("protocol")
+    n = cells.number
     replies = n("dpkts") if "dpkts" in cells else n("pkts") - n("spkts")
     reply_bytes = n("dbytes") if "dbytes" in cells else n("bytes") - n("sbytes")
     known_replies = np.where(np.isnan(replies) & (reply_bytes == 0), 0, replies)
@@ -76,10 +76,7 @@ def _derive(cells: Cells) -> dict[str, Values]:
         "outcome": _outcome(cells, n("spkts"), known_replies),
         feature_column("bwd_packets"): replies,
         feature_column("bwd_frame_bytes"): reply_bytes,
-        # For ICMP, Argus puts the type and an identifier where the ports would be.
-        feature_column("dst_port"): np.where(
-            np.isin(protocol, WITH_PORTS), cells.core("dst_port"), np.nan
-        ),
+        feature_column("dst_port"): d.destination_port(cells),
     }
 
 

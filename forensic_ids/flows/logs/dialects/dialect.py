@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from forensic_ids.flows.logs.arrays import Categories
+from forensic_ids.flows.logs.protocols import portless
 from forensic_ids.flows.logs.source import Flags, Floats, fold
 from forensic_ids.flows.table import ByteBasis
 
@@ -86,6 +88,11 @@ class Cells(Protocol):
         """The numbers that a core column takes from the file."""
 
     def is_ipv6(self) -> Flags: ...
+
+
+def destination_port(cells: Cells) -> Floats:
+    """Missing where the protocol has no ports: for ICMP, tools put a type or a code there."""
+    return np.where(portless(cells.core("protocol")), np.nan, cells.core("dst_port"))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from forensic_ids.flows.logs.arrays import Categories, as_text
 from forensic_ids.flows.logs.dialects import dialect as d
 from forensic_ids.flows.logs.dialects.dialect import Dialect, Role
 from forensic_ids.flows.logs.lines import matching
-from forensic_ids.flows.logs.source import fold
+from forensic_ids.flows.logs.protocols import TCP, UDP
+from forensic_ids.flows.logs.source import Floats, fold
 
 LABEL_NAMES = (
     *("detailedlabel", "detlabel", "attackcat", "attackcategory", "attacktype", "attackname"),
@@ -52,8 +53,8 @@ GENERIC = Dialect(
     },
     aliases=d.spellings(
         """
-srcip: source ip, src addr, source address, saddr, src ip addr, ip.src, source ip address
-dstip: destination ip, dest ip, dst addr, destination address, daddr, dst ip addr, ip.dst
+srcip: source ip, src addr, source address, saddr, src ip addr, source ip address
+dstip: destination ip, dest ip, dst addr, destination address, daddr, dst ip addr
 dstip: destination ip address
 srcport: source port, sport, src pt
 dstport: destination port, dest port, dport, dst pt
@@ -61,6 +62,7 @@ protocol: proto, protocol type
 timestamp: ts, start, start time, stime, datetime, date first seen
 """
     ),
+    notes=("Each row is taken to be one flow. Unmapped columns are used without a known meaning.",),
 )
 
 
@@ -86,11 +88,20 @@ def guess_role(name: str, sample: pa.Array | None, mark: str | None) -> Role:
     return d.category(key)
 
 
+def protocol_role(name: str, sample: pa.Array | None) -> Role:
+    """Names, IP protocol numbers, or some other measure under this name."""
+    if sample is None or cells.numbers(sample, ".")[1].any():
+        return d.PROTOCOL_NAME
+    numbers, unreadable = cells.protocols(sample)
+    is_ip = np.isin(numbers, (TCP, UDP)).any() and not unreadable.any()
+    return d.PROTOCOL if is_ip else d.number(unknown_key(fold(name)))
+
+
 def _is_measure(words: str) -> bool:
     return bool(re.search(r"\b(count|ct|per|rate|bytes|packets|pkts|same|is)\b", words))
 
 
-def _numeric_role(key: str, values: np.ndarray[tuple[int], np.dtype[np.float64]]) -> Role:
+def _numeric_role(key: str, values: Floats) -> Role:
     if len(values) >= 20:
         if (np.diff(values) == 1).all():
             return d.ROW_NUMBER

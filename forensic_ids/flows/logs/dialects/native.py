@@ -5,19 +5,16 @@ import numpy as np
 from forensic_ids.flows.logs import outcomes
 from forensic_ids.flows.logs.dialects import dialect as d
 from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Values
-from forensic_ids.flows.logs.source import Floats, fold
+from forensic_ids.flows.logs.source import fold
 from forensic_ids.flows.meanings.packets import packet_features
 
 
 def _derive(cells: Cells) -> dict[str, Values]:
-    def flags(side: str) -> Floats:
-        bits = {"syn": outcomes.SYN, "rst": outcomes.RST, "ack": outcomes.ACK}
-        seen = [bit * np.sign(cells.number(f"{side}{flag}packets")) for flag, bit in bits.items()]
-        total: Floats = np.sum(seen, axis=0)
-        return total
-
-    protocol, replies = cells.core("protocol"), cells.number("bwdpackets")
-    return {"outcome": outcomes.from_flags(protocol, flags("fwd"), flags("bwd"), replies)}
+    bits = {"syn": outcomes.SYN, "rst": outcomes.RST, "psh": outcomes.PSH, "ack": outcomes.ACK}
+    flags = np.sum([bit * np.sign(cells.number(f"{n}packets")) for n, bit in bits.items()], axis=0)
+    sent, replies = cells.number("fwdpackets"), cells.number("bwdpackets")
+    backward = outcomes.reply_flags(flags, sent, replies)
+    return {"outcome": outcomes.from_flags(cells.core("protocol"), flags, backward, replies)}
 
 
 NATIVE = Dialect(
@@ -33,6 +30,6 @@ NATIVE = Dialect(
         "protocol": d.PROTOCOL,
     },
     signatures=(("fwdpackets", "fwdpayloadbytes", "fwdipbytes", "gapmean"),),
-    byte_basis="ip",
+    byte_basis="payload",
     derive=_derive,
 )

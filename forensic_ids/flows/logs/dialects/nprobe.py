@@ -16,14 +16,13 @@ def _derive(cells: Cells) -> dict[str, Values]:
     written = n("flowdurationmilliseconds")
     unwrapped = _WRAP_MILLISECONDS - written
     wrapped = (unwrapped >= 0) & (unwrapped <= _LONGEST_MILLISECONDS)
-    replies, forward = n("outpkts"), n("clienttcpflags")
+    replies, forward, backward = n("outpkts"), n("clienttcpflags"), n("servertcpflags")
     if "clienttcpflags" not in cells:
-        forward = np.where(replies == 0, n("tcpflags"), np.nan)
+        forward = n("tcpflags")
+        backward = outcomes.reply_flags(forward, n("inpkts"), replies)
     return {
         "duration": np.where(wrapped, unwrapped, written) / 1000,
-        "outcome": outcomes.from_flags(
-            cells.core("protocol"), forward, n("servertcpflags"), replies
-        ),
+        "outcome": outcomes.from_flags(cells.core("protocol"), forward, backward, replies),
     }
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from forensic_ids.flows.logs.dialects import dialect as d
-from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Role, Values
+from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.flows.logs.outcomes import flags_from_letters
 from forensic_ids.flows.logs.protocols import TCP
 from forensic_ids.flows.logs.source import Flags, Floats
@@ -29,8 +29,9 @@ def _derive_nfdump(cells: Cells) -> dict[str, Values]:
     return {
         feature_column("bwd_packets"): np.where(two_way, cells.number("opkt"), np.nan),
         feature_column("bwd_ip_bytes"): np.where(two_way, cells.number("obyt"), np.nan),
-        "_flags": np.where(two_way | (flags == 0), np.nan, flags),
+        "_flags": np.where(flags == 0, np.nan, flags),
         "_scope": cells.category("exporter"),
+        feature_column("dst_port"): d.destination_port(cells),
         "_blocked": np.zeros(len(flags)),
     }
 
@@ -47,7 +48,7 @@ NFDUMP = Dialect(
         "src6addr": d.SRC_IP,
         "dst6addr": d.DST_IP,
         "sp": d.SRC_PORT,
-        "dp": Role("port", "dst_port", "dst_port"),
+        "dp": d.DST_PORT,
         "pr": d.PROTOCOL,
         "flags": _FLAGS,
         "ipkt": d.number("fwd_packets"),
@@ -105,6 +106,7 @@ def _derive_vpc(cells: Cells) -> dict[str, Values]:
     return {
         "_flags": flags,
         "_scope": cells.category("interfaceid"),
+        feature_column("dst_port"): d.destination_port(cells),
         "_blocked": cells.category("action").numbers(lambda action: action.upper() == "REJECT"),
     }
 

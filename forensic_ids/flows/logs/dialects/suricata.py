@@ -11,6 +11,12 @@ from forensic_ids.flows.table import feature_column
 _OPTIONAL = """flow_id src_ip src_port dest_ip dest_port proto app_proto direction flow.start
 flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver flow.bytes_toclient
 tcp.tcp_flags_ts tcp.tcp_flags_tc alert.signature"""
+_COUNTS = (
+    ("flowpktstoserver", "fwd_packets"),
+    ("flowpktstoclient", "bwd_packets"),
+    ("flowbytestoserver", "fwd_frame_bytes"),
+    ("flowbytestoclient", "bwd_frame_bytes"),
+)
 
 
 def _hexadecimal(written: str) -> float:
@@ -28,7 +34,10 @@ def _derive(cells: Cells) -> dict[str, Values]:
     is_alert = cells.category("eventtype").where(lambda kind: kind == "alert")
     outcome = from_flags(cells.core("protocol"), forward, backward, replies)
     to_client: Floats = cells.category("direction").numbers(lambda way: way == "to_client")
+    # Before version 7 an alert does not say whether its source is the client or the server.
+    unoriented = is_alert & ~cells.category("direction").where(bool)
     return {
+        **{feature_column(k): np.where(unoriented, np.nan, cells.number(n)) for n, k in _COUNTS},
         "outcome": outcome,
         "alerts": cells.category("alertsignature").renamed(lambda text: " ".join(text.split())),
         feature_column("fwd_tcp_flags"): forward,
@@ -61,14 +70,11 @@ SURICATA = Dialect(
         "appproto": d.category("suricata_service", d.service_name),
         "flowstart": d.START,
         "flowend": d.END,
-        "flowpktstoserver": d.number("fwd_packets"),
-        "flowpktstoclient": d.number("bwd_packets"),
-        "flowbytestoserver": d.number("fwd_frame_bytes"),
-        "flowbytestoclient": d.number("bwd_frame_bytes"),
+        **{name: d.number(key) for name, key in _COUNTS},
         "tcptcpflagsts": d.helper("category", "it is read as a number"),
         "tcptcpflagstc": d.helper("category", "it is read as a number"),
     },
-    signatures=(("timestamp", "eventtype"),),
+    signatures=tuple(("timestamp", "eventtype", name) for name in ("flowid", "stats")),
     others=d.UNUSED,
     optional_fields=tuple(_OPTIONAL.split()),
     byte_basis="frame",

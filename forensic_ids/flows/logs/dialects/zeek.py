@@ -7,7 +7,7 @@ import numpy as np
 from forensic_ids.flows.logs.dialects import dialect as d
 from forensic_ids.flows.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.flows.logs.outcomes import first_that_holds
-from forensic_ids.flows.logs.protocols import ICMP, ICMPV6, TCP, WITH_PORTS
+from forensic_ids.flows.logs.protocols import ICMP, ICMPV6, TCP
 from forensic_ids.flows.logs.source import Flags
 from forensic_ids.flows.table import feature_column
 
@@ -49,18 +49,17 @@ def _derive(cells: Cells) -> dict[str, Values]:
         (~tcp & (replies > 0), "answered"),
         (replies == 0, "unanswered"),
     )
-    # For ICMP, Zeek puts the type and code where the ports would be.
-    port = np.where(np.isin(protocol, WITH_PORTS), cells.core("dst_port"), np.nan)
     return {
         "outcome": outcome,
         "protocol": protocol,
         feature_column("protocol"): protocol,
-        feature_column("dst_port"): port if "proto" in cells else cells.core("dst_port"),
+        feature_column("dst_port"): d.destination_port(cells),
     }
 
 
 def _exclude(cells: Cells) -> dict[str, Flags]:
-    other = cells.category("path").where(lambda path: path not in ("", "conn", "conn_red"))
+    counted = ~np.isnan(cells.number("origpkts")) | ~np.isnan(cells.number("origbytes"))
+    other = ~counted & ~cells.category("connstate").where(bool) & ("connstate" in cells)
     return {"a record of another Zeek log": other}
 
 
@@ -92,7 +91,6 @@ ZEEK = Dialect(
         "respipbytes": d.number("bwd_ip_bytes"),
         "tunnelparents": d.IDENTIFIER,
         "ipproto": d.helper("number", "it repeats the protocol"),
-        "path": d.helper("category", "it names the log"),
     },
     signatures=tuple(
         ("idorigh", "idresph", name) for name in ("connstate", "origpkts", "origbytes")
