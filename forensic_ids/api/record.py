@@ -2,15 +2,24 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
+
+from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
+from forensic_ids.custody.creation import create_case
 from forensic_ids.custody.exhibits import Acquisition, Exhibit
+from forensic_ids.custody.recorder import check_destination, deliver
 from forensic_ids.custody.statements import checked_changes
 from forensic_ids.custody.workspace import Workspace
+from forensic_ids.documents import to_json
 from forensic_ids.errors import IntegrityError, UsageError
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+from forensic_ids.ledger.heads import Head, head_of
+from forensic_ids.ledger.keys import read_identity
 from forensic_ids.progress import Watcher, no_watcher
 
 if TYPE_CHECKING:
@@ -44,8 +53,6 @@ class CaseRecord:
         key_home: Path | None = None,
     ) -> Self:
         """Make a case in a new or empty folder, and the examiner's key if there is none."""
-        from forensic_ids.custody.creation import create_case
-
         create_case(Path(folder), id, examiner, key_home)
         return cls(folder, watcher=watcher, key_home=key_home)
 
@@ -117,11 +124,16 @@ class CaseRecord:
         changes = checked_changes(statements)
         with self.workspace.recording() as recorder:
             return recorder.record(
-                Action.SET, parameters={"statements": changes}, inputs=self._exhibit_files(ids)
+                Action.SET,
+                parameters={"statements": changes},
+                inputs=self._exhibit_files(ids),
             )
 
     def exhibits(self) -> list[Exhibit]:
         return held.exhibits(self.workspace)
+
+    def chain_of_custody(self, id: str) -> list[held.CustodyEvent]:
+        return held.chains_of_custody(self.workspace)[self._named_exhibits(id)[0].id]
 
     def entries(self) -> Sequence[Entry]:
         return self.workspace.entries()
@@ -141,9 +153,144 @@ class CaseRecord:
         columns = [field.name for field in dataclasses.fields(Entry)]
         return _table(columns, ([getattr(e, name) for name in columns] for e in self.entries()))
 
-    def _exhibit_files(self, ids: Ids) -> Mapping[str, RecordedFile]:
-        chosen = held.select(self.exhibits(), (ids,) if isinstance(ids, str) else tuple(ids))
-        return {f"exhibit/{exhibit.id}": exhibit.file for exhibit in chosen}
+    def transfer(
+        self,
+        ids: Ids,
+        *,
+        to: str,
+        giver: str | None = None,
+        purpose: str | None = None,
+        where: str | None = None,
+        when: str | None = None,
+        authority: str | None = None,
+    ) -> Entry:
+        """Record that exhibits changed hands."""
+        words = {"recipient": to, "from": giver, "purpose": purpose, "where": where}
+        return self._state(Action.TRANSFER, {**words, "when": when, "authority": authority}, ids)
+
+    def access(
+        self, ids: Ids, *, purpose: str, by: str | None = None, when: str | None = None
+    ) -> Entry:
+        """Record that somebody looked at exhibits outside fids."""
+        return self._state(Action.ACCESS, {"purpose": purpose, "by": by, "when": when}, ids)
+
+    def note(self, text: str, ids: Ids = ()) -> Entry:
+        """Record a note on the case, or on exhibits."""
+        return self._state(Action.NOTE, {"note": text}, ids)
+
+    def correct(self, seq: int, text: str) -> Entry:
+        """Say what is wrong in an entry, which itself stays as it is."""
+        entries = self.entries()
+        if not 1 <= seq <= len(entries):
+            raise UsageError(f"There is no entry {seq}: the ledger has 1 to {len(entries)}.")
+        ids = held.exhibit_ids(entries[seq - 1])
+        return self._state(Action.CORRECT, {"correction": text}, ids, corrects=seq)
+
+    def dispose(
+        self, ids: Ids, *, how: str, authority: str | None = None, delete_copy: bool = False
+    ) -> Entry:
+        """Record what became of exhibits, and leave them out of later analyses."""
+        with self.workspace.recording(Action.DISPOSE) as recorder:
+            words = {"manner": how, "authority": authority}
+            return events.dispose(recorder, self._named_exhibits(ids), words, delete_copy)
+
+    def locate(self, id: str, place: PathLike) -> Entry:
+        """Find an exhibit that was registered in place, at a file or anywhere under a folder."""
+        with self.workspace.recording(Action.LOCATE) as recorder:
+            return events.locate(recorder, self._named_exhibits(id)[0], Path(place))
+
+    def resume(self, reason: str) -> Entry:
+        """Go on from a copy that lacks entries made on this machine, and record the gap."""
+        with self.workspace.recording(Action.RESUME) as recorder:
+            return events.resume(recorder, reason)
+
+    def close(self, reason: str = "The examination is finished.") -> Entry:
+        """Seal the case, if it verifies. After this it takes only custody entries and exports."""
+        from forensic_ids.api.verification import verify
+
+        with self.workspace.recording():
+            if problems := verify(self.folder).problems:
+                raise IntegrityError("\n".join([*problems, "So the case was not closed."]))
+            return self._state(Action.CLOSE, {"reason": reason})
+
+    def reopen(self, reason: str) -> Entry:
+        with self.workspace.recording(Action.REOPEN):
+            if not self.workspace.chain().closed:
+                raise UsageError("The case is not closed.")
+            return self._state(Action.REOPEN, {"reason": reason})
+
+    def enrol(self, certificate: PathLike) -> Entry:
+        """Let the holder of a certificate sign in this case."""
+        identity = read_identity(Path(certificate))
+        with self.workspace.recording() as recorder:
+            return examiners.enrol(recorder, identity)
+
+    def revoke(self, fingerprint: str, reason: str) -> Entry:
+        """Bar a key from further entries. Those that it has signed stay valid."""
+        with self.workspace.recording(Action.REVOKE) as recorder:
+            return examiners.revoke(recorder, fingerprint, reason)
+
+    def replace_key(self, reason: str, successor: str | None = None) -> Entry:
+        """Change to a new key, or to the one on this machine with the fingerprint `successor`."""
+        with self.workspace.recording() as recorder:
+            return examiners.replace_key(recorder, reason, successor)
+
+    def checkpoint(self, destination: PathLike, *, timestamp_url: str | None = None) -> Head:
+        """Write the signed head, to keep outside the case.
+
+        No entry records this: the checkpoint would not cover that entry.
+        """
+        path = check_destination(Path(destination))
+        with self.workspace.recording(Action.EXPORT) as recorder:
+            envelope, head = recorder.checkpoint(), head_of(self.workspace.chain())
+        if timestamp_url:
+            from forensic_ids.audit.timestamps import fetch_token
+
+            token = fetch_token(timestamp_url, envelope.payload)
+            envelope = msgspec.structs.replace(envelope, timestamp=token)
+        deliver(to_json(envelope), path)
+        return head
+
+    def export_bundle(self, destination: PathLike, *, withhold_evidence: bool = False) -> Entry:
+        """Write the record as a BagIt zip; or only its ledger and shareable outputs."""
+        from forensic_ids.audit.bundles import write_bundle
+
+        with self.workspace.recording(Action.EXPORT) as recorder:
+            handed = [e for e in self.exhibits() if not (withhold_evidence or e.deleted)]
+            return recorder.export(
+                destination,
+                "bundle",
+                lambda path: write_bundle(recorder, path, withhold_evidence),
+                inputs=events.as_inputs(handed),
+                parameters={"evidence_withheld": withhold_evidence},
+            )
+
+    def export_ledger(self, destination: PathLike) -> Entry:
+        """Write the entries as DSSE envelopes."""
+        from forensic_ids.audit.interchange import write_envelopes
+
+        with self.workspace.recording(Action.EXPORT) as recorder:
+            return recorder.export(destination, "ledger", partial(write_envelopes, self.workspace))
+
+    def export_case_uco(self, destination: PathLike) -> Entry:
+        """Write exhibits, custody and steps as CASE/UCO JSON-LD."""
+        from forensic_ids.audit.interchange import write_case_uco
+
+        with self.workspace.recording(Action.EXPORT) as recorder:
+            return recorder.export(destination, "case-uco", partial(write_case_uco, self.workspace))
+
+    def _state(
+        self, action: str, words: Mapping[str, str | None], ids: Ids = (), **parameters: object
+    ) -> Entry:
+        with self.workspace.recording(action) as recorder:
+            return events.stated(recorder, action, words, self._named_exhibits(ids), **parameters)
+
+    def _exhibit_files(self, ids: Ids) -> dict[str, RecordedFile]:
+        return events.as_inputs(self._named_exhibits(ids))
+
+    def _named_exhibits(self, ids: Ids) -> list[Exhibit]:
+        wanted = (ids,) if isinstance(ids, str) else tuple(ids)
+        return held.select(self.exhibits(), wanted) if wanted else []
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "pd.DataFrame":

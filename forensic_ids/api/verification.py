@@ -36,7 +36,7 @@ def verify(
     def replayer(workspace: Workspace) -> tuple[Check, list[StepReplay]]:
         from forensic_ids.pipeline.registry import STEPS
         from forensic_ids.pipeline.replay import replay
-        from forensic_ids.reporting.rendering import check_report
+        from forensic_ids.reporting.checking import check_report
 
         return replay(workspace, STEPS, check_report, watcher)
 

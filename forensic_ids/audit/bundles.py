@@ -46,8 +46,7 @@ class Contents:
     tag_files: dict[str, str]  # SHA-256 by name
 
 
-def write_bundle(recorder: Recorder, path: Path, withhold: bool) -> list[str]:
-    """Return what is withheld."""
+def write_bundle(recorder: Recorder, path: Path, withhold: bool) -> None:
     workspace = recorder.workspace
     chain = workspace.chain()
     as_bundled = Workspace(workspace.root)
@@ -94,7 +93,6 @@ def write_bundle(recorder: Recorder, path: Path, withhold: bool) -> list[str]:
                 archive.open(_member(f"{top}/{PAYLOAD}/{name}"), "w", force_zip64=True) as writer,
             ):
                 shutil.copyfileobj(reader, writer, 2**20)
-    return withheld
 
 
 def _member(name: str) -> zipfile.ZipInfo:

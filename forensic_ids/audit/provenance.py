@@ -39,7 +39,7 @@ def unfounded(chain: Chain) -> Iterator[str]:
             misplaced = file.path.startswith((_RESULTS, "reports/"))
             if not is_report and (misplaced or _origin(file, entry) is None):
                 yield f"Entry {entry.seq} ({entry.action}) is no step, yet puts out {file.path}."
-        if is_step or entry.action in (Action.ANALYSIS, Action.REPORT):
+        if is_step or entry.action != Action.EXPORT:
             for name, file in entry.inputs.items():
                 prefix = name.partition("/")[0]
                 wanted = prefix if prefix in _DESCRIPTIONS else "result"

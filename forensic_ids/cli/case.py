@@ -1,12 +1,17 @@
 """`fids case`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.common import Outcome, command, output_option
 from forensic_ids.cli.terminal import say
 from forensic_ids.progress import Watcher
+
+if TYPE_CHECKING:
+    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.ledger.entries import Entry
 
 
 @command("init", example='fids case init case --id 2027-001 --examiner "Examiner"', on_case=False)
@@ -30,9 +35,68 @@ def init(watcher: Watcher, folder: Path, case_id: str | None, examiner: str | No
     return Outcome({**data, "fingerprint": case.fingerprint}, show)
 
 
+_reason = click.option("--reason", required=True, metavar="TEXT", help="Why.")
+
+
+def recorded(entry: "Entry", then: str = "") -> Outcome:
+    return Outcome(entry, lambda: say(f"Recorded as entry {entry.seq}. {then}".strip()))
+
+
+@command("checkpoint", example="fids case checkpoint -o ../checkpoint.json")
+@output_option
+@click.option("--timestamp-url", metavar="URL", help="Get an RFC 3161 timestamp from there.")
+def checkpoint(case: "CaseRecord", output: Path, timestamp_url: str | None) -> Outcome:
+    """Write the ledger's signed head. Kept elsewhere, it shows any later cut or rewrite."""
+    head = case.checkpoint(output, timestamp_url=timestamp_url)
+
+    def show() -> None:
+        say(f"Wrote {output}, for entries 1 to {head.entries}. Head: {head.head}")
+        say("Give it to somebody else to keep.")
+
+    return Outcome(head, show)
+
+
+@command("note", example="fids case note 'Asked the operator for the DHCP leases'")
+@click.argument("text")
+@click.option("--exhibit", "ids", multiple=True, metavar="ID", help="An exhibit that it concerns.")
+def note(case: "CaseRecord", text: str, ids: tuple[str, ...]) -> Outcome:
+    """Record a note on the case, or on exhibits."""
+    return recorded(case.note(text, ids))
+
+
+@command("correct", example="fids case correct 2 'Collected on 4 May, not 3 May'")
+@click.argument("seq", metavar="ENTRY", type=int)
+@click.argument("text")
+def correct(case: "CaseRecord", seq: int, text: str) -> Outcome:
+    """Correct a mistake by a new entry. The old entry stays as it is."""
+    return recorded(case.correct(seq, text))
+
+
+@command("resume", example="fids case resume --reason 'Restored from the backup of 3 May'")
+@_reason
+def resume(case: "CaseRecord", reason: str) -> Outcome:
+    """Go on from an earlier copy of the case, and record the gap."""
+    return recorded(case.resume(reason), "Every later verification will show the gap.")
+
+
+@command("close", example="fids case close")
+@click.option("--reason", metavar="TEXT", help="Why.")
+def close(case: "CaseRecord", reason: str | None) -> Outcome:
+    """Seal the case. It then takes only exports and records of custody."""
+    entry = case.close(reason) if reason else case.close()
+    return recorded(entry, "The case is closed. Now make a last checkpoint, to keep elsewhere.")
+
+
+@command("reopen", example="fids case reopen --reason 'Further evidence has come in'")
+@_reason
+def reopen(case: "CaseRecord", reason: str) -> Outcome:
+    """Open a closed case again, on the record."""
+    return recorded(case.reopen(reason))
+
+
 group = click.Group(
     "case",
-    [init],
+    [init, checkpoint, note, correct, resume, close, reopen],
     help="Make, checkpoint and close a case.",
     epilog="\b\nExample:\n  fids case init case --id 2027-001",
 )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from forensic_ids.cli.case import recorded
 from forensic_ids.cli.common import Outcome, command
 from forensic_ids.cli.terminal import say, table
 from forensic_ids.errors import UsageError
@@ -180,9 +181,7 @@ def set_(case: "CaseRecord", ids: tuple[str, ...], unset: list[str], **options: 
     """State what an exhibit cannot say of itself: its role, labels or time zone."""
     withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
     entry = case.set_evidence(ids, **withdrawn | _stated(options))
-    return Outcome(
-        entry, lambda: say(f"Recorded as entry {entry.seq}. Run `fids analyze` to apply it.")
-    )
+    return recorded(entry, "Run `fids analyze` to apply it.")
 
 
 COMMANDS = [add, list_, set_]

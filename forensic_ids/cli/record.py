@@ -2,14 +2,21 @@
 
 import click
 
-from forensic_ids.cli import case, evidence, log, verify
+from forensic_ids.cli import case, custody, evidence, handover, keys, log, verify
 
 _evidence = click.Group(
     "evidence",
-    evidence.COMMANDS,
+    evidence.COMMANDS + custody.COMMANDS,
     help="Take evidence into custody, and record what becomes of it.",
     epilog="\b\nExample:\n  fids evidence add capture.pcap",
 )
 
-COMMANDS: list[click.Command] = [case.group, _evidence, log.log, verify.verify, verify.timestamp]
-EXPORTS: list[click.Command] = []
+COMMANDS: list[click.Command] = [
+    case.group,
+    _evidence,
+    keys.group,
+    log.log,
+    verify.verify,
+    verify.timestamp,
+]
+EXPORTS: list[click.Command] = handover.EXPORTS

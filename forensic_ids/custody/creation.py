@@ -6,8 +6,6 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
-
 from forensic_ids.custody import files
 from forensic_ids.custody.recorder import sign_row
 from forensic_ids.custody.versions import present_versions
@@ -46,7 +44,7 @@ def create_case(
         raise UsageError(f"The keys in {key_home} would be inside the case. Choose another folder.")
     signer = keys.signer_for(key_home, examiner, protect=key_home != home.demo_home())
     (root / WORK).mkdir(parents=True, exist_ok=True)
-    with FileLock(root / LOCK):
+    with files.locked(root / LOCK):
         _check_free(root)
         draft = root / _DRAFT
         draft.mkdir(exist_ok=True)

@@ -60,6 +60,7 @@ class Exhibit:
     statements: Statements
     stated_in: tuple[int, ...]  # the entries that made the statements
     disposed: bool = False
+    deleted: bool = False  # the case's copy, on disposal
     analysed_as: str | None = None  # the role in the latest analysis
 
     @property
@@ -90,7 +91,11 @@ def exhibits(workspace: Workspace) -> list[Exhibit]:
         elif entry.action in (Action.ADD, Action.RECEIPT, Action.SET, Action.DISPOSE):
             for id in exhibit_ids(entry):
                 found[id] = _updated(found.get(id), id, entry, workspace)
-    return [replace(exhibit, analysed_as=roles.get(id)) for id, exhibit in found.items()]
+    deleted = deleted_copies(workspace.entries())
+    return [
+        replace(exhibit, analysed_as=roles.get(id), deleted=exhibit.file in deleted)
+        for id, exhibit in found.items()
+    ]
 
 
 def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspace) -> Exhibit:

@@ -90,6 +90,23 @@ def make_read_only(path: Path) -> None:
     path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o444)
 
 
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[bool]:
+    """Whether the lock was taken. The system frees it when its holder dies."""
+    from filelock import FileLock, Timeout  # slow to import, and most commands only read
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()
+
+
 def check_new(destination: Path) -> None:
     if os.path.lexists(destination):
         raise UsageError(f"{destination} exists, and fids overwrites nothing. Give another name.")

@@ -8,7 +8,7 @@ commit leaves only leftovers; after it, the next command finishes the moves.
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,6 @@ from types import MappingProxyType
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from forensic_ids.custody import files
 from forensic_ids.custody.private import PRIVATE, write_private
@@ -214,15 +213,19 @@ def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder
             raise UsageError(
                 "The case is closed. To work on it again, use `fids case reopen --reason TEXT`."
             )
-        signer = enrolled_signer(workspace, chain)
+        signer = _enrolled_signer(workspace, chain)
         _finish_moves(workspace)
         _clear_leftovers(workspace)
         yield Recorder(workspace, signer)
 
 
-def enrolled_signer(workspace: Workspace, chain: Chain) -> Signer:
+def held_keys(workspace: Workspace) -> dict[str, keys.StoredKey]:
     homes = [workspace.key_home] if workspace.key_home else [home.user_home(), home.demo_home()]
-    held = {key.identity.fingerprint: key for each in homes for key in keys.stored_keys(each)}
+    return {key.identity.fingerprint: key for each in homes for key in keys.stored_keys(each)}
+
+
+def _enrolled_signer(workspace: Workspace, chain: Chain) -> Signer:
+    held = held_keys(workspace)
     usable = [
         keys.StoredKey(held[identity.fingerprint].path, identity)
         for identity in chain.active
@@ -232,26 +235,25 @@ def enrolled_signer(workspace: Workspace, chain: Chain) -> Signer:
         return keys.unlock(key)
     names = ", ".join(sorted({identity.name for identity in chain.active}))
     raise NotPossibleError(
-        f"You have no key in {homes[0]} that may sign in this case; its examiners are: {names}. "
-        "Restore yours with `fids key import`, or have one of them run `fids key enrol`."
+        f"{os.environ.get('FIDS_EXAMINER') or 'This user'} has no key in "
+        f"{workspace.key_home or home.user_home()} that may sign in this case. Its examiners "
+        f"are: {names}. "
+        "Restore your key with `fids key import`, or have one of them run `fids key enrol`."
     )
 
 
 @contextmanager
 def _locked(workspace: Workspace) -> Iterator[None]:
     workspace.work_folder()
-    lock = FileLock(workspace.root / LOCK)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        title = "Waiting for another command on this case"
-        workspace.watcher(title, 0)
-        lock.acquire()
+    with files.locked(workspace.root / LOCK, wait=False) as taken:
+        if taken:
+            yield
+            return
+    title = "Waiting for another command on this case"
+    workspace.watcher(title, 0)
+    with files.locked(workspace.root / LOCK):
         workspace.watcher(title, 1)
-    try:
         yield
-    finally:
-        lock.release()
 
 
 def _finish_moves(workspace: Workspace) -> None:
@@ -273,8 +275,9 @@ def _clear_leftovers(workspace: Workspace) -> None:
     for path in list(workspace.work_folder().iterdir()):
         if path.name.startswith("scratch-") and not path.is_symlink():
             in_use = path.with_suffix(".lock")
-            with suppress(Timeout), FileLock(in_use, blocking=False):
-                files.remove(path.with_suffix(""))
-                files.remove(in_use)
+            with files.locked(in_use, wait=False) as abandoned:
+                if abandoned:
+                    files.remove(path.with_suffix(""))
+                    files.remove(in_use)
         elif path != workspace.root / LOCK:
             files.remove(path)

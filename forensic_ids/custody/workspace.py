@@ -198,8 +198,6 @@ class Workspace:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty folder, removed afterwards; outside the case only if that is read-only."""
-        from filelock import FileLock
-
         if not os.access(self.root, os.W_OK):
             with tempfile.TemporaryDirectory(prefix="fids-") as elsewhere:
                 yield Path(elsewhere)
@@ -207,7 +205,7 @@ class Workspace:
         folder = self.work_folder() / f"scratch-{secrets.token_hex(8)}"
         in_use = folder.with_suffix(".lock")  # tells other commands that this is no leftover
         try:
-            with FileLock(in_use):
+            with files.locked(in_use):
                 folder.mkdir()
                 yield folder
         finally:

@@ -25,6 +25,10 @@ class StoredKey:
     path: Path
     identity: Identity
 
+    @property
+    def home(self) -> Path:
+        return self.path.parents[1]
+
 
 def stored_keys(home: Path) -> list[StoredKey]:
     """The keys in a home, oldest first."""
@@ -54,7 +58,8 @@ def choose(keys: Sequence[StoredKey], examiner: str | None) -> StoredKey | None:
     names = sorted({key.identity.name for key in keys})
     if not examiner and len(names) > 1:
         raise UsageError(
-            f"There are keys here for {' and '.join(names)}. Set FIDS_EXAMINER to say who you are."
+            f"There are keys here for {' and '.join(names)}. Say who you are: set "
+            "FIDS_EXAMINER to your name, or give --examiner where the command has it."
         )
     matching = [key for key in keys if not examiner or key.identity.name == examiner]
     return matching[-1] if matching else None

@@ -1,0 +1,77 @@
+"""The `fids evidence` commands that record and show what becomes of an exhibit."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from forensic_ids.cli.case import recorded
+from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.terminal import heading, say, table
+
+if TYPE_CHECKING:
+    from forensic_ids.api.record import CaseRecord
+
+_ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+_when = click.option("--when", metavar="TEXT", help="When, if not now.")
+_authority = click.option("--authority", metavar="TEXT", help="On what authority.")
+
+
+@command("show", example="fids evidence show E001")
+@click.argument("id")
+def show(case: "CaseRecord", id: str) -> Outcome:
+    """Show an exhibit's chain of custody."""
+    events = case.chain_of_custody(id)
+
+    def print_events() -> None:
+        say(f"Chain of custody of {id.upper()}", "bold")
+        for event in events:
+            heading(f"{event.time:%Y-%m-%d %H:%M:%S} UTC  {event.summary}")
+            table((), [("entry", f"{event.seq}, by {event.examiner}"), *event.details.items()])
+
+    return Outcome({"events": events}, print_events)
+
+
+@command("transfer", example="fids evidence transfer E001 --to 'Second Examiner' --purpose Review")
+@_ids
+@click.option("--to", required=True, metavar="NAME", help="Who received it.")
+@click.option("--from", "giver", metavar="NAME", help="Who handed it over, if not you.")
+@click.option("--purpose", metavar="TEXT", help="What for.")
+@click.option("--where", metavar="TEXT", help="Where.")
+@_when
+@_authority
+def transfer(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
+    """Record that exhibits changed hands."""
+    return recorded(case.transfer(ids, **words))
+
+
+@command("access", example="fids evidence access E001 --purpose 'Opened in Wireshark'")
+@_ids
+@click.option("--purpose", required=True, metavar="TEXT", help="What for.")
+@click.option("--by", metavar="NAME", help="Who, if not you.")
+@_when
+def access(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
+    """Record that somebody looked at exhibits outside fids."""
+    return recorded(case.access(ids, **words))
+
+
+@command("dispose", example="fids evidence dispose E001 --how 'Returned to its owner'")
+@_ids
+@click.option("--how", required=True, metavar="TEXT", help="What became of it.")
+@_authority
+@click.option("--delete-copy", is_flag=True, help="Also delete the case's copy, for good.")
+def dispose(case: "CaseRecord", ids: tuple[str, ...], **options: Any) -> Outcome:
+    """Record the disposal of exhibits. Later analyses leave them out."""
+    copy = "is deleted; what was derived from it stays" if options["delete_copy"] else "stays"
+    return recorded(case.dispose(ids, **options), f"The copy {copy}.")
+
+
+@command("locate", example="fids evidence locate E001 /mnt/evidence")
+@click.argument("id")
+@click.argument("place", metavar="PATH", type=click.Path(path_type=Path))
+def locate(case: "CaseRecord", id: str, place: Path) -> Outcome:
+    """Find an exhibit that was registered in place and has moved, by its hash."""
+    return recorded(case.locate(id, place), f"{id.upper()} is found, and has its recorded hash.")
+
+
+COMMANDS = [show, transfer, access, dispose, locate]

@@ -1,0 +1,74 @@
+"""Entries about what becomes of a case and its exhibits. Free text goes in a salted artifact."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from forensic_ids.custody import files
+from forensic_ids.custody.exhibits import Exhibit
+from forensic_ids.custody.recorder import Recorder
+from forensic_ids.errors import IntegrityError, UsageError
+from forensic_ids.ledger import home
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+from forensic_ids.ledger.heads import undeclared_departure
+
+
+def as_inputs(exhibits: Sequence[Exhibit]) -> dict[str, RecordedFile]:
+    return {f"exhibit/{exhibit.id}": exhibit.file for exhibit in exhibits}
+
+
+def stated(
+    recorder: Recorder,
+    action: str,
+    words: Mapping[str, str | None],
+    exhibits: Sequence[Exhibit] = (),
+    **parameters: object,
+) -> Entry:
+    """Record the examiner's words. The first of them is required."""
+    label, text = next(iter(words.items()))
+    if not (text and text.strip()):
+        raise UsageError(f"The {label.replace('_', ' ')} is empty. Say what is to be recorded.")
+    private = {key: files.as_text(text) for key, text in words.items() if text}
+    return recorder.record(
+        action, parameters=parameters, inputs=as_inputs(exhibits), private=private
+    )
+
+
+def resume(recorder: Recorder, reason: str) -> Entry:
+    chain = recorder.workspace.chain()
+    left = home.remembered_head(chain.entries[0].case_uid)
+    state = undeclared_departure(chain, left)
+    if left is None or state is None:
+        raise UsageError("This folder has all that this machine remembers: there is no gap.")
+    gap = {"state": state, "left_entries": left.entries, "left_head": left.head}
+    return stated(recorder, Action.RESUME, {"reason": reason}, (), **gap)
+
+
+def dispose(
+    recorder: Recorder, exhibits: Sequence[Exhibit], words: Mapping[str, str | None], delete: bool
+) -> Entry:
+    workspace = recorder.workspace
+    if delete and (outside := [exhibit.id for exhibit in exhibits if exhibit.in_place]):
+        raise UsageError(f"{outside[0]} is kept outside the case, where fids deletes nothing.")
+    producers = workspace.chain().producers
+    copies = [
+        workspace.checked_path(each.file)  # so that a changed exhibit cannot vanish unnoticed
+        for each in (exhibits if delete else ())
+        if not each.deleted
+        or workspace.locate(str(workspace.stored_path(each.file, producers[each.file])))
+    ]
+    entry = stated(recorder, Action.DISPOSE, words, exhibits, deleted=delete)
+    for path in copies:
+        path.unlink()
+    return entry
+
+
+def locate(recorder: Recorder, exhibit: Exhibit, place: Path) -> Entry:
+    if not exhibit.in_place:
+        raise UsageError(f"{exhibit.id} is held in the case. To restore it, add the file again.")
+    found = files.by_hash([place], {exhibit.size}).get(exhibit.file.sha256)
+    if found is None and place.is_dir():
+        raise UsageError(f"No file in {place} has the hash of {exhibit.id}. Name another place.")
+    if found is None:
+        raise IntegrityError(f"{place} does not have the hash of {exhibit.id}.")
+    home.remember_place(exhibit.file.sha256, found)
+    return stated(recorder, Action.LOCATE, {"path": str(found)}, [exhibit])
