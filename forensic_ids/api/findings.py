@@ -165,7 +165,7 @@ class Findings(CaseRecord):
             else:
                 write_rows(draft, findings_table(found, latest_reviews(self.workspace, found)))
 
-        sha256 = self._export(path, "findings", write, {})
+        sha256 = self._hand_out(path, "findings", write, {})
         return FindingExport(path, sha256, len(found), "finding", document.notes)
 
     def export_timeline(self, destination: PathLike) -> FindingExport:
@@ -187,7 +187,7 @@ class Findings(CaseRecord):
         placed = list(filter(has_utc_time, found))
         events = timeline(self.id, placed, latest_reviews(self.workspace, found))
         facts = {"left_out": left_out}
-        sha256 = self._export(path, "timeline", lambda draft: write_rows(draft, events), facts)
+        sha256 = self._hand_out(path, "timeline", lambda draft: write_rows(draft, events), facts)
         return FindingExport(path, sha256, len(events), "event", notes)
 
     def export_packets(self, id: str, destination: PathLike, evidence: Ids = ()) -> FindingExport:
@@ -222,7 +222,7 @@ class Findings(CaseRecord):
 
         facts = {"finding": finding.id, "digest": finding.digest}
         used = {**inputs, "members.parquet": files["members.parquet"]}
-        sha256 = self._export(path, "packets", write, facts, used)
+        sha256 = self._hand_out(path, "packets", write, facts, used)
         notes = [
             f"The finding's flows in {it} are not in this file."
             for it in holders
@@ -236,7 +236,7 @@ class Findings(CaseRecord):
         file = latest_analysis(self.workspace).files[name]
         return read_json(self.workspace.checked_path(file), kind)
 
-    def _export(
+    def _hand_out(
         self,
         path: Path,
         kind: str,

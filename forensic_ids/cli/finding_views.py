@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.detection.findings.wording import (
     counted,
+    including,
     listed,
     moment,
     protocol_name,
@@ -89,9 +90,9 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         ("Packets", both_ways(*packets)),
     ]
     for volume in finding.volumes:
-        sent = None if volume.fwd_bytes is None else size(volume.fwd_bytes, volume.basis)
+        sent = None if volume.fwd_bytes is None else size(volume.fwd_bytes)
         back = None if volume.bwd_bytes is None else size(volume.bwd_bytes)
-        facts.append(("Bytes", both_ways(sent, back)))
+        facts.append(("Bytes", both_ways(sent, back) + including(volume.basis) * bool(sent)))
     places = [f"{it.flows:,} in {it.evidence}" for it in finding.exhibits]
     return [fact for fact in (*facts, ("Flows", listed(places))) if fact[1]]
 

@@ -134,7 +134,8 @@ def _usual_length(count: Integers) -> Floats:
     """The mean path length in a tree grown on so many flows."""
     many = np.maximum(count, 2)
     estimate = 2 * (np.log(many - 1) + np.euler_gamma) - 2 * (many - 1) / many
-    return np.where(count > 2, estimate, count == 2).astype(np.float64)
+    length: Floats = np.where(count > 2, estimate, count == 2)
+    return length
 
 
 @stage

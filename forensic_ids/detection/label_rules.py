@@ -15,6 +15,7 @@ Origin = Literal["examiner", "sensor alerts", "model-labelled"]
 
 OUTLIER = "anomaly (model-labelled)"
 MOST_INDICATOR_BYTES = 64 << 20
+_IN_LINK = re.compile(r"(?:\w+://|(?!.*/))(?:([\d.]+)|\[([^\]]+)\])(?::\d+)?(?:/.*)?")
 _PROTOCOLS = {"icmp": 1, "tcp": 6, "udp": 17, "icmpv6": 58}
 
 
@@ -125,10 +126,14 @@ def _any(names: list[str]) -> str:
     return listed(names).replace(" and ", " or ")
 
 
+def _armed(text: str) -> str:
+    """Reports write 192.0.2[.]1, so that nobody follows it."""
+    return re.sub(r"[\[(]([.:])[\])]", r"\1", text)
+
+
 def network(text: str) -> str:
-    """An address or a network, in its one spelling. Reports often write 192.0.2[.]1."""
-    plain = re.sub(r"[\[(]([.:])[\])]", r"\1", text.strip())
-    plain = re.sub(r"(?i)^::ffff:(?=[\d.]+$)", "", plain)
+    """An address or a network, in its one spelling."""
+    plain = re.sub(r"(?i)^::ffff:(?=[\d.]+$)", "", _armed(text.strip()))
     try:
         found = ip_network(plain, strict=False)
     except ValueError:
@@ -166,24 +171,26 @@ def time_of(text: str | datetime) -> datetime:
 def read_indicators(path: Path) -> tuple[list[str], int]:
     """The addresses and networks in a list or a table, and how many lines held none.
 
-    A line with several is refused, since the others may be the victim's.
+    A table with several on a line is refused, since the others may be the victims'.
     """
     if not path.is_file() or path.stat().st_size > MOST_INDICATOR_BYTES:
         raise UsageError(f"{path} must be a text file of at most {MOST_INDICATOR_BYTES >> 20} MB.")
-    found, unused = set(), 0
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
-        text = line.partition("#")[0].strip()
+    text = path.read_text("utf-8-sig", "replace")
+    lines = [line.partition("#")[0].strip(" \t,;") for line in text.splitlines()]
+    found, unused, several = set(), 0, len(list(filter(None, lines))) > 1
+    for number, line in enumerate(lines, 1):
         held = set()
-        for word in re.findall(r"[^\s,;|\"']*[.:][^\s,;|\"']*", text):
+        for word in re.split(r"[\s,;|\"']+", _armed(line)):
+            bare = _IN_LINK.fullmatch(word)
             with suppress(UsageError):
-                held.add(network(word))
-        if len(held) > 1 and len(held) < len(re.findall(r"[^\s,;|\"']+", text)):
+                held.add(network(bare[1] or bare[2] if bare else word))
+        if len(held) > 1 and several:
             raise UsageError(
-                f"Line {number} of {path.name} holds several addresses among other text, and not "
-                "all may be indicators. Give a file with only the column of indicators."
+                f"Line {number} of {path.name} holds several addresses, and not all may be "
+                "indicators. Give a file with one on each line."
             )
         found |= held
-        unused += bool(text.strip(",;") and not held)
+        unused += bool(line and not held)
     if not found:
         raise UsageError(
             f"{path.name} holds no address or network. Give UTF-8 text with one on each line; "

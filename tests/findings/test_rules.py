@@ -6,6 +6,8 @@ from datetime import timedelta
 
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from forensic_ids.detection.behaviour.settings import BehaviourSettings, PortScanSettings
 from tests.findings.traffic import (
@@ -208,6 +210,32 @@ def test_a_flood_beside_a_scan_is_kept_apart(tmp_path):
     flows = scan(ports=range(100, 400)) + [silent(n / 200, port=80) for n in range(4000)]
     found = examined(tmp_path, flows).findings
     assert {(it.kind, it.flows) for it in found} == {("port_scan", 300), ("flood", 4000)}
+
+
+def test_a_victims_own_users_are_not_named_in_a_flood(tmp_path):
+    flows = [silent(n / 200, OUTSIDE) for n in range(4000)] + [silent(5), flow(6)]
+    assert [(it.src_ip, it.flows) for it in examined(tmp_path, flows).findings] == [(OUTSIDE, 4000)]
+
+
+ODD_VALUES = {
+    **dict.fromkeys(("src_ip", "dst_ip"), (None, "::1", "x'); --")),
+    **dict.fromkeys(("src_port", "dst_port", "protocol"), (None, 0)),
+    **dict.fromkeys(("fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes"), (None, 0, 2**63 - 1)),
+    "duration": (None, -1.0, 1e300),
+    "outcome": (None, "partial"),
+    "t": (-1e9, 2e11),
+}
+ODDITIES = [(name, value) for name, values in ODD_VALUES.items() for value in values]
+
+
+@settings(max_examples=12)
+@given(st.lists(st.sampled_from(ODDITIES), min_size=1, max_size=5), st.sampled_from([1, 2]))
+def test_odd_values_break_nothing_and_no_flow_is_cited_twice(tmp_path_factory, oddities, step):
+    folder, flows = tmp_path_factory.mktemp("odd"), scan() + sweep() + guesses(22) + beacon()
+    flows[::step] = [it | dict(oddities) for it in flows[::step]]
+    found = examined(folder, flows).findings
+    records = pq.read_table(folder / "members.parquet")["record"].to_pylist()
+    assert len(records) == len(set(records)) == sum(it.flows for it in found)
 
 
 def test_thresholds_decide(tmp_path):

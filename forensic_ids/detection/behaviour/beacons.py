@@ -71,7 +71,7 @@ def beacons(store: Store, settings: BehaviourSettings) -> list[Event]:
                 SELECT *, median(sent) OVER (PARTITION BY event, failed) AS usual FROM found
             ), audience AS (
                 SELECT dst, count(DISTINCT src) AS sources
-                FROM flow SEMI JOIN found USING (dst) GROUP BY dst
+                FROM flow SEMI JOIN (SELECT DISTINCT dst FROM found) USING (dst) GROUP BY dst
             )
             SELECT event, protocol, dport, s.private, d.private, sources,
                 count_if(abs(sent - usual) <= {ALIKE} * usual) / count(*),

@@ -13,6 +13,7 @@ _WORKLOAD_MINUTES = 120
 _DIRECT = Technique("T1498.001", "Network Denial of Service: Direct Network Flood")
 _EXHAUSTION = Technique("T1499.002", "Endpoint Denial of Service: Service Exhaustion Flood")
 _LOAD_TEST = "An authorised load test or measurement of bandwidth."
+_BYSTANDERS = "Some of the sources may be ordinary clients that came at the same time."
 _NO_EFFECT = "Flow records do not show whether the service suffered."
 
 
@@ -35,6 +36,11 @@ class _Burst:
 def floods(store: Store, settings: BehaviourSettings) -> list[Event]:
     _mark(store, settings)
     episodes(store, "found", "FROM marked", "dst, protocol", settings.flood.pause_seconds)
+    # Where busy clients sent nearly all of a flood, the others are the victim's ordinary users.
+    store.run(f"""
+        DELETE FROM found WHERE NOT busy AND event IN (
+            SELECT event FROM found GROUP BY event
+            HAVING count_if(NOT busy) < least(count(*) / 2, {settings.flood.flows[0]}))""")
     events = []
     for row in store.rows(f"""
         WITH bursts AS (
@@ -182,7 +188,7 @@ def _of_flows(store: Store, settings: BehaviourSettings, burst: _Burst) -> Event
             (served and burst.crowd, "medium", "Most flows came from clients that were not busy."),
             (served and burst.protocol != TCP, "low", "Most were answered, as lookups are."),
         ),
-        [_NO_EFFECT],
+        [_NO_EFFECT, *([_BYSTANDERS] if burst.crowd else [])],
     )
 
 

@@ -115,7 +115,8 @@ def host_sweeps(store: Store, settings: BehaviourSettings) -> list[Event]:
         WITH spans AS (
             SELECT event, {keys}, min(t) AS first, max(t) AS last FROM found GROUP BY ALL)
         SELECT DISTINCT event, dst FROM (
-            SELECT {keys}, dst, t + {60 * SECOND} AS t FROM unexplained WHERE NOT probe AND NOT failed
+            SELECT {keys}, dst, t + {60 * SECOND} AS t
+            FROM unexplained SEMI JOIN spans USING ({keys}) WHERE NOT probe AND NOT failed
         ) f ASOF JOIN spans s
             ON f.src = s.src AND f.protocol = s.protocol AND f.dport = s.dport AND f.t >= s.first
         WHERE f.t <= s.last + {120 * SECOND};

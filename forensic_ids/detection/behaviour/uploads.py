@@ -5,7 +5,7 @@ from forensic_ids.detection.behaviour.settings import BehaviourSettings
 from forensic_ids.detection.findings.events import Event, at_least, limits
 from forensic_ids.detection.findings.model import Technique
 from forensic_ids.detection.findings.store import TCP, Store
-from forensic_ids.detection.findings.wording import size
+from forensic_ids.detection.findings.wording import including, size
 
 _MEGABYTE = 1e6
 
@@ -35,7 +35,7 @@ def uploads(store: Store, settings: BehaviourSettings) -> list[Event]:
         if back is not None:
             name = "Sent, of the bytes both ways"
             measurements.append(at_least(name, sent / (sent + back), "share", rule.sent_share))
-        amount = size(sent, store.files[basis].summary.byte_basis)
+        amount = size(sent) + including(store.files[basis].summary.byte_basis)
         returned = "" if back is None else f", and received {size(back)} in those flows"
         return Event(
             number,

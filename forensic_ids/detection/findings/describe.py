@@ -47,7 +47,7 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
         CREATE TABLE cited AS
         SELECT place AS event, id, exhibit, t, lasted, src, dst, dport, protocol,
             fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, score
-        FROM member JOIN kept ON number = member.event JOIN flow USING (id)""")
+        FROM flow JOIN (SELECT place, id FROM member JOIN kept ON number = event) USING (id)""")
     sources, destinations = _leading_hosts(store, "src"), _leading_hosts(store, "dst")
     ports = _by_event(store, _leaders("dport") + " ORDER BY event, place", _port)
     volumes, exhibits, samples = _volumes(store), _exhibits(store), _samples(store)
@@ -185,8 +185,9 @@ def _samples(store: Store) -> dict[int, list[SampleFlow]]:
         SELECT event, id, t, s.ip, nullif(sport, -1), d.ip, nullif(dport, -1), nullif(protocol, -1),
             lasted / {SECOND}, fwd_packets::HUGEINT + coalesce(bwd_packets, 0),
             fwd_bytes::HUGEINT + coalesce(bwd_bytes, 0), outcome::VARCHAR
-        FROM (SELECT event, unnest(min(id, {_SAMPLE})) AS id FROM cited GROUP BY event)
-        JOIN flow USING (id) LEFT JOIN host s ON s.host = src LEFT JOIN host d ON d.host = dst
+        FROM flow
+        JOIN (SELECT event, unnest(min(id, {_SAMPLE})) AS id FROM cited GROUP BY event) USING (id)
+        LEFT JOIN host s ON s.host = src LEFT JOIN host d ON d.host = dst
         ORDER BY event, id""",
         sample,
     )

@@ -35,7 +35,7 @@ def caveat(kind: Kind) -> str:
     """What to say beside any finding of this kind."""
     return {
         "model": "The model's error rates were measured on other flows than these.",
-        "anomaly": "This is a lead to look at, and accuses nobody. It has no measured error rate.",
+        "anomaly": "The ranking of unusual flows has no measured error rate.",
     }.get(kind, NO_ERROR_RATE)
 
 

@@ -25,7 +25,8 @@ def traffic(store: Store, roles: Mapping[str, str]) -> list[Traffic]:
     parts: dict[tuple[str, str | None], list[int]] = {}
     for number, file in enumerate(store.files):
         parts.setdefault((roles[file.evidence], file.summary.byte_basis), []).append(number)
-    return [_part(store, *key, numbers) for key, numbers in parts.items()]
+    summed = (_part(store, *key, numbers) for key, numbers in parts.items())
+    return [part for part in summed if part.flows]
 
 
 def _both_ways(unit: str) -> str:

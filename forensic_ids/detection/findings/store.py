@@ -5,6 +5,7 @@ exact and every order is total: results do not depend on the number of threads. 
 port or protocol is -1. Labels are never loaded.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,8 +32,8 @@ _ADDRESSES = ["src_ip", "dst_ip"]
 _COLUMNS = ["record", "duration", *_ADDRESSES, "src_port", "dst_port", "protocol", "outcome"]
 
 _PRIVATE = (
-    r"(10|127|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\..*"
-    r"|(f[cd]..|fe[89ab].):.*|::1"
+    r"(::ffff:)?(10|127|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])"
+    r"|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\..*|(f[cd]..|fe[89ab].):.*|::1"
 )
 _GROUP = r"(22[4-9]|23\d|255)\..*|ff..:.*|0\.0\.0\.0|::"
 
@@ -41,7 +42,9 @@ _GROUP = r"(22[4-9]|23\d|255)\..*|ff..:.*|0\.0\.0\.0|::"
 _LOAD = f"""
 CREATE TABLE flow AS
 WITH plain AS (
-    SELECT a.*, s.host AS src, d.host AS dst, coalesce(d.is_group, false) AS to_group,
+    SELECT a.*, s.host AS src, d.host AS dst,
+        coalesce(d.is_group OR d.private AND dst_ip LIKE '%.255' AND protocol <> {TCP}, false)
+            AS to_group,
         e.headers + CASE WHEN e.headers > 6 AND contains(src_ip, ':') THEN 20 ELSE 0 END AS header,
         coalesce(fwd_packets, fwd_bytes) IS NOT NULL
             AND coalesce(fwd_bytes, 0) / greatest(fwd_packets, 1) <= header
@@ -149,9 +152,12 @@ class Store:
 def database(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """An engine that reaches neither the network nor any file but its own spill."""
     settings: dict[str, Any] = {
-        "memory_limit": "2GB",
+        "memory_limit": "1600MB",
+        "threads": min(os.cpu_count() or 1, 4),  # each needs its share of that memory
         "temp_directory": str(scratch / "spill"),
         "preserve_insertion_order": False,
+        # The planner misjudges these tables. Joins run as written: the smaller side goes right.
+        "disabled_optimizers": "join_order,build_side_probe_side",
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
@@ -180,14 +186,11 @@ def open_store(
             CREATE TABLE host AS
             SELECT ip, (row_number() OVER (ORDER BY ip))::INTEGER AS host,
                 regexp_full_match(ip, '{_PRIVATE}') AS private,
-                regexp_full_match(ip, '{_GROUP}') OR private AND ip LIKE '%.255' AS is_group
+                regexp_full_match(ip, '{_GROUP}') AS is_group
             FROM (SELECT DISTINCT unnest([src_ip, dst_ip]) AS ip FROM arriving)
             WHERE ip IS NOT NULL""")
         db.register("arriving", _stream(files, [*_COLUMNS, *_COUNTS], selection))
-        # The planner takes a stream for tiny, and would hold all of it in a hash table.
-        store.run("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         store.run(_LOAD)
-        store.run("RESET disabled_optimizers")
         db.unregister("arriving")
         yield store
 

@@ -3,20 +3,24 @@
 from datetime import datetime
 
 _PROTOCOLS = {1: "ICMP", 2: "IGMP", 6: "TCP", 17: "UDP", 47: "GRE", 50: "ESP", 58: "ICMPv6"}
-_BASES = {"payload": "of payload", "ip": "with IP headers", "frame": "with frame headers"}
+_BASES = {"payload": "payload only", "ip": "with IP headers", "frame": "whole frames"}
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def size(count: int, basis: str | None = None) -> str:
-    """Decimal units, and what the bytes include where that is known."""
+def including(basis: str | None) -> str:
+    """What a count of bytes includes, to put after it. Empty where that is not known."""
+    return f" ({_BASES[basis]})" if basis else ""
+
+
+def size(count: int) -> str:
     text = counted(count, "byte")
     for power, unit in ((3, "kB"), (6, "MB"), (9, "GB"), (12, "TB")):
         if count >= 10**power:
             text = f"{count / 10**power:,.1f} {unit}"
-    return f"{text} {_BASES[basis]}" if basis else text
+    return text
 
 
 def span(seconds: float) -> str:

@@ -1,0 +1,87 @@
+"""The Isolation Forest against scikit-learn's, and its SHAP values against the shap package's."""
+
+import numpy as np
+import pytest
+
+from forensic_ids.detection.anomalies import LEAVES, TREES, fit_forest, measure, values_at
+from forensic_ids.detection.behaviour.settings import AnomalySettings
+from forensic_ids.detection.findings.drafting import by_leads
+from forensic_ids.explanation.anomalies import leads, shap_values
+from tests.findings.traffic import flow, flow_file
+
+
+def sized(duration, sent, back):
+    packets = {"fwd_packets": 3 + int(sent) // 1400, "bwd_packets": 3 + int(back) // 1400}
+    return flow(0, duration=duration, fwd_bytes=int(sent), bwd_bytes=int(back), **packets)
+
+
+USUAL = np.random.default_rng(0).lognormal([0, 7, 9], 1, (1500, 3))
+FLOWS = [*(sized(*row) for row in USUAL), sized(9000.0, 90_000_000, 0)]
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    file = flow_file(tmp_path_factory.mktemp("forest") / "flows.parquet", FLOWS)
+    forest = fit_forest(file.path, 0)
+    return file, forest, values_at(file.path, forest.columns, np.arange(len(FLOWS)))
+
+
+def test_scores_agree_with_scikit_learn(fitted):
+    from sklearn.ensemble import IsolationForest
+
+    file, forest, values = fitted
+    points = forest.encode(values)
+    theirs = -IsolationForest(random_state=0).fit(points).score_samples(points)
+    ours = forest.score(measure(file.path, forest))
+    assert np.abs(ours - theirs).mean() < 0.02
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.95
+
+
+def test_shap_values_equal_tree_shaps(fitted):
+    import shap
+
+    _, forest, values = fitted
+
+    def tree(number):
+        nodes = []
+
+        def add(node):
+            place = len(nodes)
+            nodes.append(None)
+            if node < LEAVES and np.isfinite(cut := forest.threshold[number, node]):
+                row = [add(2 * node), add(2 * node + 1), forest.feature[number, node], cut, 0]
+            else:
+                leaf = node << (LEAVES.bit_length() - node.bit_length())
+                row = [-1, -1, -2, 0, forest.length[number, leaf - LEAVES] / TREES]
+            nodes[place] = [*row, forest.cover[number, node]]
+            return place
+
+        add(1)
+        left, right, feature, cut, value, cover = np.array(nodes, float).T.copy()
+        return {
+            "children_left": left.astype(int),
+            "children_right": right.astype(int),
+            "children_default": left.astype(int),
+            "features": feature.astype(int),
+            "thresholds": cut,
+            "values": value[:, None],
+            "node_sample_weight": cover,
+        }
+
+    explainer = shap.TreeExplainer({"trees": [tree(number) for number in range(TREES)]})
+    for row in values[[0, 500, -1]]:
+        theirs = explainer.shap_values(forest.encode(row[None]).astype(float))[0]
+        assert shap_values(forest, row)[1] == pytest.approx(theirs, abs=1e-6)
+
+
+def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
+    file = fitted[0]
+    found = leads(file.path, AnomalySettings(), 0)
+    lead = by_leads(file, found, tmp_path / "members.parquet", tmp_path).findings[-1]
+    assert (lead.strength, lead.representative.record) == ("low", len(FLOWS))
+    assert any("Bytes sent: 90.0 MB" in remark for remark in lead.remarks)
+
+
+def test_flows_that_are_all_alike_give_no_lead(tmp_path):
+    file = flow_file(tmp_path / "flows.parquet", [flow(t) for t in range(200)])
+    assert leads(file.path, AnomalySettings(), 0) == []

@@ -1,0 +1,48 @@
+"""Grouping the model's verdicts."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from forensic_ids.detection.findings.drafting import by_model
+from forensic_ids.detection.findings.flagged import MOST_EVENTS
+from tests.findings.traffic import CLIENT, SERVER, flow, flow_file
+
+
+def grouped(folder, flows, **source):
+    usual = {"score": 0.99, "verdict": "malicious", "attack_type": "DoS", "learned": False}
+    scores = pa.Table.from_pylist([{key: it.get(key, usual[key]) for key in usual} for it in flows])
+    pq.write_table(scores, folder / "scores.parquet")
+    file = flow_file(folder / "flows.parquet", flows, **source)
+    members = folder / "members.parquet"
+    return by_model([file], {"E001": folder / "scores.parquet"}, 5, members, folder).findings
+
+
+def test_only_malicious_flows_that_the_model_never_saw_are_cited(tmp_path):
+    flows = [flow(0, learned=True), flow(1, verdict="outside_scope"), flow(2), flow(3, score=1.0)]
+    [found] = grouped(tmp_path, flows)
+    assert [it.record for it in found.records] == [3, 4]
+    assert (found.strength, found.representative.record) == ("low", 4)
+    assert grouped(tmp_path, flows[:2]) == []
+
+
+def test_one_host_with_many_partners_is_one_finding_and_never_high(tmp_path):
+    flows = [flow(n, CLIENT, f"10.0.1.{n}", attack_type=None) for n in range(200)]
+    flows += [flow(n, f"198.18.0.{n}", SERVER) for n in range(100)]
+    assert [
+        (it.src_ip, it.dst_ip, it.attack_type, it.strength) for it in grouped(tmp_path, flows)
+    ] == [
+        (CLIENT, None, None, "medium"),
+        (None, SERVER, "DoS", "medium"),
+    ]
+
+
+def test_groups_are_bounded_and_lose_no_flow(tmp_path):
+    found = grouped(tmp_path, [flow(n, f"10.0.1.{n}", f"10.0.2.{n}") for n in range(250)])
+    assert (len(found), sum(it.flows for it in found)) == (MOST_EVENTS + 1, 250)
+    assert {it.strength for it in found} == {"low"}
+
+
+def test_without_addresses_flows_are_grouped_by_port(tmp_path):
+    flows = [flow(0, port=80) for _ in range(60)] + [flow(0, port=n) for n in range(20)]
+    found = grouped(tmp_path, flows, times="none", lacks=["src_ip", "dst_ip"])
+    assert [(it.dst_port, it.flows, it.first) for it in found] == [(80, 60, None), (None, 20, None)]
