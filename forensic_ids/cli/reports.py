@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 @command("report", example="fids report\nfids report --format pdf --pseudonymise")
 @click.option("--format", "form", type=click.Choice(["html", "pdf", "both"]), help="Default: both.")
 @click.option("--pseudonymise", is_flag=True, help="Replace addresses with keyed pseudonyms.")
-@click.option("--tsa", metavar="URL", help="Have this RFC 3161 authority timestamp the PDF.")
+@click.option(
+    "--timestamp-url", "tsa", metavar="URL", help="Have this RFC 3161 authority timestamp the PDF."
+)
 def report(case: "Case", form: Any, pseudonymise: bool, tsa: str | None) -> Outcome:
     """Write a signed report on the latest analysis.
 

@@ -23,7 +23,7 @@ def boost(
     **parameters: Any,
 ) -> xgboost.Booster:
     options = {"objective": "binary:logistic", "tree_method": "hist", "verbosity": 0, **parameters}
-    data = xgboost.QuantileDMatrix(values, targets, weight=weights)
+    data = xgboost.QuantileDMatrix(values, targets, weight=weights, max_bin=options.get("max_bin"))
     return xgboost.train(options, data, rounds)
 
 

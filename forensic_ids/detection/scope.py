@@ -20,7 +20,8 @@ SAMPLE_FLOWS = 30_000
 _FOLDS = 3
 _ROWS_EACH_SIDE = 12_000
 _FEWEST_ROWS_EACH_CLASS = 500
-_WEIGHT_EACH_SIDE = 6_000
+_WEIGHT_EACH_SIDE = 100_000
+_FEWEST_TO_NAME = 10
 
 
 def fold_of(positions: Integers) -> Integers:
@@ -31,66 +32,75 @@ def fold_of(positions: Integers) -> Integers:
 
 @dataclass(frozen=True)
 class _Side:
-    """The check for one predicted side. With no judges, `accepts_all` decides every flow."""
+    """The check for one predicted side. With no judges, no flow resembles the reference."""
 
     judges: list[xgboost.Booster] = field(default_factory=list)
-    accepts_all: bool = False
     note: str | None = None
 
-    def accepts(self, values: Floats, folds: Integers, threshold: float) -> Flags:
-        accepted = np.full(len(values), self.accepts_all)
+    def resembles(self, values: Floats, folds: Integers, threshold: float) -> Flags:
+        alike = np.zeros(len(values), bool)
         for fold, judge in enumerate(self.judges):
-            accepted[folds == fold] = predict(judge, values[folds == fold]) <= threshold
-        return accepted
+            alike[folds == fold] = predict(judge, values[folds == fold]) <= threshold
+        return alike
 
 
 @dataclass(frozen=True)
 class Scope:
     cleared: _Side
     flagged: _Side
-    comparable: Flags
+    comparable: Flags  # the classes of which there are synthetic rows
     threshold: float
 
     @property
-    def notes(self) -> list[str]:
-        return [side.note for side in (self.cleared, self.flagged) if side.note]
+    def at_home(self) -> bool:
+        """Whether the exhibit's ordinary traffic is shown to be that of the reference."""
+        return bool(self.cleared.judges)
 
-    def accepts(self, predicted: Rows, folds: Integers) -> Flags:
-        """`predicted.classes` holds the model's own class for each flow."""
-        accepted = self.comparable[predicted.classes]
+    @property
+    def notes(self) -> list[str]:
+        sides = (self.cleared,) if self.at_home else (self.cleared, self.flagged)
+        return [side.note for side in sides if side.note]
+
+    def check(self, predicted: Rows, folds: Integers) -> tuple[Flags, Flags]:
+        """Which flows are in scope, and which resemble the class that the model gives them.
+
+        The false-alarm rate was measured on the reference's ordinary traffic. Amid such traffic
+        a flag therefore stands, though it may be on a variant that the model cannot name.
+        """
+        alike = self.comparable[predicted.classes]
         for side, at in ((self.cleared, ~predicted.is_attack), (self.flagged, predicted.is_attack)):
-            accepted[at] &= side.accepts(predicted.values[at], folds[at], self.threshold)
-        return accepted
+            alike[at] &= side.resembles(predicted.values[at], folds[at], self.threshold)
+        return alike | (predicted.is_attack & self.at_home), alike
 
 
 def fit_scope(
     predicted: Rows, folds: Integers, synthetic: Rows, settings: VerdictSettings, seed: int
 ) -> Scope:
+    """`predicted.classes` holds the model's own class for each flow."""
     comparable = synthetic.class_counts() > 0
     usable = comparable[predicted.classes]
 
-    def fit(at: Flags, would: str, unchecked_pass: bool) -> _Side:
+    def fit(at: Flags, would: str, fewest: int) -> _Side:
         flows = predicted.take(at)
-        if len(flows) < settings.scope_min_flows:
-            note = (
-                f"The flows that the model would {would} are too few to check against the "
-                f"reference: that takes {settings.scope_min_flows}."
-            )
+        if not len(flows):
+            return _Side()
+        if len(flows) < fewest:
             return _Side(
-                accepts_all=unchecked_pass, note=None if unchecked_pass or not at.any() else note
+                note=f"The flows that it would {would} are too few to check against the "
+                f"reference: that takes {fewest}."
             )
         side = _Side(_judges(flows, folds[at], synthetic, seed))
-        rejected = 1 - side.accepts(flows.values, folds[at], settings.scope_threshold).mean()
+        rejected = 1 - side.resembles(flows.values, folds[at], settings.scope_threshold).mean()
         if rejected <= settings.scope_max_rejected:
             return side
         return _Side(
-            note=f"Of the flows checked that the model would {would}, {rejected:.0%} are unlike "
-            "the reference, so it judges none of them."
+            note=f"Most of the flows that it would {would} are unlike the reference, so it judges "
+            "none of those."
         )
 
-    cleared = fit(usable & ~predicted.is_attack, "clear", unchecked_pass=False)
-    # A few flagged flows stay in scope where the traffic around them is shown to be familiar.
-    flagged = fit(usable & predicted.is_attack, "flag", unchecked_pass=bool(cleared.judges))
+    cleared = fit(usable & ~predicted.is_attack, "leave unflagged", settings.scope_min_flows)
+    fewest = _FEWEST_TO_NAME if cleared.judges else settings.scope_min_flows
+    flagged = fit(usable & predicted.is_attack, "flag", fewest)
     return Scope(cleared, flagged, comparable, settings.scope_threshold)
 
 
@@ -120,6 +130,14 @@ def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xg
         weight = np.concatenate([np.full(len(seen), 1 / max(len(seen), 1)), *weights])
         is_questioned = np.arange(len(values)) < len(seen)
         judges.append(
-            boost(values, is_questioned, 40, weight * _WEIGHT_EACH_SIDE, max_depth=5, eta=0.3)
+            boost(
+                values,
+                is_questioned,
+                25,
+                weight * _WEIGHT_EACH_SIDE,
+                max_depth=5,
+                eta=0.5,
+                max_bin=128,
+            )
         )
     return judges

@@ -86,7 +86,8 @@ class Judge:
         for place, batch in matrix.batches(self._flows, ["record", "label", *self._columns]):
             scores, predicted = self._model.predict(batch)
             learned = self._learned[place]
-            in_scope = self._scope.accepts(predicted, fold_of(np.arange(place.start, place.stop)))
+            folds = fold_of(np.arange(place.start, place.stop))
+            in_scope, alike = self._scope.check(predicted, folds)
             malicious = predicted.is_attack & in_scope & ~learned
             verdict = pa.array(np.where(in_scope, predicted.is_attack, 2), mask=learned)
             table = pa.record_batch(
@@ -94,7 +95,7 @@ class Judge:
                     batch["record"],
                     pa.array(scores.astype(np.float32), mask=learned),
                     _VERDICTS.take(verdict),
-                    self._names.take(pa.array(predicted.classes, mask=~malicious)),
+                    self._names.take(pa.array(predicted.classes, mask=~(malicious & alike))),
                     pa.array(learned),
                 ],
                 schema=SCORES,

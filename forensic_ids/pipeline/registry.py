@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from forensic_ids.custody.steps import Step
-from forensic_ids.pipeline import findings, labels, modelling, packages, planning, reading, scoring
+from forensic_ids.pipeline import (
+    findings,
+    labels,
+    modelling,
+    packages,
+    planning,
+    reading,
+    scoring,
+    validation_steps,
+)
 
 _ALL: tuple[Step[Any], ...] = (
     reading.READ,
@@ -14,5 +23,6 @@ _ALL: tuple[Step[Any], ...] = (
     *modelling.STEPS,
     *scoring.STEPS,
     *findings.STEPS,
+    *validation_steps.STEPS,
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

@@ -77,7 +77,7 @@ def _inline(svg: str) -> str:
     svg = re.sub(r' width="[\d.]+pt" height="[\d.]+pt"', ' role="img"', svg, count=1)
     svg = re.sub(r"(\d\.\d\d)\d+(?=[^<>]*>)", r"\1", svg)
     suffix = hashlib.sha256(svg.encode()).hexdigest()[:6]
-    svg = re.sub(r'((?:id="|href="#|url\(#)[a-zA-Z]\w+)(?=[^<>]*>)', rf"\1{suffix}", svg)
+    svg = re.sub(r'((?:id="|href="#|url\(#)[a-zA-Z]\w+)(?=[^<>]*>)', rf"\g<1>{suffix}", svg)
     return re.sub(r">\s*\n\s*<", "><", svg).replace("'DejaVu Sans'", _FONTS)
 
 
