@@ -1,17 +1,17 @@
-"""Equal rows and ranks."""
+"""Equal rows, and kinds of column."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forensic_ids.flows.rows import Floats, Integers
+from forensic_ids.flows.rows import Flags, Floats, Layout
 
 
-def row_keys(values: Floats) -> NDArray[np.uint64]:
+def row_keys(values: NDArray[np.floating]) -> NDArray[np.uint64]:
     """A 64-bit hash of each row. Two of a million distinct rows collide once in 10^7 tables."""
     keys = np.empty(len(values), np.uint64)
     salts = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
     for start in range(0, len(values), 2048):
-        bits = (values[start : start + 2048] + 0.0).view(np.uint64)  # adding 0 turns -0 into 0
+        bits = (values[start : start + 2048] + np.float64(0)).view(np.uint64)  # -0 becomes 0
         for _ in range(2):
             bits ^= bits >> np.uint64(32)
             bits *= salts
@@ -19,16 +19,19 @@ def row_keys(values: Floats) -> NDArray[np.uint64]:
     return keys
 
 
-def distinct(values: Floats) -> tuple[Floats, Integers]:
-    """Each different row once, and how often it occurs."""
-    _, first, repeats = np.unique(row_keys(values), return_index=True, return_counts=True)
-    return values[first], repeats
+def distinct(values: Floats) -> Floats:
+    return values[np.unique(row_keys(values), return_index=True)[1]]
 
 
-def mid_ranks(values: Floats) -> NDArray[np.float32]:
-    """Each value's place in its column, between 0 and 1. Equal values share their mean place."""
-    ranks = np.empty(values.shape[::-1], np.float32)
-    for column, out in zip(np.ascontiguousarray(values.T), ranks, strict=True):
-        _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-        out[:] = ((np.cumsum(counts) - counts / 2) / len(column))[which]
-    return np.ascontiguousarray(ranks.T)
+def match_keys(values: Floats) -> NDArray[np.uint64]:
+    """Rows match if they agree to about seven digits: a copy with rounding noise is a copy."""
+    with np.errstate(over="ignore"):
+        return row_keys(values.astype(np.float32))
+
+
+def whole_columns(values: Floats) -> Flags:
+    return np.array([bool((column == np.rint(column)).all()) for column in values.T])
+
+
+def category_columns(layout: Layout) -> Flags:
+    return np.array([key in layout.categories for key in layout.features])

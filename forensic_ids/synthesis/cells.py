@@ -1,48 +1,72 @@
-"""Cutting a class's rows into small cells of rows that are alike."""
+"""Cutting a class's rows into cells of rows that are alike.
+
+Points are whole numbers, so every sum is exact, on any processor and any number of threads.
+"""
+
+import heapq
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from forensic_ids.flows.rows import Integers
-
-Ranks = NDArray[np.float32]
+from forensic_ids.flows.rows import Flags, Floats, Integers
 
 _COLUMNS_TRIED = 3
-_ROWS_JUDGED = 1_024
+_ROWS_JUDGED = 512
+_SMALLEST_PART = 5
+_LARGEST_MULTIPLE = 6
 
 
-def cut_into_cells(ranks: Ranks, least: int) -> list[Integers]:
-    """Row numbers of each cell. None has under `least` rows, unless all the rows are fewer."""
-    cells, pending = [], [np.arange(len(ranks))]
-    while pending:
-        rows = pending.pop()
+def cut_into_cells(
+    points: Floats, mean_rows: int, need: Callable[[Integers], float]
+) -> list[Integers]:
+    """The row numbers in each cell.
+
+    Leakage grows with the number of cells, so that is fixed by `mean_rows`, and each cut goes to
+    the cell where size, spread and `need` together are greatest. No cell is cut below a fifth of
+    `mean_rows`.
+    """
+    least = max(2, mean_rows // _SMALLEST_PART)
+
+    def entry(rows: Integers) -> tuple[float, int, Integers]:
         if len(rows) < 2 * least:
-            cells.append(rows)
+            urgency = -1.0
+        elif len(rows) > mean_rows * _LARGEST_MULTIPLE:
+            urgency = np.inf
         else:
-            left = _best_cut(ranks[rows], least)
-            pending += [rows[left], rows[~left]]
-    return cells
+            urgency = len(rows) * np.sqrt(points[rows].var(axis=0).sum()) * need(rows)
+        return -urgency, int(rows[0]), rows
+
+    cells = [entry(np.arange(len(points)))]
+    while len(cells) + 0.5 <= len(points) / mean_rows:
+        rows = heapq.heappop(cells)[2]
+        left = _best_cut(points, rows, least)
+        heapq.heappush(cells, entry(rows[left]))
+        heapq.heappush(cells, entry(rows[~left]))
+    return [rows for _, _, rows in cells]
 
 
-def _best_cut(ranks: Ranks, least: int) -> NDArray[np.bool_]:
+def _best_cut(points: Floats, rows: Integers, least: int) -> Flags:
     """The cut, along one column, that most reduces the variance of all columns."""
-    step = -(-len(ranks) // _ROWS_JUDGED)
-    judged = ranks[::step] - ranks[::step].mean(axis=0)
+    step = -(-len(rows) // _ROWS_JUDGED)
+    judged = points[rows[::step]]
+    judged -= np.rint(judged.mean(axis=0))
     covariance = judged.T @ judged
-    explained = (covariance**2).sum(axis=0) / (covariance.diagonal() + 1e-9)
+    explained = (covariance**2).sum(axis=0) / (covariance.diagonal() + 1)
     tried = np.argsort(-explained, kind="stable")[:_COLUMNS_TRIED]
-    count, margin = len(judged), -(-least // step)
+    count = len(judged)
+    margin = min(-(-least // step), count // 2)
     sizes = np.arange(margin, count - margin + 1)
     orders = np.argsort(judged[:, tried].T, axis=1, kind="stable")
-    sums = np.cumsum(judged[orders], axis=1)[:, sizes - 1]
+    sums = np.cumsum(judged[orders], axis=1)[:, margin - 1 : count - margin]
     gains = np.einsum("cij,cij->ci", sums, sums) / (sizes * (count - sizes))
+    # A cut through a run of equal values is the last resort.
     ordered = judged[orders, tried[:, None]]
     gains *= np.where(ordered[:, sizes - 1] < ordered[:, sizes], 1, 1e-6)
     best, size = np.unravel_index(gains.argmax(), gains.shape)
-    column = ranks[:, tried[best]]
-    left = column <= column[::step][orders[best, sizes[size] - 1]]
-    if not least <= left.sum() <= len(ranks) - least:
+    column = points[rows, tried[best]]
+    left: Flags = column <= column[::step][orders[best, sizes[size] - 1]]
+    if not least <= left.sum() <= len(rows) - least:
         left[:] = False
-        wanted = np.clip(sizes[size] * step, least, len(ranks) - least)
+        wanted = np.clip(sizes[size] * step, least, len(rows) - least)
         left[np.argsort(column, kind="stable")[:wanted]] = True
     return left

@@ -1,31 +1,143 @@
-"""The default generator: a Gaussian copula in each small cell of each class."""
+"""The default generator: a Gaussian copula in each cell of each class, then flow arithmetic.
+
+Cells hold real values. They live only for the length of a call, and are never stored.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from forensic_ids.flows.rows import Floats, Rows
-from forensic_ids.synthesis.arrays import distinct, mid_ranks
+from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
+from forensic_ids.synthesis.arrays import category_columns, row_keys, whole_columns
 from forensic_ids.synthesis.cells import cut_into_cells
-from forensic_ids.synthesis.quotas import apportion
+from forensic_ids.synthesis.copula import draw_shares, latent_scores
+from forensic_ids.synthesis.guide import Guide, fit_guide
+from forensic_ids.synthesis.identities import enforce, find_identities
+from forensic_ids.synthesis.notation import shorten_like, snap
+from forensic_ids.synthesis.rules import Rule
+from forensic_ids.synthesis.shares import apportion
+
+_CELL_ROWS = 100
+_CELL_ROWS_PER_FEATURE = 1.3
+_RANK_UNIT = 4096
+_COMMON_IN_CELL_ROWS = 12
+_LONE_EXTREMES = 2
+_FEWEST_FOR_CAPPING = 50
+_PROBE_ROWS = 100
+_LEAST_NEED = 0.01
+_BATCH = 2_048
 
 
-def draw(train: Rows, number: int, count: int, cell_rows: int, seed: int) -> Floats:
-    random = np.random.default_rng([seed, number])
-    values, repeats = distinct(train.values[train.classes == number])
-    ranks = mid_ranks(values)
-    cells = cut_into_cells(ranks, cell_rows)
-    whole = (values == np.rint(values)).all(axis=0)
-    coded = np.array([name in train.layout.categories for name in train.layout.features])
-    made = []
+@dataclass(frozen=True)
+class CopulaTree:
+    """What all classes share."""
+
+    guide: Guide
+    rules: list[Rule]
+    whole: Flags
+    coded: Flags
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """One class, with one row for each feature. Common values are those that many rows share."""
+
+    values: Floats
+    ranks: Floats
+    common: list[Floats]
+
+
+def fit_shared(train: Rows, seed: int) -> CopulaTree:
+    return CopulaTree(
+        fit_guide(train, seed),
+        find_identities(train),
+        whole_columns(train.values),
+        category_columns(train.layout),
+    )
+
+
+def automatic_cell_rows(train: Rows) -> int:
+    """A correlation among many features memorises its rows unless they outnumber the features."""
+    return max(_CELL_ROWS, round(_CELL_ROWS_PER_FEATURE * train.values.shape[1]))
+
+
+def draw_class(
+    tree: CopulaTree,
+    real: Floats,
+    is_attack: bool,
+    count: int,
+    cell_rows: int,
+    random: np.random.Generator,
+) -> Floats:
+    _, first, which = np.unique(row_keys(real), return_index=True, return_inverse=True)
+    values, repeats = real[first], np.bincount(which)
+    columns = _columns(values, tree.coded, max(3, cell_rows // _COMMON_IN_CELL_ROWS))
+
+    def need(rows: Integers) -> float:
+        """How far the guide is misled when the cell's features are drawn independently."""
+        probe = random.permuted(values[rows[:_PROBE_ROWS]], axis=0)
+        return _LEAST_NEED + tree.guide.error(probe, is_attack)
+
+    scale = _RANK_UNIT * tree.guide.weights / (2 * len(values))
+    cells = cut_into_cells(np.rint(np.multiply(columns.ranks.T, scale, order="C")), cell_rows, need)
     sizes = apportion(count, np.array([repeats[cell].sum() for cell in cells]))
-    for cell, size in zip(cells, sizes, strict=True):
-        centred = ranks[cell] - ranks[cell].mean(axis=0)
-        scores = random.standard_normal((size, len(cell))) @ centred
-        places = scores.argsort(axis=0).argsort(axis=0) + random.random(scores.shape)
-        ordered = np.sort(np.repeat(values[cell], repeats[cell], axis=0), axis=0)
-        at = np.clip(places / size * len(ordered) - 0.5, 0, len(ordered) - 1)
-        at = np.where(coded, np.rint(at), at)
-        low = np.take_along_axis(ordered, np.floor(at).astype(int), axis=0)
-        high = np.take_along_axis(ordered, np.ceil(at).astype(int), axis=0)
-        drawn = low + (high - low) * (at % 1)
-        made.append(np.where(whole, np.rint(drawn), drawn))
-    return np.concatenate(made)
+    drawn = np.empty((real.shape[1], count))
+    exact = np.empty_like(drawn)
+    for cell, end, size in zip(cells, np.cumsum(sizes), sizes, strict=True):
+        part = slice(end - size, end)
+        _draw_cell(columns, cell, repeats[cell], random, drawn[:, part], exact[:, part])
+    for position, common in enumerate(columns.common):
+        keep = tree.coded[position] | np.isin(exact[position], common)
+        blended = np.rint(drawn[position]) if tree.whole[position] else drawn[position]
+        drawn[position] = np.where(keep, exact[position], blended)
+    del exact
+    real_columns, real_cells = np.ascontiguousarray(values.T), np.empty(len(values), np.int64)
+    for number, cell in enumerate(cells):
+        real_cells[cell] = number
+    enforce(tree.rules, drawn, np.repeat(np.arange(len(cells)), sizes), real_columns, real_cells)
+    for target in {rule.target for rule in tree.rules}:
+        drawn[target] = snap(drawn[target], columns.common[target])
+    shorten_like(real_columns, drawn)
+    # In their cells' order, the rows would show where the cuts were.
+    return drawn.T[random.permutation(count)]
+
+
+def _columns(rows: Floats, coded: Flags, common_from: int) -> _Columns:
+    values = np.array(rows.T, order="C")
+    ranks, common = np.empty_like(values), []
+    for column, rank, is_coded in zip(values, ranks, coded, strict=True):
+        levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+        through = np.cumsum(counts)
+        rank[:] = (2 * through - counts)[which]
+        common.append(levels[counts >= common_from])
+        if len(column) >= _FEWEST_FOR_CAPPING and not is_coded:
+            # A lone extreme would show through any value drawn near it.
+            inner = [_LONE_EXTREMES, len(column) - 1 - _LONE_EXTREMES]
+            column.clip(*levels[np.searchsorted(through, inner, "right")], out=column)
+    return _Columns(values, ranks, common)
+
+
+def _draw_cell(
+    columns: _Columns,
+    cell: Integers,
+    repeats: Integers,
+    random: np.random.Generator,
+    blended: Floats,
+    exact: Floats,
+) -> None:
+    """Fill `exact` with the cell's own values at the levels drawn, and `blended` between them."""
+    ordered = np.sort(np.repeat(columns.values[:, cell], repeats, axis=1), axis=1)
+    blended[:] = exact[:] = ordered[:, :1]
+    varies = np.flatnonzero(ordered[:, 0] < ordered[:, -1])
+    if not len(varies):
+        return
+    scores = latent_scores(columns.ranks[np.ix_(varies, cell)])
+    rows, starts, flat = ordered.shape[1], varies[:, None] * ordered.shape[1], ordered.ravel()
+    for start in range(0, exact.shape[1], _BATCH):
+        part = slice(start, min(start + _BATCH, exact.shape[1]))
+        shares = draw_shares(scores, part.stop - start, random)
+        exact[varies, part] = flat[starts + np.minimum(shares * rows, rows - 1).astype(np.int64)]
+        at = shares * (rows - 1)
+        below = np.minimum(at, rows - 2).astype(np.int64)
+        low, high = flat[starts + below], flat[starts + below + 1]
+        blended[varies, part] = low + (high - low) * (at - below)

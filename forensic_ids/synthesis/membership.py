@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from forensic_ids.flows.rows import Floats, Integers
 from forensic_ids.synthesis.account import Auc
-from forensic_ids.synthesis.arrays import row_keys
+from forensic_ids.synthesis.arrays import match_keys
 
 Points = NDArray[np.float32]
 
 _TARGETS = 2_500
+_BLOCK = 512
 _Z = 1.96
+_GRID_STEP = 1
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,12 @@ def attack(members: Floats, outsiders: Floats, made: Floats, random: np.random.G
     )
     targets = np.concatenate([members, outsiders])
     points, made_points = rank_space(made, targets)
-    to_made = nearest(points, made_points)
-    to_made[np.isin(row_keys(targets), row_keys(made))] = 0
+    to_made = nearest(points, made_points) + _GRID_STEP
+    to_made[np.isin(match_keys(targets), match_keys(made))] = 0
     # An outsider may not count itself as a neighbour, so each member too goes without one.
     barred = np.concatenate([np.arange(len(members)) % len(outsiders), np.arange(len(outsiders))])
     to_real = nearest(points, points[len(members) :], barred)
-    ratio = to_made / (to_real + 1e-12)
+    ratio = to_made / (to_real + _GRID_STEP)
     return Attack(
         lower_is_member(to_made[: len(members)], to_made[len(members) :]),
         lower_is_member(ratio[: len(members)], ratio[len(members) :]),
@@ -51,29 +53,33 @@ def attack(members: Floats, outsiders: Floats, made: Floats, random: np.random.G
 
 
 def rank_space(made: Floats, targets: Floats) -> tuple[Points, Points]:
-    """Targets and synthetic rows by their places among the synthetic values of each column."""
-    columns = []
-    for own, other in zip(np.ascontiguousarray(made.T), targets.T, strict=True):
+    """Targets and synthetic rows by their places among the synthetic values of each column.
+
+    The places lie on the finest grid on which single precision gives exact distances.
+    """
+    width = 2 * int(np.sqrt(2**24 / (3 * made.shape[1])))
+    both = np.empty((made.shape[1], len(targets) + len(made)), np.float32)
+    for out, own, other in zip(both, made.T, targets.T, strict=True):
         values, which, counts = np.unique(own, return_inverse=True, return_counts=True)
         places = (np.cumsum(counts) - counts / 2) / len(own) - 0.5
-        placed = np.interp(other, values, places, left=-0.5, right=0.5)
-        columns.append(np.concatenate([placed, places[which]], dtype=np.float32))
-    points = np.array(columns).T
+        out[: len(targets)] = np.interp(other, values, places, left=-0.5, right=0.5)
+        out[len(targets) :] = places[which]
+    points = np.rint(both[np.ptp(both, axis=1) > 0] * width).T
     return np.ascontiguousarray(points[: len(targets)]), points[len(targets) :]
 
 
 def nearest(points: Points, among: Points, barred: Integers | None = None) -> Floats:
     """The distance from each point to the nearest of `among`, bar one for each if given."""
-    lifted = np.vstack([among.T, -0.5 * np.einsum("ij,ij->i", among, among)])
+    lifted = np.vstack([2 * among.T, -(among**2).sum(axis=1)])
     queries = np.column_stack([points, np.ones(len(points), np.float32)])
-    found = np.empty(len(points), np.int64)
-    step = max(64, 2**21 // len(among))
-    for start in range(0, len(points), step):
-        closeness = queries[start : start + step] @ lifted
+    closest = np.full(len(points), -np.inf)
+    for start in range(0, len(among), _BLOCK):
+        closeness = queries @ lifted[:, start : start + _BLOCK]
         if barred is not None:
-            closeness[np.arange(len(closeness)), barred[start : start + step]] = -np.inf
-        found[start : start + step] = closeness.argmax(axis=1)
-    distances: Floats = np.linalg.norm(points.astype(np.float64) - among[found], axis=1)
+            here = np.flatnonzero((start <= barred) & (barred < start + _BLOCK))
+            closeness[here, barred[here] - start] = -np.inf
+        np.maximum(closest, closeness.max(axis=1), out=closest)
+    distances: Floats = np.sqrt((points**2).sum(axis=1) - closest)
     return distances
 
 

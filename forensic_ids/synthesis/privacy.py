@@ -3,21 +3,20 @@
 A pass says that these attacks failed. It does not say that the rows are anonymous.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from forensic_ids.flows.rows import Floats, Rows
 from forensic_ids.synthesis.account import Auc, SynthesisAccount
-from forensic_ids.synthesis.arrays import distinct, row_keys
+from forensic_ids.synthesis.arrays import distinct, match_keys, row_keys
 from forensic_ids.synthesis.membership import Attack, attack, weighted_mean
 from forensic_ids.synthesis.quotas import fitted_rows
 
 DISTANCE_LIMIT = 0.53
-DENSITY_LIMIT = 0.60
-COPY_LIMIT = 0.05
+DENSITY_LIMIT = 0.55
+COPY_LIMIT = 0.02
 LEAST_ROWS = 50
 LEAST_HELD_OUT = 10
 
@@ -71,7 +70,9 @@ class Privacy:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class Trial:
+    """The attacks on one class. `attack` is None if it has too few rows to test."""
+
     name: str
     members: int
     outsiders: int
@@ -83,84 +84,96 @@ def audit_privacy(
     train: Rows, held_out: Rows, synthetic: Rows, account: SynthesisAccount, seed: int
 ) -> Privacy:
     fitted = fitted_rows(train, account.quotas, account.seed)
-    with threadpool_limits(1, "blas"):
-        trials = [
-            _try_class(fitted, held_out, synthetic, int(number), seed)
-            for number in np.flatnonzero(synthetic.class_counts())
-        ]
-    attacks = [trial.attack for trial in trials if trial.attack]
-    weights = [trial.members for trial in trials if trial.attack]
-    matches = Matches(*map(sum, zip(*(vars(t.matches).values() for t in trials), strict=True)))
-    distance = density = None
+    trials = [
+        attack_class(
+            train.layout.class_names[number],
+            distinct(fitted.values[fitted.classes == number]),
+            distinct(held_out.values[held_out.classes == number]),
+            synthetic.values[synthetic.classes == number],
+            np.random.default_rng([seed, number]),
+        )
+        for number in np.flatnonzero(synthetic.class_counts())
+    ]
+    overall = _overall_attack(trials)
     refusal: tuple[Refusal, str] | None = None
-    if attacks:
-        distance = weighted_mean([each.distance for each in attacks], weights).auc()
-        density = weighted_mean([each.density for each in attacks], weights).auc()
-        if leak := _overall_leak(distance, density, matches):
-            refusal = ("failed", f"over all classes, {leak}")
-    else:
-        refusal = ("too_small", "no class has enough held-out rows for a membership test")
     if account.copies_real_rows:
         refusal = ("copies", f"{account.generator} builds its rows from single real rows")
+    elif overall is None:
+        refusal = ("too_small", "no class has enough held-out rows for a membership test")
+    elif leak := overall_leak(trials):
+        refusal = ("failed", f"over all classes, {leak}")
     return Privacy(
-        distance.value if distance else None,
-        distance,
-        density,
-        matches,
+        overall.distance.value if overall else None,
+        overall.distance.auc() if overall else None,
+        overall.density.auc() if overall else None,
+        _all_matches(trials),
         refusal is None,
         refusal[1] if refusal else None,
         [_judge(trial, refusal) for trial in trials],
     )
 
 
-def _try_class(fitted: Rows, held_out: Rows, synthetic: Rows, number: int, seed: int) -> _Trial:
-    random = np.random.default_rng([seed, number])
-    members, _ = distinct(fitted.values[fitted.classes == number])
-    outsiders, _ = distinct(held_out.values[held_out.classes == number])
-    outsiders = outsiders[~np.isin(row_keys(outsiders), row_keys(members))]
-    made = synthetic.values[synthetic.classes == number]
-    testable = min(len(members), len(outsiders)) >= LEAST_HELD_OUT
-    return _Trial(
-        fitted.layout.class_names[number],
-        len(members),
-        len(outsiders),
-        attack(members, outsiders, made, random) if testable else None,
-        count_matches(members, outsiders, made, random),
-    )
-
-
-def count_matches(
-    members: Floats, outsiders: Floats, made: Floats, random: np.random.Generator
-) -> Matches:
-    member_keys, outsider_keys, made_keys = map(row_keys, (members, outsiders, made))
+def attack_class(
+    name: str, members: Floats, outsiders: Floats, made: Floats, random: np.random.Generator
+) -> Trial:
+    """Members are distinct rows that the generator saw, and outsiders ones that it did not."""
+    member_keys, outsider_keys, made_keys = map(match_keys, (members, outsiders, made))
+    unseen = ~np.isin(row_keys(outsiders), row_keys(members))
+    outsiders, outsider_keys = outsiders[unseen], outsider_keys[unseen]
     compared = min(len(members), len(outsiders))
     training, held_out = (
         int(np.isin(random.permutation(keys)[:compared], made_keys).sum())
         for keys in (member_keys, outsider_keys)
     )
-    return Matches(
-        compared, training, held_out, len(made), int(np.isin(made_keys, member_keys).sum())
+    equal = int(np.isin(made_keys, member_keys).sum())
+    return Trial(
+        name,
+        len(members),
+        len(outsiders),
+        attack(members, outsiders, made, random) if compared >= LEAST_HELD_OUT else None,
+        Matches(compared, training, held_out, len(made), equal),
     )
 
 
-def _overall_leak(distance: Auc, density: Auc, matches: Matches) -> str | None:
-    """A figure over its limit counts as soon as its interval excludes chance."""
-    for test, auc, limit in _tests(distance, density):
+def overall_leak(trials: list[Trial]) -> str | None:
+    """Over all classes, a figure above its limit counts as soon as its interval excludes chance."""
+    for test, auc, limit in _tests(_overall_attack(trials)):
         if auc.value > limit and auc.low > 0.5:
             return _over(test, auc, limit)
-    return _copying(matches)
+    return _copying(_all_matches([trial for trial in trials if trial.attack]))
 
 
-def class_leak(distance: Auc, density: Auc, matches: Matches) -> str | None:
-    """Classes are many and small, so here the whole interval must lie over the limit."""
-    for test, auc, limit in _tests(distance, density):
+def _class_leak(trial: Trial) -> str | None:
+    """Classes are many and small, so for one alone the whole interval must lie above the limit."""
+    for test, auc, limit in _tests(trial.attack):
         if auc.low > limit:
             return _over(test, auc, limit)
-    return _copying(matches)
+    return _copying(trial.matches)
 
 
-def _tests(distance: Auc, density: Auc) -> list[tuple[str, Auc, float]]:
-    return [("distance", distance, DISTANCE_LIMIT), ("density", density, DENSITY_LIMIT)]
+def _overall_attack(trials: list[Trial]) -> Attack | None:
+    attacks = [trial.attack for trial in trials if trial.attack]
+    weights = [trial.members for trial in trials if trial.attack]
+    if not attacks:
+        return None
+    return Attack(
+        weighted_mean([each.distance for each in attacks], weights),
+        weighted_mean([each.density for each in attacks], weights),
+    )
+
+
+def _all_matches(trials: list[Trial]) -> Matches:
+    counts = np.array([astuple(trial.matches) for trial in trials], np.int64).reshape(-1, 5)
+    return Matches(*counts.sum(axis=0).tolist())
+
+
+def _tests(result: Attack | None) -> list[tuple[str, Auc, float]]:
+    if result is None:
+        return []
+    return [
+        ("distance", result.distance.auc(), DISTANCE_LIMIT),
+        ("density", result.density.auc(), DENSITY_LIMIT),
+    ]
 
 
 def _over(test: str, auc: Auc, limit: float) -> str:
@@ -177,29 +190,26 @@ def _copying(matches: Matches) -> str | None:
     return None
 
 
-def _judge(trial: _Trial, overall: tuple[Refusal, str] | None) -> ClassPrivacy:
-    distance = trial.attack.distance.auc() if trial.attack else None
-    density = trial.attack.density.auc() if trial.attack else None
-    refusal: tuple[Refusal, str] | None
+def _judge(trial: Trial, overall: tuple[Refusal, str] | None) -> ClassPrivacy:
+    refusal = overall
     if overall and overall[0] == "copies":
-        refusal = overall
+        pass
     elif trial.members < LEAST_ROWS:
         few = f"distinct training rows: {trial.members}; needed: {LEAST_ROWS}"
         refusal = ("too_small", f"the class is too small to hide in ({few})")
-    elif distance is None or density is None:
+    elif trial.attack is None:
         few = f"distinct held-out rows: {trial.outsiders}; needed: {LEAST_HELD_OUT}"
         refusal = ("too_small", f"the class is too small to test ({few})")
-    elif leak := class_leak(distance, density, trial.matches):
+    elif leak := _class_leak(trial):
         refusal = ("failed", leak)
-    else:
-        refusal = overall
     return ClassPrivacy(
         trial.name,
         trial.members,
         trial.outsiders,
-        distance,
-        density,
+        trial.attack.distance.auc() if trial.attack else None,
+        trial.attack.density.auc() if trial.attack else None,
         trial.matches,
         refusal is None,
-        *(refusal or (None, None)),
+        refusal[0] if refusal else None,
+        refusal[1] if refusal else None,
     )

@@ -6,6 +6,7 @@ from forensic_ids.errors import UsageError
 from forensic_ids.flows.rows import Integers, Rows
 from forensic_ids.synthesis.account import Quotas
 from forensic_ids.synthesis.settings import MOST_ROWS, SynthesisSettings
+from forensic_ids.synthesis.shares import apportion
 
 # A detector taught on fewer benign rows than this raises false alarms on natural traffic.
 _BENIGN_SHARE = (0.6, 0.9)
@@ -29,6 +30,11 @@ def resolve(real: Integers, settings: SynthesisSettings) -> tuple[Quotas, Intege
         made = np.maximum(made, np.minimum(attacks * _RARE_CLASS_GROWTH, _RARE_CLASS_ROWS))
     normal_n = settings.normal_n or round(int(made.sum()) * share / (1 - share)) or benign
     counts = np.concatenate([[normal_n if benign else 0], made])
+    if settings.synthesizer == "random-under":
+        present = counts > 0
+        common = present & (real >= min(real[present].max(), _RARE_CLASS_ROWS))
+        shrunk = counts * min(1, (real[common] / counts[common]).min())
+        counts = np.minimum(np.ceil(shrunk).astype(np.int64), real)
     if counts.sum() > MOST_ROWS:
         raise UsageError(
             f"The quotas ask for {counts.sum():,} synthetic rows, and the limit is {MOST_ROWS:,}. "
@@ -59,11 +65,6 @@ def fitted_rows(train: Rows, quotas: Quotas, seed: int) -> Rows:
             f"row need {least.sum():,} rows. Raise the first or lower the second."
         )
     return sample_classes(train, least + apportion(spare, real - least), seed)
-
-
-def apportion(total: int, weights: Integers) -> Integers:
-    """Whole numbers that add up to `total`, each within one of its proportional part."""
-    return np.diff(np.cumsum(weights) * total // weights.sum(), prepend=0)
 
 
 def sample_classes(rows: Rows, counts: Integers, seed: int) -> Rows:

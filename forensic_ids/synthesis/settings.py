@@ -1,23 +1,25 @@
 """The choice of generator, and its quotas."""
 
+from importlib.util import find_spec
 from typing import Annotated
 
 import msgspec
 
-from forensic_ids.errors import UsageError
+from forensic_ids.errors import NotPossibleError, UsageError
 
 COPULA_TREE = "copula-tree"
 NEED_SDV_EXTRA = ("ctgan", "tvae", "gaussian-copula", "cttgan", "cgan")
 RESAMPLERS = ("smote", "adasyn", "random-over", "random-under")
 SYNTHESIZERS = (COPULA_TREE, *NEED_SDV_EXTRA, "cluster", *RESAMPLERS)
 
-MOST_ROWS = 2_000_000
+MOST_ROWS = 1_000_000
+_EPOCHS = {"ctgan": 300, "cttgan": 300, "tvae": 300, "cgan": 200}
 
 Quota = Annotated[int, msgspec.Meta(ge=0, le=MOST_ROWS)] | None
 
 
 class SynthesisSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A quota or `epochs` that is None or 0 is chosen automatically."""
+    """A quota, `epochs` or `cell_rows` that is None or 0 is chosen automatically."""
 
     synthesizer: str = COPULA_TREE
     normal_n: Quota = None
@@ -25,7 +27,7 @@ class SynthesisSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     train_attack_min_each: Quota = None
     train_total_n: Quota = None
     epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
-    cell_rows: Annotated[int, msgspec.Meta(ge=5, le=100_000)] = 50
+    cell_rows: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
     coarsening_tries: Annotated[int, msgspec.Meta(ge=0, le=8)] = 3
 
     def __post_init__(self) -> None:
@@ -37,6 +39,31 @@ def check_name(name: str) -> None:
         raise UsageError(
             f"There is no synthesizer {name!r}. Choose one of: {', '.join(SYNTHESIZERS)}."
         )
+
+
+def require(name: str) -> None:
+    """Raise unless the generator can run here."""
+    check_name(name)
+    if name in NEED_SDV_EXTRA and not (find_spec("sdv") and find_spec("torch")):
+        raise NotPossibleError(
+            f"The {name} synthesizer needs the sdv extra. In the fids source folder, run: "
+            "pip install '.[sdv]'"
+        )
+
+
+def device(name: str) -> str:
+    """Where the generator would run: cpu, cuda or mps."""
+    if name not in _EPOCHS:
+        return "cpu"
+    require(name)
+    from forensic_ids.synthesis.torch_runs import best_device
+
+    return best_device()
+
+
+def epochs_of(name: str, settings: SynthesisSettings) -> int | None:
+    """None for a generator that is not trained in epochs."""
+    return (settings.epochs or _EPOCHS[name]) if name in _EPOCHS else None
 
 
 def copies_real_rows(name: str) -> bool:

@@ -1,16 +1,26 @@
 """Synthetic rows from real ones, by any generator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from forensic_ids.flows.rows import Integers, Rows
+from forensic_ids.errors import UsageError
+from forensic_ids.flows.rows import Floats, Integers, Rows
 from forensic_ids.progress import Progress, no_progress
-from forensic_ids.synthesis import copula_tree
-from forensic_ids.synthesis.account import ClassAccount, SynthesisAccount
+from forensic_ids.synthesis.account import ClassAccount, CoarseningTry, SynthesisAccount
 from forensic_ids.synthesis.quotas import fitted_rows, resolve
-from forensic_ids.synthesis.settings import SynthesisSettings, copies_real_rows, libraries
+from forensic_ids.synthesis.settings import (
+    COPULA_TREE,
+    RESAMPLERS,
+    SynthesisSettings,
+    copies_real_rows,
+    device,
+    epochs_of,
+    libraries,
+    require,
+)
+from forensic_ids.synthesis.shares import parts_of
 
 __all__ = ["Synthetic", "generate", "libraries", "synthesize"]
 
@@ -21,23 +31,42 @@ class Synthetic:
     account: SynthesisAccount
 
 
+@dataclass(frozen=True)
+class _Drawn:
+    """The rows of each class, and what only `copula-tree` has to tell."""
+
+    values: list[Floats]
+    cell_rows: dict[int, int] = field(default_factory=dict)
+    tries: list[CoarseningTry] = field(default_factory=list)
+    identities: list[str] = field(default_factory=list)
+
+
 def synthesize(
     train: Rows, settings: SynthesisSettings, seed: int, progress: Progress = no_progress
 ) -> Synthetic:
+    """Rows of every class, under the quotas."""
     name = settings.synthesizer
     quotas, counts = resolve(train.class_counts(), settings)
     fitted = fitted_rows(train, quotas, seed)
-    rows = generate(name, fitted, counts, settings, seed, progress)
+    drawn = _draw(name, fitted, counts, settings, seed, progress)
+    rows = _as_rows(drawn, train)
+    seen, made = fitted.class_counts(), rows.class_counts()
     classes = [
-        ClassAccount(label, int(seen), int(made), settings.cell_rows)
-        for label, seen, made in zip(
-            train.layout.class_names, fitted.class_counts(), counts, strict=True
-        )
+        ClassAccount(label, int(seen[number]), int(made[number]), drawn.cell_rows.get(number))
+        for number, label in enumerate(train.layout.class_names)
     ]
-    return Synthetic(
-        rows,
-        SynthesisAccount(name, seed, quotas, classes, [], [], copies_real_rows(name), "cpu", None),
+    account = SynthesisAccount(
+        name,
+        seed,
+        quotas,
+        classes,
+        drawn.tries,
+        drawn.identities,
+        copies_real_rows(name),
+        device(name),
+        epochs_of(name, settings),
     )
+    return Synthetic(rows, account)
 
 
 def generate(
@@ -48,11 +77,69 @@ def generate(
     seed: int,
     progress: Progress = no_progress,
 ) -> Rows:
+    """`counts` rows of each class. `random-under` gives no more than the class has."""
+    return _as_rows(_draw(name, train, np.asarray(counts), settings, seed, progress), train)
+
+
+def _as_rows(drawn: _Drawn, train: Rows) -> Rows:
+    classes = np.repeat(np.arange(len(drawn.values)), [len(part) for part in drawn.values])
+    return Rows(np.concatenate(drawn.values), classes, train.layout)
+
+
+def _draw(
+    name: str,
+    train: Rows,
+    counts: Integers,
+    settings: SynthesisSettings,
+    seed: int,
+    progress: Progress,
+) -> _Drawn:
+    require(name)
+    for number in np.flatnonzero((counts > 0) & (train.class_counts() == 0)):
+        label = train.layout.class_names[number]
+        raise UsageError(f"No rows of {label} can be made: it has no training row. Ask for none.")
+    if not counts.any():
+        return _Drawn([train.values[:0]] * len(counts))
+    if name == COPULA_TREE:
+        return _draw_copula_tree(train, counts, settings, seed, progress)
+    if name == "cluster":
+        from forensic_ids.synthesis.cluster import draw_clustered
+
+        return _Drawn(draw_clustered(train, counts, seed, progress))
+    if name in RESAMPLERS:
+        from forensic_ids.synthesis.resampling import draw_resampled
+
+        return _Drawn(draw_resampled(name, train, counts, seed, progress))
+    epochs = epochs_of(name, settings) or 0
+    if name == "cgan":
+        from forensic_ids.synthesis.cgan import draw_cgan
+
+        return _Drawn(draw_cgan(train, counts, epochs, seed, progress))
+    from forensic_ids.synthesis.sdv_models import draw_sdv
+
+    return _Drawn(draw_sdv(name, train, counts, epochs, seed, progress))
+
+
+def _draw_copula_tree(
+    train: Rows, counts: Integers, settings: SynthesisSettings, seed: int, progress: Progress
+) -> _Drawn:
+    from forensic_ids.synthesis.coarsening import coarsen
+    from forensic_ids.synthesis.copula_tree import automatic_cell_rows, draw_class, fit_shared
+
+    fitting, trying, *drawing = parts_of(progress, [0.3, 0.7, *(counts / counts.sum())])
+    tree = fit_shared(train, seed)
+    fitting(1)
+    start = settings.cell_rows or automatic_cell_rows(train)
+    values = [train.values[:0]] * len(counts)
+    # The matrices are too small for a second thread to pay.
     with threadpool_limits(1, "blas"):
-        made = [
-            copula_tree.draw(train, number, count, settings.cell_rows, seed)
-            for number, count in enumerate(counts)
-            if count
-        ]
-    progress(1)
-    return Rows(np.concatenate(made), np.repeat(np.arange(len(counts)), counts), train.layout)
+        sizes, tries = coarsen(tree, train, counts.tolist(), start, settings.coarsening_tries, seed)
+        trying(1)
+        for number, count in enumerate(counts):
+            if count:
+                real = train.values[train.classes == number]
+                random = np.random.default_rng([seed, number])
+                values[number] = draw_class(tree, real, number > 0, count, sizes[number], random)
+            drawing[number](1)
+    used = {number: size for number, size in enumerate(sizes) if counts[number]}
+    return _Drawn(values, used, tries, [rule.text for rule in tree.rules])

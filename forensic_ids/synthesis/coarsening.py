@@ -1,0 +1,45 @@
+"""Choosing each class's cell size by attacking a trial run on part of the training rows."""
+
+import numpy as np
+
+from forensic_ids.flows.rows import Rows
+from forensic_ids.synthesis.account import CoarseningTry
+from forensic_ids.synthesis.arrays import distinct
+from forensic_ids.synthesis.copula_tree import CopulaTree, draw_class
+from forensic_ids.synthesis.privacy import LEAST_ROWS, Trial, attack_class, overall_leak
+
+_TRIAL_ROWS = 3_000
+_HELD_BACK = 0.3
+_MOST_GROWTH = 5
+
+
+def coarsen(
+    tree: CopulaTree, train: Rows, counts: list[int], cell_rows: int, most_tries: int, seed: int
+) -> tuple[list[int], list[CoarseningTry]]:
+    """Double the cells of each class that leaks and try it again, `most_tries` times at most."""
+    sizes, tries = [cell_rows] * len(counts), []
+    for number, (real, count) in enumerate(zip(train.class_counts(), counts, strict=True)):
+        for _ in range(most_tries if count and real >= LEAST_ROWS else 0):
+            trial = _trial(tree, train, number, count, sizes[number], seed)
+            if trial.attack is None:
+                break
+            # The stricter rule, so that a class on the edge here does not fail the audit later.
+            passed = overall_leak([trial]) is None
+            distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
+            tries.append(CoarseningTry(trial.name, sizes[number], distance, density, passed))
+            if passed:
+                break
+            sizes[number] *= 2
+    return sizes, tries
+
+
+def _trial(
+    tree: CopulaTree, train: Rows, number: int, count: int, cell_rows: int, seed: int
+) -> Trial:
+    random = np.random.default_rng([seed, number, cell_rows])
+    own = np.flatnonzero(train.classes == number)
+    rows = random.permutation(distinct(train.values[random.permutation(own)[:_TRIAL_ROWS]]))
+    outsiders, members = np.split(rows, [int(len(rows) * _HELD_BACK)])
+    size = max(1, round(len(members) * min(count / len(own), _MOST_GROWTH)))
+    made = draw_class(tree, members, number > 0, size, cell_rows, random)
+    return attack_class(train.layout.class_names[number], members, outsiders, made, random)

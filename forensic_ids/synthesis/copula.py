@@ -1,0 +1,49 @@
+"""A Gaussian copula over one cell. Arrays here have one row for each feature.
+
+Matrix products see only whole numbers, so they are exact, on any processor and any number of
+threads.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from forensic_ids.flows.rows import Floats, Integers
+
+_UNIT = 1024
+_NORMAL_SCORES = np.rint([_UNIT * NormalDist().inv_cdf((at + 0.5) / _UNIT) for at in range(_UNIT)])
+
+
+def latent_scores(ranks: Floats) -> Floats:
+    """Normal scores of the cell's rows, with ties broken by what the other features suggest.
+
+    Flow features are mostly ties. Left tied, they understate the dependence between features,
+    and drawn rows mix traits that never occur together. Every feature given must vary.
+    """
+    centred = ranks - ranks.mean(axis=1, keepdims=True)
+    unit = np.rint(_UNIT * centred / np.sqrt((centred**2).sum(axis=1, keepdims=True)))
+    correlation = unit @ unit.T / _UNIT**2
+    np.fill_diagonal(correlation, 0)
+    suggested = np.rint(_UNIT * correlation * correlation * correlation) @ unit
+    places = _places(ranks * ranks.shape[1] + _places(suggested))
+    scores: Floats = _NORMAL_SCORES[(2 * places + 1) * _UNIT // (2 * ranks.shape[1])]
+    return scores
+
+
+def draw_shares(scores: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Quantile levels with the cell's dependence, spread evenly over (0, 1) in each feature.
+
+    Gaussian weights times the scores have the scores' correlation, with no matrix to factor.
+    """
+    weights = np.rint(64 * random.standard_normal((scores.shape[1], count)))
+    return (_places(scores @ weights) + random.random(count)) / count
+
+
+def _places(whole_numbers: Floats) -> Integers:
+    """Each value's position in its sorted row; equal values keep their order."""
+    count = whole_numbers.shape[1]
+    keys = whole_numbers.astype(np.int64) * count + np.arange(count)
+    keys.sort(axis=1)
+    places = np.empty_like(keys)
+    np.put_along_axis(places, keys % count, np.arange(count), axis=1)
+    return places

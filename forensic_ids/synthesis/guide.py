@@ -1,0 +1,39 @@
+"""A quick detector that tells the generator where detail matters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xgboost
+
+from forensic_ids.flows.rows import Floats, Rows
+
+_ROWS = 40_000
+_ROUNDS = 20
+_PARAMETERS = {"objective": "binary:logistic", "max_depth": 6, "eta": 0.4, "verbosity": 0}
+_GAIN_POWER = 0.35
+_LEAST_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Guide:
+    """`weights` grows with each column's use to the detector, from a floor up to 1."""
+
+    booster: xgboost.Booster
+    weights: Floats
+
+    def error(self, values: Floats, is_attack: bool) -> float:
+        """The mean probability that the detector gives to the wrong side."""
+        score = float(np.mean(self.booster.inplace_predict(values), dtype=np.float64))
+        return 1 - score if is_attack else score
+
+
+def fit_guide(train: Rows, seed: int) -> Guide:
+    rows = train.take(np.random.default_rng(seed).permutation(len(train))[:_ROWS])
+    data = xgboost.QuantileDMatrix(rows.values, rows.is_attack)
+    booster = xgboost.train(_PARAMETERS, data, _ROUNDS)
+    booster.set_param("nthread", 1)
+    gains = np.full(rows.values.shape[1], 1e-12)
+    for name, gain in booster.get_score(importance_type="total_gain").items():
+        gains[int(name[1:])] = gain
+    weights = np.round((gains / gains.max()) ** _GAIN_POWER, 3)
+    return Guide(booster, np.maximum(weights, _LEAST_WEIGHT))

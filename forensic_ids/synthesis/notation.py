@@ -1,0 +1,44 @@
+"""Writing computed values as the source writes them, so that they fall on its own values."""
+
+import numpy as np
+
+from forensic_ids.flows.rows import Floats
+
+_SINGLE_PRECISION = 2e-7
+_POWERS = np.array([10**power for power in range(19)], np.float64)
+_SHORT_FROM = _POWERS[5:13]
+_EVIDENCE = 8
+
+
+def snap(values: Floats, common: Floats) -> Floats:
+    """Take the source's 666666.6667 for a computed 666666.666666..."""
+    if not len(common):
+        return values
+    nearest = common[np.searchsorted((common[1:] + common[:-1]) / 2, values)]
+    close = np.abs(nearest - values) <= _SINGLE_PRECISION * np.abs(nearest)
+    return np.where(close & (values != np.rint(values)), nearest, values)
+
+
+def shorten_like(real: Floats, drawn: Floats) -> None:
+    """Cut large values to three digits, in place, in the features where a spreadsheet did so.
+
+    Both arrays have one row for each feature. All features share one threshold, so the order
+    between them is kept.
+    """
+    evidence = np.zeros((len(_SHORT_FROM), len(real)), np.int64)
+    for position, column in enumerate(real):
+        large = np.unique(column[(column >= _SHORT_FROM[0]) & (column < _POWERS[-1])])
+        longest = large[large != _three_digits(large)].max(initial=0)
+        from_there = len(large) - np.searchsorted(large, _SHORT_FROM)
+        evidence[:, position] = np.where(longest < _SHORT_FROM, from_there, 0)
+    best = evidence.sum(axis=1).argmax()
+    if evidence[best].max() >= _EVIDENCE:
+        for position in np.flatnonzero(evidence[best]):
+            large = drawn[position] >= _SHORT_FROM[best]
+            drawn[position, large] = _three_digits(drawn[position, large])
+
+
+def _three_digits(values: Floats) -> Floats:
+    step = _POWERS[np.searchsorted(_POWERS, values, "right") - 3]
+    rounded: Floats = np.floor(values / step + 0.5) * step
+    return rounded
