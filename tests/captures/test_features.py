@@ -3,6 +3,8 @@
 import itertools
 import statistics
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import pytest
 from hypothesis import given
@@ -62,7 +64,13 @@ def ratio(top, bottom, otherwise=0):
     return top / bottom if bottom else otherwise
 
 
-def defined(packets, is_tcp):
+def defined(packets, is_tcp, is_version_6):
+    def header(packet):
+        return 20 + packet.options if is_tcp else 8
+
+    def ip_size(packet):
+        return (40 if is_version_6 else 20) + header(packet) + packet.size
+
     seconds, sizes = sum(gaps(packets)) / 1e6, [packet.size for packet in packets]
     bursts = runs(packets, lambda a, b: b.time - a.time <= 5e6)
     subflows = len(runs(packets, lambda a, b: b.time - a.time <= 1e6))
@@ -76,6 +84,8 @@ def defined(packets, is_tcp):
         "duration": seconds * 1e6,
         "payload_variance": summary("", sizes)["_std"] ** 2,
         "payload_bytes_per_s": ratio(sum(sizes), seconds, None),
+        "ip_min": min(map(ip_size, packets)),
+        "ip_max": max(map(ip_size, packets)),
         "down_up_ratio": len(sides["bwd_"]) / len(sides["fwd_"]),
         **summary("idle", [gap for gap in gaps(packets) if gap > 5e6]),
         **summary("active", active),
@@ -88,17 +98,19 @@ def defined(packets, is_tcp):
         values |= summary(f"{scope}gap", gaps(own))
         values[f"{scope}packets"], values[f"{scope}payload_bytes"] = len(own), total
         values[f"{scope}packets_per_s"] = ratio(len(own), seconds, None)
-        for flag in ("psh", "urg", "rst") if scope else FLAGS:
+        values[f"{scope}tcp_flags"] = is_tcp * reduce(or_, (packet.flags for packet in own), 0)
+        for flag in FLAGS:
             values[f"{scope}{flag}_packets"] = (
                 sum(p.flags >> FLAGS.index(flag) & 1 for p in own) * is_tcp
             )
         if scope:
-            headers = [20 + packet.options if is_tcp else 8 for packet in own]
+            headers = [header(packet) for packet in own]
             bulks = [run for run in one_way if len(run) >= 4 and run[0] in own]
             in_bulks = sum(packet.size for run in bulks for packet in run)
             of_side = {
                 "gap_total": sum(gaps(own)),
                 "data_packets": sum(packet.size > 0 for packet in own),
+                "ip_bytes": sum(map(ip_size, own)),
                 "header_bytes": sum(headers),
                 "header_min": min(headers, default=0),
                 "initial_window": own[0].window if own and is_tcp else None,
@@ -146,7 +158,7 @@ def test_random_captures_give_back_their_flows(read, plans, link, order, form):
         assert flow["record"] == packets.index(own[0]) + 1
         assert flow["last_record"] == packets.index(own[-1]) + 1
         features = {name[2:]: value for name, value in flow.items() if name.startswith("f.")}
-        assert features == pytest.approx(defined(sent, is_tcp=plan[0]))
+        assert features == pytest.approx(defined(sent, *plan[:2]))
 
 
 def test_bulks(read):

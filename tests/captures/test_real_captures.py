@@ -23,11 +23,13 @@ def test_connections_agree_with_zeek(read, shared):
             (
                 *(row["id.orig_h"], int(row["id.orig_p"]), row["id.resp_h"], int(row["id.resp_p"])),
                 *(PROTOCOLS[row["proto"]], int(row["orig_pkts"]), int(row["resp_pkts"])),
+                *(int(row["orig_ip_bytes"]), int(row["resp_ip_bytes"])),
             )
             for row in rows
         )
         reading = read(next(log.parent.glob("*.pcap*")))
-        assert Counter(reading.values(*ENDS, "fwd_packets", "bwd_packets")) == theirs, log
+        counts = "fwd_packets", "bwd_packets", "f.fwd_ip_bytes", "f.bwd_ip_bytes"
+        assert Counter(reading.values(*ENDS, *counts)) == theirs, log
 
 
 def outer_packets(path):

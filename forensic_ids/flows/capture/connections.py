@@ -178,7 +178,7 @@ def _assign(
         member["number"], member["time"], member["place"] = packet["number"], time, packet["place"]
         member["payload"], member["header"] = packet["payload"], packet["header"]
         member["marks"], member["flags"] = packet["marks"], packet["flags"]
-        member["window"] = packet["window"]
+        member["window"], member["ip_size"] = packet["window"], packet["ip_size"]
     return stored, used, opened
 
 

@@ -44,13 +44,14 @@ def features(openings: Records, totals: Tally, opener: NDArray[np.intp]) -> dict
         "duration": span / _PER_MICROSECOND,
         "payload_variance": _variance(payload),
         "payload_bytes_per_s": payload["total"] / seconds,
+        "ip_min": flows["ip_min"],
+        "ip_max": flows["ip_max"],
         **dict(_sizes("", payload, seconds)),
+        **dict(_flags("", totals.sides["flags"][:, 0] + totals.sides["flags"][:, 1])),
     }
     for name, index in (("gap", GAP), ("active", ACTIVE), ("idle", IDLE)):
         values.update(_times(name, totals.series[:, index], timed))
-    counts = totals.sides["flags"].astype(np.float64).sum(axis=1)
     for bit, flag in enumerate(TCP_FLAGS):
-        values[f"{flag}_packets"] = counts[:, bit]
         values[f"first_packet_{flag}"] = flows["first_flags"] >> bit & 1
     for name, side in (("fwd", opener), ("bwd", 1 - opener)):
         payload = totals.series.take(rows * totals.series.shape[1] + SIDE_PAYLOAD + side)
@@ -95,15 +96,20 @@ def _times(name: str, series: Records, timed: Floats) -> Named:
         yield key, column * timed / _PER_MICROSECOND
 
 
+def _flags(scope: str, counts: NDArray[np.uint32]) -> Named:
+    yield f"{scope}tcp_flags", np.packbits(counts > 0, bitorder="little")
+    for bit, flag in enumerate(TCP_FLAGS):
+        yield f"{scope}{flag}_packets", counts[:, bit]
+
+
 def _side(name: str, side: Records, has_sent: NDArray[np.bool_], timed: Floats) -> Named:
-    for key in ("data_packets", "header_bytes", "header_min"):
+    for key in ("data_packets", "ip_bytes", "header_bytes", "header_min"):
         yield f"{name}_{key}", side[key]
     yield (
         f"{name}_initial_window",
         np.where(has_sent & (side["window"] >= 0), side["window"], np.nan),
     )
-    for flag in ("psh", "urg", "rst"):
-        yield f"{name}_{flag}_packets", side["flags"][:, TCP_FLAGS.index(flag)]
+    yield from _flags(f"{name}_", side["flags"])
     yield f"{name}_bulk_bytes", _per(side["bulk_bytes"], side["bulks"]) * timed
     yield f"{name}_bulk_packets", _per(side["bulk_packets"], side["bulks"]) * timed
     yield f"{name}_bulk_rate", _per(side["bulk_bytes"], side["bulk_time"] / _PER_SECOND) * timed

@@ -268,22 +268,23 @@ def _transport(frame: Bytes, at: int, size: int, packet: np.void) -> Skip:
 
 @part
 def _read(frame: Bytes, packet: np.void) -> Skip:
-    kind, at = _unwrap(frame, packet)
+    kind, start = _unwrap(frame, packet)
     if kind == _UNKNOWN_LINK:
         return Skip.LINK_TYPE
     if kind == _MISSING:
         return Skip.SHORT
     if kind not in (_IPV4, _IPV6, _ANY_IP):
         return Skip.ARP if kind in _ARP else Skip.NOT_IP
-    packet["version"] = version = _byte(frame, at) >> 4
+    packet["version"] = version = _byte(frame, start) >> 4
     if version == 4 and kind != _IPV6:
-        skip, at, end = _ipv4(frame, at, packet)
+        skip, at, end = _ipv4(frame, start, packet)
     elif version == 6:
-        skip, at, end = _ipv6(frame, at, packet)
+        skip, at, end = _ipv6(frame, start, packet)
     else:
         return Skip.NOT_IP if kind == _ANY_IP else Skip.MALFORMED
     if skip != Skip.USED:
         return skip
+    packet["ip_size"] = end - start
     return _transport(frame, at, end - at, packet) if at <= end else Skip.MALFORMED
 
 

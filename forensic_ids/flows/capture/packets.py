@@ -62,6 +62,7 @@ PACKET = np.dtype(
         ("link", "i4"),
         ("place", "i4"),  # a digest of the interface and the VLAN tags
         # From the headers.
+        ("ip_size", "i4"),
         ("payload", "i4"),
         *_ENDS,
         ("skip", "u1"),
@@ -85,6 +86,7 @@ MEMBER = np.dtype(
         ("flow", "i8"),  # flows count from 0, in the order of their first packets
         ("number", "i8"),
         ("time", "i8"),
+        ("ip_size", "i4"),
         ("payload", "i4"),
         ("window", "i4"),
         ("place", "i4"),

@@ -21,6 +21,7 @@ _SIDE = np.dtype(
     [
         ("earliest", "i8"),
         ("latest", "i8"),
+        ("ip_bytes", "i8"),
         ("header_bytes", "i8"),
         ("data_packets", "i8"),
         ("bulks", "i8"),
@@ -48,6 +49,8 @@ _FLOW = np.dtype(
         ("run_end", "i8"),
         ("run_packets", "i8"),
         ("run_bytes", "i8"),
+        ("ip_min", "i4"),
+        ("ip_max", "i4"),
         ("run_side", "u1"),
         ("first_side", "u1"),
         ("first_flags", "u1"),
@@ -127,6 +130,7 @@ def _add_to_run(member: np.void, flow: np.void, sides: Records) -> None:
 @part
 def _add_headers(member: np.void, side: np.void) -> None:
     flags, header = member["flags"], member["header"]
+    side["ip_bytes"] += member["ip_size"]
     side["header_bytes"] += header
     if header and not 0 < side["header_min"] <= header:
         side["header_min"] = header
@@ -156,6 +160,7 @@ def _add_packets(
         else:
             flow["earliest"] = flow["latest"] = flow["active_since"] = time
             flow["first_side"], flow["first_flags"] = which, member["flags"]
+            flow["ip_min"] = member["ip_size"]
         if series[SIDE_PAYLOAD + which]["count"]:
             _sample(series[SIDE_GAP + which], _widen(side, time))
         else:
@@ -164,6 +169,8 @@ def _add_packets(
         if member["marks"] & OPENS and not (sides[0]["marks"] | sides[1]["marks"]) & OPENS:
             flow["opening_side"] = which
         flow["last_number"] = max(flow["last_number"], member["number"])
+        flow["ip_min"] = min(flow["ip_min"], member["ip_size"])
+        flow["ip_max"] = max(flow["ip_max"], member["ip_size"])
         flow["has_untimed"] |= time == NO_TIME
         flow["in_many_places"] |= member["place"] != side["place"]
         _sample(series[PAYLOAD], member["payload"])
