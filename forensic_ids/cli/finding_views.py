@@ -31,12 +31,24 @@ _STATES = {
 def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = ()) -> None:
     decided = {it.finding: f" [{it.decision}]" for it in reviews if it.state == "current"}
     table(
-        ("Finding", "Strength", "Kind", "First flow", "What"),
+        ("Finding", "Strength", "Kind", "Exhibits", "First flow", "What"),
         (
-            (it.id, it.strength, it.kind, moment(it.first), it.headline + decided.get(it.id, ""))
+            (
+                it.id,
+                it.strength,
+                it.kind,
+                _exhibits(it),
+                moment(it.first),
+                it.headline + decided.get(it.id, ""),
+            )
             for it in findings
         ),
     )
+
+
+def _exhibits(finding: "Finding") -> str:
+    first, *others = (source.evidence for source in finding.exhibits)
+    return first + f" +{len(others)}" * bool(others) + " (reference)" * finding.in_reference
 
 
 def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:

@@ -148,6 +148,12 @@ def _walk(
     totals: Floats,
 ) -> None:
     for row in range(len(points)):
+        repeats = row > 0  # as the flows of a scan or a flood do
+        for column in range(points.shape[1]):
+            repeats = repeats and points[row, column] == points[row - 1, column]
+        if repeats:
+            totals[row] = totals[row - 1]
+            continue
         for tree in range(TREES):
             nodes[tree] = 1
         for _ in range(DEPTH):  # the trees advance in step, so that the processor overlaps them

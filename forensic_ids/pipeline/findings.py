@@ -11,7 +11,7 @@ from forensic_ids.custody.steps import Job, Step
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.behaviour.settings import AnomalySettings, BehaviourSettings
 from forensic_ids.detection.findings.model import FindingsDocument, Overview
-from forensic_ids.documents import read_json, write_json
+from forensic_ids.documents import read_json, to_plain, write_json
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.results import ExhibitFlows
 
@@ -38,6 +38,7 @@ class Ranking(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Numbering(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     leads: int
+    references: list[str]
 
 
 def _flow_files(tables: Mapping[str, Path], summaries: Mapping[str, Path]) -> list["FlowFile"]:
@@ -84,7 +85,8 @@ def _number(job: Job[Numbering]) -> None:
     ]
     previous = job.inputs.get(_PREVIOUS)
     earlier = read_json(previous, FindingsDocument).numbers if previous else []
-    document = assemble(parts, earlier, job.parameters.leads, job.out / _MEMBERS)
+    leads, references = job.parameters.leads, set(job.parameters.references)
+    document = assemble(parts, earlier, leads, references, job.out / _MEMBERS)
     write_json(job.out / "findings.json", document)
     write_json(
         job.out / "overview.json", Overview([it for part, _ in parts for it in part.traffic])
@@ -112,13 +114,14 @@ def find(
     inputs: dict[str, RecordedFile] = {}
     for name, made in zip(requests, runner.run_all(requests.values()), strict=True):
         inputs |= {f"drafts/{name}": made[_DRAFTS], f"members/{name}": made[_MEMBERS]}
+    numbering = Numbering(anomalies.leads, [it.id for it in exhibits if it.role == "reference"])
     if previous:
         # With the same drafts, repeat the request that made `previous`, so that it is reused.
         before = workspace.chain().producers[previous]
         drafted = {name: file for name, file in before.inputs.items() if name != _PREVIOUS}
-        same = drafted == inputs and before.parameters == {"leads": anomalies.leads}
+        same = drafted == inputs and before.parameters == to_plain(numbering)
         inputs = dict(before.inputs) if same else inputs | {_PREVIOUS: previous}
-    return dict(runner.run(Request(NUMBER, Numbering(anomalies.leads), inputs, "Listing findings")))
+    return dict(runner.run(Request(NUMBER, numbering, inputs, "Listing findings")))
 
 
 def _requests(

@@ -79,7 +79,9 @@ def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
     found = leads(file.path, AnomalySettings(), 0)
     lead = by_leads(file, found, tmp_path / "members.parquet", tmp_path).findings[-1]
     assert (lead.strength, lead.representative.record) == ("low", len(FLOWS))
-    assert any("Bytes sent: 90.0 MB" in remark for remark in lead.remarks)
+    assert any(remark.startswith("Packets sent: 64,288 packets,") for remark in lead.remarks)
+    expected, own = (lead.measurements[at].value for at in (2, 1))
+    assert sum(lead.plot.y) == pytest.approx(expected - own)
 
 
 def test_flows_that_are_all_alike_give_no_lead(tmp_path):

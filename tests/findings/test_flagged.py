@@ -36,6 +36,13 @@ def test_one_host_with_many_partners_is_one_finding_and_never_high(tmp_path):
     ]
 
 
+def test_unnamed_flows_join_their_event_and_are_not_counted_as_named(tmp_path):
+    flows = [flow(n) for n in range(4)] + [flow(n, attack_type=None) for n in range(3)]
+    [most], [few] = grouped(tmp_path, flows), grouped(tmp_path, flows[2:])
+    assert (most.flows, most.attack_type, few.flows, few.attack_type) == (7, "DoS", 5, None)
+    assert "took 2 of the 5 flows for “DoS”" in few.remarks[1]
+
+
 def test_groups_are_bounded_and_lose_no_flow(tmp_path):
     found = grouped(tmp_path, [flow(n, f"10.0.1.{n}", f"10.0.2.{n}") for n in range(250)])
     assert (len(found), sum(it.flows for it in found)) == (MOST_EVENTS + 1, 250)

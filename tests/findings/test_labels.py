@@ -149,6 +149,7 @@ def test_labels_in_one_capture_find_the_same_attack_in_the_next(tmp_path):
     label(case, "guessing", "--src", known.src_ip, "--port", "22", "--rest", "benign")
     fids("evidence", "add", tmp_path / "2.pcap", "--case", case)
     found = fids_json("analyze", "--case", case)["findings"]
+    assert [it["in_reference"] for it in found if it["kind"] == "brute_force"] == [False, True]
     flagged = [it for it in found if it["kind"] == "model"]
     assert {source["evidence"] for it in flagged for source in it["exhibits"]} == {"E002"}
     assert (flagged[0]["src_ip"], flagged[0]["strength"]) == (unknown.src_ip, "medium")

@@ -1,7 +1,7 @@
 """One list of findings from the drafts of every step: ordered, and numbered for good."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
@@ -50,9 +50,16 @@ _Key = tuple[int, str]  # the part, and the draft's id in it
 
 
 def assemble(
-    parts: Sequence[Part], earlier: Sequence[Numbered], most_leads: int, members: Path
+    parts: Sequence[Part],
+    earlier: Sequence[Numbered],
+    most_leads: int,
+    references: Collection[str],
+    members: Path,
 ) -> FindingsDocument:
     drafts = {(n, it.id): it for n, (part, _) in enumerate(parts) for it in part.findings}
+    for key, it in drafts.items():
+        if all(source.evidence in references for source in it.exhibits):
+            drafts[key] = replace(it, in_reference=True)
     leads = [key for key, it in drafts.items() if it.kind == "anomaly"]
     sought = [drafts[key].representative for key in leads]
     holders = _holders(parts, [*sought, *(flow for old in earlier for flow in old.anchors)])
@@ -85,10 +92,17 @@ def assemble(
     )
 
 
-def _importance(finding: Finding) -> tuple[int, int, float, str]:
+def _importance(finding: Finding) -> tuple[int, int, int, float, str]:
     weight = finding.measurements[0].value
     kinds = list(KIND_NAMES)
-    return STRENGTHS.index(finding.strength), kinds.index(finding.kind), -weight, finding.digest
+    tier = 2 if finding.kind == "anomaly" else int(finding.in_reference)
+    return (
+        tier,
+        STRENGTHS.index(finding.strength),
+        kinds.index(finding.kind),
+        -weight,
+        finding.digest,
+    )
 
 
 def _numbered(number: str, finding: Finding) -> Numbered:

@@ -37,21 +37,32 @@ def malicious_flows(scores: Path) -> pa.Table:
 def flagged_events(store: Store) -> list[Event]:
     """By type and pair of hosts; by one host if it has many partners; by port if there are none.
 
-    Past `MOST_EVENTS`, the smallest groups of each type become one.
+    Unnamed flows join the commonest type of their neighbours. Past `MOST_EVENTS`, the smallest
+    groups of each type become one.
     """
     store.run(f"""
-        CREATE TABLE member AS
-        WITH typed AS (
-            SELECT id, src, dst, coalesce(attack_type, '') AS type,
-                CASE WHEN src < 0 AND dst < 0 THEN dport ELSE -1 END AS port,
-                CASE WHEN src < 0 AND dst < 0 THEN exhibit ELSE -1 END AS file
-            FROM flow
-        ), pairs AS (
-            SELECT type, file, src, dst, port, count(*) AS flows,
+        CREATE VIEW typed AS
+        SELECT *, coalesce(attack_type, '') AS named,
+            CASE WHEN src < 0 AND dst < 0 THEN exhibit ELSE -1 END AS file
+        FROM flow;
+
+        CREATE TABLE cells AS
+        WITH counts AS (
+            SELECT named, file, src, dst, dport, count(*) AS flows FROM typed GROUP BY ALL)
+        SELECT *, CASE WHEN file >= 0 THEN dport ELSE -1 END AS port,
+            coalesce(nullif(named, ''), {_commonest("file, src, dst, dport")},
+                CASE WHEN file < 0
+                    THEN coalesce({_commonest("src, dst")}, {_commonest("src, dport")}) END,
+                '') AS type
+        FROM counts;
+
+        CREATE TABLE placed AS
+        WITH pairs AS (
+            SELECT type, file, src, dst, port, sum(flows) AS total,
                 count(*) OVER (PARTITION BY type, file, src) > {_FEW} AS fans_out,
                 count(*) OVER (PARTITION BY type, file, dst) > {_FEW} AS fans_in,
-                flows >= 0.1 * sum(flows) OVER (PARTITION BY type, file) AS leads
-            FROM typed GROUP BY type, file, src, dst, port
+                total >= 0.1 * sum(total) OVER (PARTITION BY type, file) AS leads
+            FROM cells GROUP BY type, file, src, dst, port
         ), keyed AS (
             SELECT *, CASE WHEN fans_in AND NOT fans_out THEN -2 ELSE src END AS a,
                 CASE WHEN fans_out THEN -2 ELSE dst END AS b,
@@ -59,35 +70,57 @@ def flagged_events(store: Store) -> list[Event]:
             FROM pairs
         ), groups AS (
             SELECT type, file, a, b, c,
-                row_number() OVER (ORDER BY sum(flows) DESC, type, file, a, b, c) AS place,
+                row_number() OVER (ORDER BY sum(total) DESC, type, file, a, b, c) AS place,
                 CASE WHEN place <= {MOST_EVENTS} THEN place
                     ELSE -dense_rank() OVER (ORDER BY type) END AS event
             FROM keyed GROUP BY type, file, a, b, c
         )
-        SELECT event, id FROM typed JOIN keyed USING (type, file, src, dst, port)
-        JOIN groups USING (type, file, a, b, c)""")
+        SELECT event, named, file, src, dst, dport, flows FROM cells
+        JOIN keyed USING (type, file, src, dst, port) JOIN groups USING (type, file, a, b, c);
+
+        CREATE TABLE member AS
+        SELECT event, id, score FROM typed JOIN placed USING (named, file, src, dst, dport)""")
     return [
         _event(*row)
         for row in store.rows("""
-            SELECT event, min(attack_type), count(*), median(score), min(score), max(src) >= 0,
+            SELECT event, max(named), coalesce(sum(flows) FILTER (named <> ''), 0), sum(flows),
+                middle, lowest, min(file) < 0,
                 CASE WHEN min(dport) = max(dport) THEN nullif(min(dport), -1) END
-            FROM member JOIN flow USING (id) GROUP BY event ORDER BY event""")
+            FROM placed JOIN (
+                SELECT event, median(score) AS middle, min(score) AS lowest
+                FROM member GROUP BY event) USING (event)
+            GROUP BY event, middle, lowest ORDER BY event""")
     ]
+
+
+def _commonest(neighbours: str) -> str:
+    return f"arg_max(named, (flows, named)) FILTER (named <> '') OVER (PARTITION BY {neighbours})"
 
 
 def _event(
     number: int,
-    attack_type: str | None,
+    name: str,
+    bearers: int,
     flows: int,
     median: float,
     lowest: float,
     addressed: bool,
     port: int | None,
 ) -> Event:
+    attack_type = name if bearers > flows / 2 else None
+    remarks = ["The model judges each flow alone. Its score is no probability of an attack."]
+    if 0 < bearers < flows:
+        remarks.append(
+            f"It took {bearers:,} of the {flows:,} flows for “{name}”, and could name no type for "
+            "the others."
+        )
+
     def headline(who: Parties) -> str:
         where = "" if port is None else f" to port {port}"
         where = f" from {who.source} to {who.service}" if addressed else where
-        named = f"as most like “{attack_type}”" if attack_type else "but could not name a type"
+        most = "most of them " if bearers < flows else ""
+        unnamed = "but could not name a type" + (" for most" if bearers else "")
+        named = f"{most}as resembling “{name}”" if attack_type else unnamed
         return f"The model flagged {counted(flows, 'flow')}{where}, {named}."
 
     limits = [Limit("medium", "It rests on the model alone.")]
@@ -108,6 +141,6 @@ def _event(
         ],
         "flows",
         limits=limits,
-        remarks=["The model judges each flow alone. Its score is no probability of an attack."],
+        remarks=remarks,
         attack_type=attack_type,
     )

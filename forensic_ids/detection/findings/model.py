@@ -155,7 +155,7 @@ class Finding:
     """`src_ip`, `dst_ip`, `dst_port` and `protocol` are None where there are many, or none.
 
     `first` and `last` are the starts of the first and the last flow; `end` is when the last ended.
-    `digest` is the SHA-256 of all else but `id`, and of the records behind the finding.
+    `digest` is the SHA-256 of its records, and of all else but `id` and `in_reference`.
     """
 
     id: str
@@ -190,6 +190,7 @@ class Finding:
     representative: FlowRef
     plot: Plot | None
     digest: str
+    in_reference: bool = False  # all its exhibits are reference
 
 
 @dataclass(frozen=True)
