@@ -1,0 +1,76 @@
+"""Which parts of the study a reference allows."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from forensic_ids.detection.study import shifts
+from forensic_ids.detection.study.records import Design, Omission, StudiedClass
+from forensic_ids.flows.rows import Flags, Rows
+
+_NEW_ATTACK, _BY_EXHIBIT = "leaving an attack class out", "leaving an exhibit out"
+
+
+def design_study(
+    rows: Rows,
+    sample: Rows,
+    origins: pa.Table,
+    one_clock: bool,
+    rare_share: float,
+    most_left_out: int,
+    seed: int,
+) -> Design:
+    """`one_clock` says that the times of all the exhibits can be compared."""
+    names, distinct, studied = rows.layout.class_names, rows.class_counts(), sample.class_counts()
+    attacks = [int(at) + 1 for at in np.argsort(-distinct[1:], kind="stable") if studied[at + 1]]
+    omitted = []
+
+    def allowed(among: Rows, tests: Iterable[tuple[str, Flags]]) -> Iterator[str]:
+        for subject, is_test in tests:
+            if reason := shifts.obstacle(among, is_test):
+                omitted.append(Omission(f"leaving {subject} out of training", reason))
+            else:
+                yield subject
+
+    def largest(part: str, count: int) -> slice:
+        if count > most_left_out:
+            reason = f"`most_left_out` limits it to the largest {most_left_out} of {count}"
+            omitted.append(Omission(part + (", in part" if most_left_out else ""), reason))
+        return slice(most_left_out)
+
+    rare = sorted(at for at in attacks if distinct[at] < rare_share * len(rows))
+    if not rare:
+        reason = f"no attack class has under {rare_share * 100:g}% of the distinct rows"
+        omitted.append(Omission("growing rare classes", reason))
+
+    left_out = []
+    if len(attacks) < 2:
+        part = f"the multi-class task, and {_NEW_ATTACK}"
+        omitted.append(Omission(part, "the reference has only one attack class"))
+    else:
+        chosen = sorted(attacks[largest(_NEW_ATTACK, len(attacks))])
+        tests = ((names[at], shifts.of_class(sample, at, seed)) for at in chosen)
+        left_out = [names.index(name) for name in allowed(sample, tests)]
+
+    exhibits = []
+    known, sizes = np.unique(origins["evidence"].to_numpy().astype(str), return_counts=True)
+    if len(known) < 2:
+        omitted.append(Omission(_BY_EXHIBIT, "all the distinct rows come from one exhibit"))
+    else:
+        held = np.sort(known[np.argsort(-sizes, kind="stable")][largest(_BY_EXHIBIT, len(known))])
+        tests = ((it, shifts.of_exhibit(origins, it)) for it in held.tolist())
+        exhibits = list(allowed(rows, tests))
+
+    if timeless := _timeless(rows, origins, one_clock):
+        omitted.append(Omission("the split by time", timeless))
+    classes = list(map(StudiedClass, names, distinct.tolist(), studied.tolist()))
+    return Design(rows.layout.features, classes, rare, left_out, exhibits, not timeless, omitted)
+
+
+def _timeless(rows: Rows, origins: pa.Table, one_clock: bool) -> str | None:
+    if origins["clock"].null_count == len(rows):
+        return "the reference has no times"
+    if not one_clock:
+        return "the exhibits' times are not all known in UTC, so they cannot be put in one order"
+    return shifts.obstacle(*shifts.latest(rows, origins))

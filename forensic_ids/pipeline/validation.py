@@ -1,0 +1,156 @@
+"""The plan of `validate`: from the reference to the entry that closes a study."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from msgspec.structs import replace as with_fields
+
+from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.steps import Step
+from forensic_ids.detection.study.records import UNDER_SAMPLING, Design, Treatment
+from forensic_ids.documents import read_json, to_plain
+from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.pipeline import validation_steps as steps
+from forensic_ids.pipeline.analysis import Files, examine
+from forensic_ids.pipeline.modelling import Seeded, build_model
+from forensic_ids.pipeline.planning import ModelPlan, Plan
+from forensic_ids.pipeline.results import basis
+from forensic_ids.pipeline.settings import Settings
+from forensic_ids.pipeline.validation_results import (
+    VALIDATION,
+    Closing,
+    reference_files,
+    study_entries,
+)
+from forensic_ids.pipeline.validation_steps import STEPS as STEPS
+from forensic_ids.synthesis.settings import libraries
+
+_PREPARED = ("train.parquet", "test.parquet", "origins.parquet")
+_SEEDS = 2**31
+
+
+def validate(runner: Runner, settings: Settings, model_id: str | None = None) -> None:
+    workspace, size = runner.recorder.workspace, settings.validation
+    plan, files = examine(runner, settings)
+    model, made = _model(runner, plan, files, settings, model_id)
+    seeds = [(settings.analysis.seed + repeat) % _SEEDS for repeat in range(size.repeats)]
+
+    inputs = {name: made[name] for name in _PREPARED}
+    inputs |= {f"summary/{it}": files[f"summary/{it}"] for it in model.references}
+    limits = steps.Designing(seeds[0], size.max_rows, size.rare_share, size.most_left_out)
+    made |= runner.run(Request(steps.DESIGN, limits, inputs, "Designing the study"))
+    design = read_json(workspace.checked_path(made["design.json"]), Design)
+
+    units = dict(_units(design, made, settings, seeds))
+    outputs = runner.run_all(units.values())
+    results = {name: it[steps.RESULT] for name, it in zip(units, outputs, strict=True)}
+    results["design.json"] = made["design.json"]
+    gathering = Request(steps.GATHER, steps.Gathering(size.folds), results, "Summing up the study")
+    inputs = {**reference_files(model, files), **made, **results, **runner.run(gathering)}
+
+    own_labels = [it.id for it in plan.exhibits if it.own_labels and it.id in model.references]
+    generator = settings.synthesis.synthesizer
+    closing = Closing(
+        model.id, model.references, own_labels, generator, seeds, size, basis(workspace)
+    )
+    last = next(reversed(study_entries(workspace)), None)
+    if not last or (dict(last.inputs), last.parameters) != (inputs, to_plain(closing)):
+        runner.recorder.record(VALIDATION, parameters=closing, inputs=inputs)
+
+
+def _model(
+    runner: Runner, plan: Plan, files: Files, settings: Settings, chosen: str | None
+) -> tuple[ModelPlan, Files]:
+    """The model to study, built as `analyze` builds it. One that judges an exhibit comes first."""
+    own = {model.id: model for model in plan.models if not model.package}
+    if not own:
+        raise NotPossibleError(
+            "The case has no labelled reference, so there is nothing to study. Add a flow table "
+            "with benign and attack labels, or mark flows with `fids label`."
+        )
+    if chosen and chosen.upper() not in own:
+        raise UsageError(f"This case trains no model {chosen}. It has: {', '.join(own)}.")
+    judging = {exhibit.model for exhibit in plan.exhibits}
+    reasons = []
+    for name in [chosen.upper()] if chosen else sorted(own, key=lambda it: it not in judging):
+        if not (reason := own[name].problem):
+            made = build_model(runner, own[name], plan, files, settings)
+            if "refusal.json" not in made:
+                return own[name], made
+            reason = read_json(runner.recorder.workspace.checked_path(made["refusal.json"]), str)
+        reasons.append(reason)
+    raise NotPossibleError(f"The reference cannot be studied: {reasons[0]}.")
+
+
+def _units(
+    design: Design, made: Files, settings: Settings, seeds: list[int]
+) -> Iterator[tuple[str, Request]]:
+    size, synthesis, detector = settings.validation, settings.synthesis, settings.detector
+    seed, folds = seeds[0], size.folds
+
+    def unit(step: Step[Any], parameters: Seeded, title: str, *names: str) -> Request:
+        used = (
+            [parameters.synthesis.synthesizer] if isinstance(parameters, steps.Generating) else []
+        )
+        used += size.baselines if step is steps.GROWTH else ()
+        needed = (*step.libraries, *(library for name in used for library in libraries(name)))
+        inputs = {name: made[name] for name in names or ("rows.parquet",)}
+        return Request(replace(step, libraries=needed), parameters, inputs, title)
+
+    compared = (tuple(dict.fromkeys(size.classifiers)), size.classifier_rows)
+    for each in seeds:
+        for fold in range(folds):
+            comparing = steps.Comparing(each, synthesis, folds, fold, detector, *compared)
+            title = f"Cross-validating: seed {each}, fold {fold + 1} of {folds}"
+            yield f"fold/{each}-{fold}", unit(steps.FOLD, comparing, title)
+
+    shifting = steps.Shifting(seed, synthesis, detector, size.max_rows)
+    for number in design.left_out:
+        title = f"Leaving out the class {design.classes[number].name}"
+        yield (
+            f"class/{number}",
+            unit(steps.SHIFT, with_fields(shifting, class_number=number), title),
+        )
+    for exhibit in design.exhibits:
+        without, title = with_fields(shifting, exhibit=exhibit), f"Leaving out exhibit {exhibit}"
+        yield f"by-exhibit/{exhibit}", unit(steps.SHIFT, without, title, *_PREPARED)
+    if design.by_time:
+        yield "time/latest", unit(steps.SHIFT, shifting, "Splitting by time", *_PREPARED)
+
+    treatments = _treatments(settings)
+    for fold in range(folds):
+        trial = (seed, synthesis, folds, fold, size.trial_classifier, size.trial_rows)
+        where = f"fold {fold + 1} of {folds}"
+        if design.rare:
+            growing = steps.Growing(*trial, design.rare, treatments)
+            yield f"growth/{fold}", unit(steps.GROWTH, growing, f"Growing rare classes: {where}")
+        if size.sample_counts:
+            counting = steps.Counting(*trial, tuple(sorted(set(size.sample_counts))))
+            yield f"counts/{fold}", unit(steps.COUNTS, counting, f"Varying sample counts: {where}")
+
+    for name in dict.fromkeys((synthesis.synthesizer, *size.generators)):
+        other = with_fields(synthesis, synthesizer=name)
+        trying = steps.Trying(seed, other, folds, 0, detector, size.trial_rows)
+        yield f"generator/{name}", unit(steps.GENERATOR, trying, f"Trying the generator {name}")
+
+    held_out = ("reference.json", "test.parquet")
+    names = (*held_out, "train.parquet", "synthetic.parquet")
+    weighing = steps.Weighing(seed, *compared)
+    yield "reliance/all", unit(steps.RELIANCE, weighing, "Weighing the features", *names)
+    detectors = (*held_out, "importance.json", "detector.json", "real-detector.json")
+    yield "shap/all", unit(steps.SHAP, Seeded(seed), "Comparing SHAP values", *detectors)
+
+
+def _treatments(settings: Settings) -> list[Treatment]:
+    """None; the case's generator at every ratio; the baselines at the largest; all to the count."""
+    size, generator = settings.validation, settings.synthesis.synthesizer
+    ratios, treatments = sorted(set(size.ratios)), [Treatment()]
+    for method in dict.fromkeys((generator, *size.baselines)):
+        if method == UNDER_SAMPLING:
+            treatments.append(Treatment(method))
+        else:
+            own = ratios if method == generator else ratios[-1:]
+            treatments += [Treatment(method, percent=percent) for percent in own]
+            treatments.append(Treatment(method, count=size.grow_to))
+    return treatments
