@@ -1,6 +1,7 @@
 """An analysis in the terminal."""
 
 from forensic_ids.cli.terminal import heading, say, table
+from forensic_ids.detection.findings.model import KIND_NAMES
 from forensic_ids.pipeline.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.reporting import accounts
 from forensic_ids.reporting.words import count, decimal, interval, listing, percent, sentence
@@ -108,7 +109,12 @@ def _show_model(model: ModelResult) -> None:
 def _show_findings(result: AnalysisResult) -> None:
     heading("Findings")
     for finding in result.findings[:_MOST_FINDINGS]:
-        say(f"- {finding.id} [{finding.strength}] {finding.headline}", indent=2)
+        where = listing((source.evidence for source in finding.exhibits), 2)
+        where += ", reference" * finding.in_reference
+        say(
+            f"- {finding.id} [{finding.strength}] {KIND_NAMES[finding.kind]} ({where}): {finding.headline}",
+            indent=2,
+        )
     if (more := len(result.findings) - _MOST_FINDINGS) > 0:
         say(f"{count(more)} more: fids export findings -o findings.csv", indent=2)
     if not result.findings:

@@ -20,7 +20,8 @@ SAMPLE_FLOWS = 30_000
 _FOLDS = 3
 _ROWS_EACH_SIDE = 12_000
 _FEWEST_ROWS_EACH_CLASS = 500
-_WEIGHT_EACH_SIDE = 100_000
+_ROUNDS = 25
+_JUDGE = {"max_depth": 5, "eta": 0.5, "max_bin": 128, "min_child_weight": 0.3, "lambda": 0.3}
 _FEWEST_TO_NAME = 10
 
 
@@ -129,15 +130,8 @@ def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xg
         values = np.concatenate([seen, *peers])
         weight = np.concatenate([np.full(len(seen), 1 / max(len(seen), 1)), *weights])
         is_questioned = np.arange(len(values)) < len(seen)
-        judges.append(
-            boost(
-                values,
-                is_questioned,
-                25,
-                weight * _WEIGHT_EACH_SIDE,
-                max_depth=5,
-                eta=0.5,
-                max_bin=128,
-            )
-        )
+        # A synthetic row weighs one on average. So XGBoost grows sure of a region only if many
+        # synthetic rows would have fallen there, and not by chance in a small reference.
+        weight *= len(values) - len(seen)
+        judges.append(boost(values, is_questioned, _ROUNDS, weight, **_JUDGE))
     return judges

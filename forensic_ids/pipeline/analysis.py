@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+import msgspec
+
 from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.runner import Request, Runner
-from forensic_ids.detection.records import Evaluation
+from forensic_ids.detection.records import Evaluation, Reference
 from forensic_ids.documents import read_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, RecordedFile
@@ -16,7 +18,8 @@ from forensic_ids.pipeline.planning import PLAN, Plan, PlanParameters, Stated
 from forensic_ids.pipeline.reading import read_exhibits
 from forensic_ids.pipeline.results import Analysis, analyses, basis, exhibit_flows
 from forensic_ids.pipeline.scoring import explain_findings, score_exhibits
-from forensic_ids.pipeline.settings import Settings
+from forensic_ids.pipeline.settings import CaseDetails, ReportSettings, Settings
+from forensic_ids.synthesis.settings import require
 
 Files = dict[str, RecordedFile]
 
@@ -27,13 +30,15 @@ def examine(runner: Runner, settings: Settings) -> tuple[Plan, Files]:
     held = [exhibit for exhibit in exhibits(workspace) if not exhibit.disposed]
     if not held:
         raise NotPossibleError("The case has no evidence. Add some with `fids evidence add`.")
-    files = read_exhibits(runner, held, settings)
+    packages = unpack_all(runner)
+    known = (workspace.checked_path(made["reference.json"]) for made in packages.values())
+    imported = [key for path in known for key in read_json(path, Reference).layout.features]
+    files = read_exhibits(runner, held, settings, imported)
     for it in held:
         flows, summary = files[f"flows/{it.id}"], files[f"summary/{it.id}"]
         if marked := apply_labels(runner, workspace, it.id, flows, summary):
             files[f"marks/{it.id}"] = marked["labels.parquet"]
             files[f"labels/{it.id}"] = marked["labels.json"]
-    packages = unpack_all(runner)
     inputs = {name: file for name, file in files.items() if name.startswith(("summary", "labels"))}
     inputs |= {f"imported/{name}": made["reference.json"] for name, made in packages.items()}
     stated = [Stated(it.id, it.batch, it.statements.role) for it in held]
@@ -48,6 +53,7 @@ def examine(runner: Runner, settings: Settings) -> tuple[Plan, Files]:
 
 def analyze(runner: Runner, settings: Settings) -> Analysis:
     workspace, seed = runner.recorder.workspace, settings.analysis.seed
+    require(settings.synthesis.synthesizer)
     plan, files = examine(runner, settings)
     usable = set()
     for model in plan.models:
@@ -74,7 +80,9 @@ def analyze(runner: Runner, settings: Settings) -> Analysis:
     }
     if last and (dict(last.files), last.entry.parameters) == (files, parameters):
         return last
-    return Analysis(runner.recorder.record(Action.ANALYSIS, parameters=parameters, inputs=files))
+    used = msgspec.structs.replace(settings, case=CaseDetails(), report=ReportSettings())
+    record = runner.recorder.record
+    return Analysis(record(Action.ANALYSIS, parameters=parameters, inputs=files, private=used))
 
 
 def _under(folder: str, files: Mapping[str, RecordedFile]) -> Files:

@@ -21,7 +21,7 @@ from forensic_ids.flows.table import ReadSummary
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.planning import ModelPlan, Plan
 from forensic_ids.pipeline.settings import Settings
-from forensic_ids.synthesis.settings import SynthesisSettings, libraries
+from forensic_ids.synthesis.settings import SynthesisSettings, device, libraries
 
 TABLES = ("numpy", "pyarrow")
 BOOSTING = (*TABLES, "xgboost")
@@ -39,6 +39,7 @@ class Preparing(Seeded, frozen=True):
 
 class Synthesizing(Seeded, frozen=True):
     settings: SynthesisSettings
+    device: str
 
 
 class Training(Seeded, frozen=True):
@@ -189,13 +190,14 @@ def build_model(
     seed, real = settings.analysis.seed, ("reference.json", "train.parquet", "test.parquet")
     training, synthetic = Training(seed, settings.detector), "synthetic.parquet"
     generator = libraries(settings.synthesis.synthesizer)
+    synthesizing = Synthesizing(seed, settings.synthesis, device(settings.synthesis.synthesizer))
     synthesize = replace(SYNTHESIZE, libraries=(*SYNTHESIZE.libraries, *generator))
 
     def run(step: Step[Any], parameters: Seeded, title: str, *inputs: str) -> None:
         request = Request(step, parameters, {n: made[n] for n in inputs}, f"{title} {model.id}")
         made.update(runner.run(request))
 
-    run(synthesize, Synthesizing(seed, settings.synthesis), "Synthesizing rows for", *real[:2])
+    run(synthesize, synthesizing, "Synthesizing rows for", *real[:2])
     run(AUDIT, Seeded(seed), "Testing fidelity and privacy for", *real, synthetic, "synthesis.json")
     run(TRAIN, training, "Training", synthetic)
     run(EVALUATE, training, "Evaluating", *real, synthetic, "detector.json", "namer.json")

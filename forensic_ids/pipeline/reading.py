@@ -1,15 +1,16 @@
 """The step from an exhibit to its flow table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Job, Step
-from forensic_ids.documents import write_json
+from forensic_ids.documents import read_json, write_json
+from forensic_ids.flows.catalogue import is_known
 from forensic_ids.flows.reading import check_options, read_flows
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.flows.table import ReadOptions, ReadSummary
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.settings import Settings
 
@@ -23,26 +24,54 @@ def _read(job: Job[ReadOptions]) -> None:
 READ = Step("read", 1, ReadOptions, _read, ("numba", "numpy", "pyarrow"))
 
 
-def read_options(exhibit: Exhibit, settings: Settings) -> ReadOptions:
+def _options(exhibit: Exhibit, settings: Settings, expected: tuple[str, ...]) -> ReadOptions:
     stated = msgspec.structs.asdict(exhibit.statements)
     shared = {name: stated[name] for name in ReadOptions.__struct_fields__ if name in stated}
     columns = settings.columns.get("all", {}) | settings.columns.get(exhibit.id, {})
-    options = ReadOptions(**shared, columns=columns)
+    options = ReadOptions(
+        **shared,
+        columns=columns,
+        **(
+            {"expected_features": expected}
+            if expected and "expected_features" in ReadOptions.__struct_fields__
+            else {}
+        ),
+    )
     check_options(options)
     return options
 
 
 def read_exhibits(
-    runner: Runner, exhibits: Sequence[Exhibit], settings: Settings
+    runner: Runner, exhibits: Sequence[Exhibit], settings: Settings, imported: Iterable[str]
 ) -> dict[str, RecordedFile]:
-    outputs = runner.run_all(
-        [
-            Request(READ, read_options(it, settings), {"exhibit": it.file}, f"Reading {it.id}")
-            for it in exhibits
+    """`imported` names the features of imported models.
+
+    A table with no label and no known columns is taken for flows only if another table or a
+    model has the same columns, so what was declined is then read once more.
+    """
+    files: dict[str, RecordedFile] = {}
+
+    def read(chosen: Sequence[Exhibit], expected: tuple[str, ...]) -> list[ReadSummary]:
+        requests = [
+            Request(
+                READ, _options(it, settings, expected), {"exhibit": it.file}, f"Reading {it.id}"
+            )
+            for it in chosen
         ]
-    )
-    files = {}
-    for exhibit, made in zip(exhibits, outputs, strict=True):
-        files[f"flows/{exhibit.id}"] = made["flows.parquet"]
-        files[f"summary/{exhibit.id}"] = made["summary.json"]
+        for exhibit, made in zip(chosen, runner.run_all(requests), strict=True):
+            files[f"flows/{exhibit.id}"] = made["flows.parquet"]
+            files[f"summary/{exhibit.id}"] = made["summary.json"]
+        paths = (runner.recorder.workspace.checked_path(files[f"summary/{it.id}"]) for it in chosen)
+        return [read_json(path, ReadSummary) for path in paths]
+
+    summaries = read(exhibits, ())
+    keys = {
+        *imported,
+        *(it.key for summary in summaries if summary.labels for it in summary.features),
+    }
+    if unknown := tuple(sorted(key for key in keys if not is_known(key))):
+        read(
+            [it for it, summary in zip(exhibits, summaries, strict=True) if summary.declined],
+            unknown,
+        )
     return files

@@ -3,7 +3,6 @@
 import html
 import logging
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -24,17 +23,6 @@ _UNPRINTED = re.compile(r"<head>.*?</head>|<script.*?</script>", re.DOTALL)
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-class _Before(Workspace):
-    """The case as it stood before one entry."""
-
-    def __init__(self, workspace: Workspace, seq: int) -> None:
-        vars(self).update(vars(workspace))
-        self._earlier = workspace.entries()[: seq - 1]
-
-    def entries(self) -> Sequence[Entry]:
-        return self._earlier
-
-
 def check_report(workspace: Workspace, entry: Entry) -> list[str]:
     """What is wrong with it. Only the shipped templates are run, never those of the case."""
     if entry.parameters.get("version") != REPORT_VERSION:
@@ -44,7 +32,7 @@ def check_report(workspace: Workspace, entry: Entry) -> list[str]:
         inputs_entry = workspace.chain().producers[entry.inputs[STATED]]
         inputs = workspace.private(inputs_entry, ReportInputs)
         recorded = read_json(workspace.checked_path(entry.outputs["model"]), dict)
-        report = build_report(_Before(workspace, entry.seq), issue, inputs_entry)
+        report = build_report(workspace.before(entry.seq), issue, inputs_entry)
     except (KeyError, msgspec.DecodeError, NotPossibleError) as error:
         return [f"The report of entry {entry.seq} does not follow from the record: {error}"]
     names = {name: file.path for name, file in entry.outputs.items()}

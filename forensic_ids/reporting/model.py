@@ -32,6 +32,7 @@ from forensic_ids.reporting.words import listing, ranges
 
 REPORT_VERSION = 1
 _MOST_LEDGER_ROWS = 200
+_NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels")
 
 
 class Issue(msgspec.Struct, frozen=True):
@@ -87,6 +88,7 @@ class Run:
 class Tally:
     kind: str
     strength: str
+    in_reference: bool
     findings: int
 
 
@@ -143,6 +145,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     detailed = _detailed(listed, inputs.settings.detailed_findings)
     explained = files.optional("explanations.json", dict[str, FlowExplanation]) or {}
     steps = _steps(entries, analysis)
+    sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
     report = Report(
         issue=issue,
         case_id=workspace.case_id,
@@ -155,12 +158,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         case_events=[event for event in events if not event.exhibits],
         analysis=replace(result, findings=listed),
         verdict_settings=files.read("plan.json", Plan).verdicts,
-        tally=[
-            Tally(kind, strength, findings)
-            for (kind, strength), findings in Counter(
-                (f.kind, f.strength) for f in result.findings
-            ).items()
-        ],
+        tally=[Tally(*sort, findings) for sort, findings in sorts.items()],
         detailed=detailed,
         explanations={number: explained[number] for number in detailed if number in explained},
         reviews=reviews(workspace, result.findings),
@@ -190,10 +188,16 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     return msgspec.convert(plain, Report)
 
 
+def leading_events(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings in questioned evidence, or with none, those in the reference. No anomalies."""
+    events = [finding for finding in findings if finding.kind != "anomaly"]
+    return [finding for finding in events if not finding.in_reference] or events
+
+
 def _detailed(findings: Sequence[Finding], most: int) -> list[str]:
     """The first of each kind, then the most important of the rest. Anomalies only fill up."""
     leads = [finding for finding in findings if finding.kind == "anomaly"]
-    events = [finding for finding in findings if finding.kind != "anomaly"]
+    events = leading_events(findings)
     firsts = {finding.kind: finding.id for finding in reversed(events)}.values()
     ranked = [*sorted(events, key=lambda finding: finding.id not in firsts), *leads[:2]]
     chosen = {finding.id for finding in ranked[:most]}
@@ -244,10 +248,12 @@ def _steps(entries: Sequence[Entry], analysis: Analysis) -> list[Entry]:
 
 def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
     for key, value in parameters.items():
-        if isinstance(value, dict) and key not in ("models", "roles"):
+        if isinstance(value, dict) and key not in _NO_SETTINGS:
             yield from _settings(value, "" if key == "settings" else f"{prefix}{key}.")
         elif isinstance(value, int | float | str):
             yield f"{prefix}{key} = {value}"
+        elif isinstance(value, list) and value and key not in _NO_SETTINGS:
+            yield f"{prefix}{key} = [{' '.join(map(str, value))}]"
 
 
 def _gathered(pairs: Iterator[tuple[str, str]]) -> dict[str, list[str]]:

@@ -17,7 +17,7 @@ from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.explanation.records import SHAP_UNIT
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.reporting import accounts, words
-from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.resources import REPORT_TEMPLATES
 
@@ -99,8 +99,8 @@ def _visible(value: Any) -> Any:
 def _timelines(findings: list[Finding]) -> list[list[Finding]]:
     """The leading findings on each clock. One exhibit's own clock is never set against another."""
     clocks: dict[str, list[Finding]] = {}
-    for finding in findings:
-        if finding.first and finding.kind != "anomaly":
+    for finding in leading_events(findings):
+        if finding.first:
             clock = "utc" if finding.times == "utc" else finding.exhibits[0].evidence
             clocks.setdefault(clock, []).append(finding)
     return [on_clock[:_TIMELINE_ROWS] for on_clock in clocks.values()][:4]

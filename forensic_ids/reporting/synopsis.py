@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from forensic_ids.detection.findings.model import KIND_NAMES, STRENGTHS, Finding
 from forensic_ids.pipeline.summary import EvidenceResult
 from forensic_ids.reporting import accounts
-from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.words import count, interval, listing, moment, percent, sentence
 
 _LEADING_FINDINGS = 5
@@ -24,11 +24,10 @@ class Synopsis:
 
 
 def synopsis(report: Report) -> Synopsis:
-    events = [finding for finding in report.analysis.findings if finding.kind != "anomaly"]
     return Synopsis(
         list(_examined(report)),
         _found(report),
-        events[:_LEADING_FINDINGS],
+        leading_events(report.analysis.findings)[:_LEADING_FINDINGS],
         list(_certainty(report)),
         list(_not_judged(report)),
     )
@@ -57,20 +56,31 @@ def _examined(report: Report) -> Iterator[str]:
 def _found(report: Report) -> str:
     if report.analysis.incomplete:
         return report.analysis.incomplete
-    strengths: Counter[str] = Counter()
-    for each in report.tally:
-        strengths["lead" if each.kind == "anomaly" else each.strength] += each.findings
-    leads = strengths.pop("lead", 0)
-    extra = f" It lists {count(leads, 'unusual flow')} as weak leads only." if leads else ""
-    if leads == 1:
-        extra = " It lists one unusual flow as a weak lead only."
-    if not strengths:
-        return (
-            "The analysis recognised no attack pattern. That does not show that nothing "
-            f"happened.{extra}"
+    sentences = []
+    for role in ("questioned", "reference"):
+        if not any(it.role == role and it.flows for it in report.analysis.evidence):
+            continue
+        strengths: Counter[str] = Counter()
+        for each in report.tally:
+            if each.kind != "anomaly" and each.in_reference == (role == "reference"):
+                strengths[each.strength] += each.findings
+        split = listing(
+            f"{count(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it]
         )
-    split = listing(f"{count(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it])
-    return f"The analysis indicates {count(strengths.total(), 'event')}: {split}.{extra}"
+        if strengths:
+            sentences.append(
+                f"In the {role} evidence the analysis made {count(strengths.total(), 'finding')}: {split}."
+            )
+        elif not sentences:
+            sentences.append(
+                f"In the {role} evidence the analysis made no finding of an attack pattern, which "
+                "does not show that nothing happened."
+            )
+    if leads := sum(each.findings for each in report.tally if each.kind == "anomaly"):
+        sentences.append(f"It also lists {count(leads, 'weak lead')}, each an unusual flow.")
+    if len({each.kind == "model" for each in report.tally if each.kind != "anomaly"}) > 1:
+        sentences.append("A rule and the model can each make a finding of the same event.")
+    return " ".join(sentences)
 
 
 def _certainty(report: Report) -> Iterator[str]:

@@ -94,7 +94,7 @@ def rows_axes(
     labels: list[str], row_height: float = 0.22, right: float = 0.2, top: float = 0.12
 ) -> tuple[Figure, Axes]:
     """A plot with one named row for each label, the first at the top."""
-    labels = ["\n".join(textwrap.wrap(label, 56, max_lines=2, placeholder="…")) for label in labels]
+    labels = ["\n".join(textwrap.wrap(label, 62, max_lines=2, placeholder="…")) for label in labels]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     if any("\n" in label for label in labels):
         row_height = max(row_height, 0.27)

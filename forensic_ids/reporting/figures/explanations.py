@@ -9,6 +9,7 @@ from forensic_ids.explanation.records import FlowExplanation, GlobalExplanation,
 from forensic_ids.reporting.figures.canvas import DARK, GREY, INK, LIGHT, WARM, figure, rows_axes
 
 _BARS = 12
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
 _SHADES = (("low value", "#f2c57c", "v"), ("middle", GREY, "s"), ("high value", DARK, "^"))
 
 
@@ -27,7 +28,7 @@ def waterfall(flow: FlowExplanation) -> Figure:
     span = high - low or 1
     for row, (push, edge) in enumerate(zip(pushes, np.maximum(starts, ends), strict=True)):
         label = f"{push:+.2f}".replace("-", "−")
-        plot.text(edge + 0.015 * span, row, label, va="center", fontsize=7)
+        plot.text(edge + 0.015 * span, row, label, va="center", fontsize=7, bbox=_BACKING)
     plot.axvline(0, color=INK, linewidth=0.6, linestyle=":")
     plot.set_xlim(low - 0.04 * span, high + 0.16 * span)
     plot.set_title(

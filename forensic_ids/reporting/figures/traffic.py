@@ -1,5 +1,6 @@
 """Figures of findings and of traffic over time."""
 
+import textwrap
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -17,7 +18,9 @@ _date_number: Any = dates.date2num
 
 def _whole_numbers(plot: Axes) -> None:
     plot.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, min_n_ticks=1))
-    plot.yaxis.set_major_formatter("{x:,.0f}")
+    plot.yaxis.set_major_formatter(
+        ticker.EngFormatter() if plot.get_ylim()[1] >= 1e5 else "{x:,.0f}"
+    )
 
 
 def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
@@ -56,7 +59,7 @@ def timeline(findings: list[Finding]) -> Figure:
 @figure
 def place(first: datetime, last: datetime, traffic: Traffic) -> Figure:
     """Where one finding lies within the span of its traffic."""
-    drawn, plot = axes(0.62, right=0.35, bottom=0.38, top=0.04)
+    drawn, plot = axes(0.54, left=0.85, right=0.35, bottom=0.36, top=0.01)
     whole = min(traffic.first or first, first), max(traffic.last or last, last)
     plot.plot(_date_number(whole), [0, 0], color=GREY, lw=0.8, marker="|")
     plot.plot(
@@ -77,7 +80,7 @@ def place(first: datetime, last: datetime, traffic: Traffic) -> Figure:
 
 @figure
 def activity(first: datetime, step: float, counts: list[int]) -> Figure:
-    drawn, plot = axes(1.6, right=0.35)
+    drawn, plot = axes(1.45, left=0.85, right=0.35)
     edges = [first + timedelta(seconds=step * number) for number in range(len(counts) + 1)]
     plot.stairs(counts, _date_number(edges), fill=True, color=DARK)
     plot.set_ylabel(f"Flows begun\nper {step:,g} s")
@@ -94,9 +97,17 @@ def finding_plot(data: Plot) -> Figure:
         plot.barh(range(len(data.y)), data.y, 0.62, color=[WARM if y > 0 else DARK for y in data.y])
         plot.set_xlabel(data.y_label)
         return drawn
-    drawn, plot = axes(1.75, right=0.35)
+    drawn, plot = axes(1.4, left=0.85, right=0.35, bottom=0.38, top=0.08)
     if data.kind == "activity":
-        plot.bar(data.x, data.y, data.step or 1, align="edge", color=DARK)
+        plot.bar(
+            data.x,
+            data.y,
+            data.step or 1,
+            align="edge",
+            color=DARK,
+            edgecolor="white",
+            linewidth=0.3,
+        )
     else:
         plot.plot(data.x, data.y, "o", color=DARK, ms=2.6, mew=0, clip_on=False)
     highest, usual = max(data.y, default=1), float(np.median(data.y or [1]))
@@ -109,6 +120,6 @@ def finding_plot(data: Plot) -> Figure:
         if highest >= 5 or data.kind != "intervals":
             _whole_numbers(plot)
     plot.xaxis.set_major_formatter("{x:,.10g}")
-    plot.set(xlabel=data.x_label, ylabel=data.y_label)
+    plot.set(xlabel=data.x_label, ylabel=textwrap.fill(data.y_label, 18))
     plot.grid(axis="y")
     return drawn

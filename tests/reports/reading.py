@@ -1,0 +1,34 @@
+"""Reading a report as its reader would."""
+
+import html
+import re
+import subprocess
+from pathlib import Path
+
+
+def tool(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def text_of(path):
+    path = Path(path)
+    if path.suffix == ".pdf":
+        return " ".join(tool("pdftotext", "-layout", path, "-").split())
+    body = re.sub(r"(?s)<(style|script).*?</\1>", "", path.read_text())
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+
+def scan_log(path, scanners=1, prefix="10.1"):
+    """A Zeek log in which each scanner probes 30 ports of a host of its own."""
+    fields = "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto duration conn_state"
+    lines = ["#separator \\x09", "#path\tconn", "\t".join(["#fields", *fields.split()])]
+    lines[-1] += "\torig_pkts\torig_ip_bytes\tresp_pkts\tresp_ip_bytes"
+    for n in range(scanners):
+        host = f"{n // 250}.{n % 250 + 1}"
+        lines += [
+            f"{1.7e9 + n + port / 50:.6f}\tC{n}x{port}\t{prefix}.{host}\t40000\t10.200.{host}"
+            f"\t{port}\ttcp\t0.001\tREJ\t1\t44\t1\t40"
+            for port in range(1, 31)
+        ]
+    path.write_text("\n".join(lines) + "\n")
+    return path

@@ -1,0 +1,115 @@
+import os
+import re
+import shutil
+
+import pytest
+from pypdf import PdfReader
+
+from forensic_ids import Case
+from tests.commands import fids, fids_json
+from tests.reports.reading import text_of, tool
+
+
+def test_the_demo_finds_what_it_planted(demo):
+    def parties(events):
+        return {(it["kind"], it["src_ip"], it["dst_ip"]) for it in events}
+
+    assert len(demo["planted"]) == 4
+    assert parties(demo["planted"]) <= parties(demo["findings"])
+    assert any(it["kind"] == "model" for it in demo["findings"])
+
+
+def test_pdfsig_accepts_the_whole_document(demo):
+    said = tool("pdfsig", "-nocert", demo["pdf"])
+    assert "Signature is Valid" in said
+    assert "Total document signed" in said
+
+
+def test_the_pdf_is_pdf_a_with_bookmarks_page_numbers_and_vector_figures(demo):
+    assert re.search(r'pdfaid:part(="|>)3', tool("pdfinfo", "-meta", demo["pdf"]))
+    reader = PdfReader(demo["pdf"])
+    assert len(reader.outline) > 10
+    assert f"Page 2 of {len(reader.pages)}" in text_of(demo["pdf"])
+    assert len(tool("pdfimages", "-list", demo["pdf"]).splitlines()) == 2
+    second = tool("pdftotext", "-f", "2", "-l", "2", demo["pdf"], "-")
+    for question in ("was examined", "was found", "sure that is", "could not be judged"):
+        assert question in second
+
+
+@pytest.mark.parametrize("form", ["html", "pdf"])
+def test_the_report_holds_the_facts_of_the_case(demo, form):
+    text, case = text_of(demo[form]), Case(demo["case"])
+    for exhibit in case.exhibits():
+        assert exhibit.file.sha256 in text
+    assert case.fingerprint in text
+    assert f"{case.results().evaluation.synthetic.f1_macro:.4f}" in text
+    for phrase in ("Simulated data", "Not stated", "Nothing was recorded", "not evidence"):
+        assert phrase in text
+    assert not re.search(r"\b(None|nan|compliant|admissible)\b", text)
+    fids("verify", demo[form], "--trust", case.fingerprint)
+
+
+def test_the_html_refers_to_nothing_outside_itself(demo):
+    page = demo["html"].read_text()
+    assert all(link.startswith("#") for link in re.findall(r'(?:href|src)="([^"]*)"', page))
+
+
+def test_the_case_and_its_report_replay(demo):
+    assert fids_json("verify", demo["case"], "--replay")["reproduced"]
+
+
+def test_pseudonyms_leave_no_address(demo):
+    case = Case(demo["case"])
+    flows = case.flows("E001", "E002")
+    addresses = set(flows.src_ip) | set(flows.dst_ip)
+    assert any(address in text_of(demo["pdf"]) for address in addresses)
+    issued = case.report(pseudonymise=True)
+    for text in (issued.html.read_text(), text_of(issued.pdf).replace(" ", "")):
+        assert "host-" in text
+        assert [address for address in addresses if address in text] == []
+
+
+@pytest.fixture
+def browser(tmp_path):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs chromium and chromedriver")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    for flag in [*flags.split(), "disable-component-update", "disable-sync"]:
+        options.add_argument(f"--{flag}")
+    options.add_argument(f"--user-data-dir={tmp_path}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def test_tables_sort_and_filter_and_the_page_fits_a_phone(demo, browser):
+    phone = {"width": 375, "height": 700, "deviceScaleFactor": 2, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    browser.get(demo["html"].as_uri())
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 375
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def column(number):
+        cells = (
+            f"document.querySelectorAll('#findings-table tr:not([hidden]) td:nth-child({number})')"
+        )
+        return browser.execute_script(f"return [...{cells}].map(cell => cell.textContent)")
+
+    def flows():
+        return [int(text.replace(",", "")) for text in column(6)]
+
+    assert flows() != sorted(flows())
+    head = browser.find_element("css selector", "#findings-table th:nth-child(6) button")
+    head.click()
+    assert flows() == sorted(flows())
+    head.click()
+    assert flows() == sorted(flows(), reverse=True)
+    browser.find_element("css selector", "#findings .filter").send_keys("bulk UPLOAD")
+    assert set(column(2)) == {"Bulk upload"}
+    assert browser.get_log("browser") == []

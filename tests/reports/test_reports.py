@@ -1,0 +1,178 @@
+import builtins
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forensic_ids import Case
+from forensic_ids.reporting import issuing
+from forensic_ids.reporting.pseudonyms import pseudonym, pseudonymised
+from forensic_ids.reporting.words import decimal, percent
+from tests.commands import fids, fids_json, new_case
+from tests.reports.reading import scan_log, text_of, tool
+
+HOSTILE = "<img src=x onerror=alert(1)> {{ 7 * 191 }} Улика 证据"
+
+
+@pytest.fixture
+def case(tmp_path):
+    case = new_case(tmp_path / "case", scan_log(tmp_path / "conn.log"))
+    fids("analyze", "--case", case)
+    return case
+
+
+def html_report(case, *options):
+    return Path(fids_json("report", "--format", "html", *options, "--case", case)["html"])
+
+
+def test_the_examiners_text_stays_text_in_any_script(case):
+    (case / "examiner.toml").write_text(f"opinion = '''{HOSTILE}'''", encoding="utf-8")
+    (case / "case.toml").write_text("[report]\npaper = 'Letter'")
+    fids("review", "F001", "--dismiss", "--note", "Ours\u202e</p><script>", "--case", case)
+    made = fids_json("report", "--case", case)
+    page = Path(made["html"]).read_text()
+    assert "<img src=x" not in page
+    assert "\u202e" not in page
+    assert page.count("<script") == 2
+    for form in ("html", "pdf"):
+        assert HOSTILE in text_of(made[form])
+        assert "The examiner dismissed this finding" in text_of(made[form])
+    assert "letter" in tool("pdfinfo", made["pdf"])
+    assert fids_json("verify", case, "--replay")["reproduced"]
+
+
+def test_reports_are_numbered_and_disclose_earlier_runs(case):
+    first = html_report(case)
+    assert fids_json("status", "--case", case)["next_step"] == "fids verify"
+    fids("analyze", "--seed", "41", "--case", case)
+    assert fids_json("status", "--case", case)["next_step"] == "fids report"
+    second = html_report(case)
+    assert (first.name, second.name) == ("report-001.html", "report-002.html")
+    assert "2 complete analyses" in text_of(second)
+    assert " 41 " in text_of(second)
+
+
+def test_the_standards_matrix_follows_the_ledger(case):
+    def entries_for(topic):
+        model = Case(case).report("html").html.with_suffix(".json").read_text()
+        return re.search(rf'"topic": "{topic}",\s+"support": "[^"]*",\s+"entries": "(.*)"', model)[
+            1
+        ]
+
+    assert entries_for("Interpretation") == ""
+    review = Case(case).review("F001", "confirmed", "Seen in the log")
+    assert entries_for("Interpretation") == str(review.seq)
+
+
+def test_a_report_is_refused_after_new_evidence_or_tampering(case, tmp_path):
+    fids("evidence", "add", scan_log(tmp_path / "more.log", 2), "--case", case)
+    assert "fids analyze" in fids("report", "--case", case, exits=3).stderr
+    fids("analyze", "--case", case)
+    (case / "evidence/planted").write_text("x")
+    assert "evidence/planted" in fids("report", "--case", case, exits=1).stderr
+    assert not list(case.glob("reports/*"))
+
+
+def test_without_pango_all_else_works(case, monkeypatch):
+    real_import = builtins.__import__
+
+    def without_pango(name, *arguments, **options):
+        if name == "weasyprint":
+            raise OSError("cannot load library 'libgobject-2.0-0'")
+        return real_import(name, *arguments, **options)
+
+    monkeypatch.setattr(builtins, "__import__", without_pango)
+    made = fids_json("report", "--case", case)
+    assert Path(made["html"]).is_file()
+    assert made["pdf"] is None
+    assert "apt install libpango" in made["pdf_problem"]
+    assert "brew install" in fids("report", "--format", "pdf", "--case", case, exits=3).stderr
+    assert "libpango" in fids("doctor").stdout
+
+
+def test_a_laboratory_sets_its_name_logo_and_templates(case):
+    (case / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    (case / "own").mkdir()
+    (case / "own/glossary.html").write_text('Our terms. {% include "default/glossary.html" %}')
+    settings = "[case]\norganisation = 'The Lab'\n[report]\nlogo = 'logo.svg'\ntemplates = 'own'"
+    (case / "case.toml").write_text(settings)
+    report = html_report(case)
+    assert "data:image/svg+xml" in report.read_text()
+    assert "The Lab" in text_of(report)
+    assert "Our terms. Artifact" in text_of(report)
+    assert "never runs" in fids("verify", case, "--replay", exits=3).stdout
+    (case / "own/glossary.html").write_text('<img src="file:///etc/hostname">')
+    assert "self-contained" in fids("report", "--case", case, exits=2).stderr
+
+
+def _inflated(build):
+    def build_report(*arguments):
+        report = build(*arguments)
+        findings = [replace(it, flows=77_777) for it in report.analysis.findings]
+        return replace(report, analysis=replace(report.analysis, findings=findings))
+
+    return build_report
+
+
+def _reworded(page):
+    return page.replace("30 flows", "77,777 flows")
+
+
+@pytest.mark.parametrize(
+    ("name", "forge", "form", "caught"),
+    [
+        ("build_report", _inflated, "html", "report-001.json"),
+        ("render_html", lambda real: lambda *a: _reworded(real(*a)), "html", "report-001.html"),
+        ("render_pdf", lambda real: lambda page, *a: real(_reworded(page), *a), "pdf", "77,777"),
+    ],
+    ids=["model", "html", "pdf"],
+)
+def test_a_signed_but_invented_figure_fails_replay(case, monkeypatch, name, forge, form, caught):
+    with monkeypatch.context() as patch:
+        patch.setattr(issuing, name, forge(getattr(issuing, name)))
+        fids("report", "--format", form, "--case", case)
+    fids("verify", case)
+    assert caught in fids("verify", case, "--replay", exits=1).stdout
+
+
+def test_a_case_without_network_evidence_gets_a_short_report(tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8\xff\xe0" + bytes(200))
+    case = new_case(tmp_path / "case", tmp_path / "photo.jpg")
+    fids("analyze", "--case", case, exits=3)
+    text = text_of(html_report(case))
+    assert "nothing to analyse" in text
+    assert "SHAP" not in text
+
+
+def test_a_report_of_very_many_findings_points_to_the_full_table(tmp_path):
+    case = new_case(tmp_path / "case", scan_log(tmp_path / "conn.log", 400))
+    (case / "case.toml").write_text("[report]\ndetailed_findings = 1")
+    fids("analyze", "--case", case)
+    text = text_of(html_report(case))
+    assert "400 findings" in text
+    assert "fids export findings" in text
+    assert "F150" in text
+    assert "F151" not in text
+
+
+@given(
+    st.ip_addresses(), st.sampled_from(["{}", "to {}.", "({}), x", "{}: 5", "[{}]:80", "a_{}.pcap"])
+)
+def test_an_address_becomes_its_pseudonym_wherever_it_stands(address, frame):
+    assert pseudonymised(frame.format(address), b"k") == frame.format(pseudonym(str(address), b"k"))
+    assert pseudonym(str(address), b"k") != pseudonym(str(address), b"other")
+
+
+def test_times_and_versions_are_no_addresses():
+    kept = ["2025-03-11T09:00:02.5Z", "12:30:45", "3.11.7", "conn.00_00_00-01_00_00.log"]
+    assert pseudonymised(kept, b"k") == kept
+    assert pseudonymised("dump-10_0_0_1.pcap", b"k") == f"dump-{pseudonym('10.0.0.1', b'k')}.pcap"
+    assert "::1" not in pseudonymised({"::1": 1}, b"k")
+
+
+def test_rounding_never_claims_all_or_none():
+    assert [percent(it) for it in (0, 1e-6, 0.99999, 1)] == ["0%", "<0.1%", ">99.9%", "100%"]
+    assert decimal(0.999999) == "0.9999"
