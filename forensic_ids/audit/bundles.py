@@ -168,6 +168,9 @@ def unpack(path: Path, folder: Path) -> Path:
     ) as error:
         raise IntegrityError(f"{path.name} is changed or damaged: {error}") from error
     inside = list(folder.iterdir())
+    if len(inside) > 1 and any(map(is_bag, inside)):
+        beside = min(each.name for each in inside if each != next(filter(is_bag, inside)))
+        raise IntegrityError(f"Unrecorded: {beside}, beside the bag.")
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
+from msgspec.structs import astuple
+
 from forensic_ids.custody import files
 from forensic_ids.custody.copying import Reading, read_source
 from forensic_ids.custody.exhibits import Acquisition, Origin
@@ -183,8 +185,10 @@ class Intake:
             modified=_moment(status.st_mtime),
             accessed=_moment(status.st_atime),
             changed=_moment(status.st_ctime),
-            description=self.said.description,
-            acquisition=self.said.acquisition,
+            description=self.said.description and files.as_text(self.said.description),
+            acquisition=Acquisition(
+                *(text and files.as_text(text) for text in astuple(self.said.acquisition))
+            ),
         )
 
 

@@ -68,6 +68,24 @@ def _work_key(name: str, version: int, parameters: object, inputs: Outputs) -> b
     return msgspec.json.encode([name, version, parameters, hashes])
 
 
+class WorkIndex:
+    """The recorded steps, by what they were asked to do."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._by_key: dict[bytes, list[Entry]] = {}
+        for entry in entries:
+            self.add(entry)
+
+    def add(self, entry: Entry) -> None:
+        if entry.step_version is not None:
+            key = _work_key(entry.action, entry.step_version, entry.parameters, entry.inputs)
+            self._by_key.setdefault(key, []).append(entry)
+
+    def find(self, request: Request) -> list[Entry]:
+        step, parameters = request.step, to_plain(request.parameters)
+        return self._by_key.get(_work_key(step.name, step.version, parameters, request.inputs), [])
+
+
 class Runner:
     def __init__(
         self, recorder: Recorder, watcher: Watcher = no_watcher, executor: Executor | None = None
@@ -77,9 +95,7 @@ class Runner:
         self.executor = executor
         self.ran = 0
         self.reused = 0
-        self._done: dict[bytes, list[Entry]] = {}
-        for entry in recorder.workspace.entries():
-            self._index(entry)
+        self._done = WorkIndex(recorder.workspace.entries())
 
     def run(self, request: Request) -> Outputs:
         """Run one step in this process, unless it is on the record already."""
@@ -153,19 +169,13 @@ class Runner:
             step_version=step.version,
             on_worker=on_worker,
         )
-        self._index(entry)
+        self._done.add(entry)
         return entry
 
-    def _index(self, entry: Entry) -> None:
-        if entry.step_version is not None:
-            key = _work_key(entry.action, entry.step_version, entry.parameters, entry.inputs)
-            self._done.setdefault(key, []).append(entry)
-
     def _recorded(self, request: Request) -> Entry | None:
-        step = request.step
-        key = _work_key(step.name, step.version, to_plain(request.parameters), request.inputs)
-        versions = present_versions(step.libraries)
-        for entry in reversed(self._done.get(key, [])):
-            if all(entry.versions.get(name) == versions.get(name) for name in step.libraries):
+        libraries = request.step.libraries
+        versions = present_versions(libraries)
+        for entry in reversed(self._done.find(request)):
+            if all(entry.versions.get(name) == versions.get(name) for name in libraries):
                 return entry
         return None

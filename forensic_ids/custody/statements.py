@@ -44,13 +44,13 @@ def checked_changes(changes: Mapping[str, Any]) -> dict[str, Any]:
         raise UsageError(f"{min(unknown)} cannot be stated about an exhibit. These can: {known}.")
     try:
         stated = restate(Statements(), changes)
-    except (msgspec.ValidationError, TypeError) as error:
+        plain: dict[str, Any] = to_plain(dict(changes))
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
         raise UsageError(f"A statement about the exhibit is wrong: {error}.") from error
     if not (math.isfinite(stated.clock_offset) and abs(stated.clock_offset) < _CENTURY):
         raise UsageError("Give --clock-offset in seconds, and under 100 years.")
     if stated.hours is not None:
         _check_hours(stated.hours)
-    plain: dict[str, Any] = to_plain(dict(changes))
     if stated.timezone is not None:
         plain["timezone"] = _zone(stated.timezone)
     return plain

@@ -1,5 +1,6 @@
 """A case folder: finding it, reading its ledger, and opening its files under their hashes."""
 
+import copy
 import os
 import secrets
 import tempfile
@@ -54,6 +55,7 @@ class Workspace:
         self.bundled = False  # a bundle holds every exhibit, and under a portable name
         self.places: dict[str, Path] = {}  # exhibits registered in place, by hash
         self._chain = Chain()
+        self._visible: int | None = None
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
         self._recorder: Recorder | None = None
@@ -92,7 +94,13 @@ class Workspace:
         return self._chain
 
     def entries(self) -> Sequence[Entry]:
-        return tuple(self.chain().entries)
+        return tuple(self.chain().entries[: self._visible])
+
+    def before(self, seq: int) -> "Workspace":
+        """A view for reading, whose `entries` end before the given one."""
+        earlier = copy.copy(self)
+        earlier._visible = seq - 1
+        return earlier
 
     @property
     def case_id(self) -> str:

@@ -21,6 +21,7 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import FidsError, IntegrityError, NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.pipeline.comparison import compare
+from forensic_ids.pipeline.retracing import retrace
 from forensic_ids.progress import Watcher
 
 ReportCheck = Callable[[Workspace, Entry], list[str]]
@@ -97,6 +98,17 @@ class _Replay:
         else:
             self.problems.append(f"{text}, on the same versions.")
 
+    def analysis(self, entry: Entry) -> None:
+        unreplayed = {step.seq for step in self.steps if step.not_replayed}
+        producers = self.workspace.chain().producers
+        if any(producers[file].seq in unreplayed for file in entry.inputs.values()):
+            return  # that is reported already, and the plan would stop at the same step
+        try:
+            retrace(self.workspace, entry)
+        except Exception as error:  # the plan went through once, if the entry is true
+            present = {"fids": present_versions().get("fids", "unknown")}
+            self._differs(entry, present, f"{_named(entry)} is not as fids makes one: {error}")
+
     def report(self, entry: Entry, check_report: ReportCheck) -> None:
         try:
             self._paths(entry.inputs)
@@ -129,6 +141,8 @@ def replay(
     for entry in workspace.entries():
         if entry.step_version is not None:
             run.step(entry, steps.get(entry.action))
+        elif entry.action == Action.ANALYSIS:
+            run.analysis(entry)
         elif entry.action == Action.REPORT:
             run.report(entry, check_report)
             reports += 1

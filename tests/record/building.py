@@ -1,0 +1,94 @@
+"""A small case with a step and a report, made by the record alone."""
+
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from forensic_ids.api.record import CaseRecord
+from forensic_ids.audit.signatures import checkpoint_element, sign_html
+from forensic_ids.custody.recorder import Output
+from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.steps import Step
+from forensic_ids.documents import to_json, write_json
+
+ADDRESSES = ("192.0.2.17", "198.51.100.4", "2001:db8::5")
+
+
+class Counting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    letter: str = ","
+    device: str = "cpu"
+    stall_once: str = ""  # a file in which the first attempt leaves its process id, and then hangs
+
+
+def _count(job):
+    text = job.inputs["exhibit"].read_text()
+    marker = Path(job.parameters.stall_once)
+    if job.parameters.stall_once and not marker.exists():
+        (job.out / "half-written.txt").write_text("of an attempt that is killed")
+        marker.write_text(str(os.getpid()))
+        time.sleep(60)
+    job.progress(0.5)
+    write_json(
+        job.out / "count.json", {"count": text.count(job.parameters.letter), "of": len(text)}
+    )
+    (job.out / "upper.txt").write_text(text.upper())
+
+
+COUNT = Step("count", 1, Counting, _count, ("msgspec",), shareable=("count.json",))
+
+
+def requests(case, **parameters):
+    return [
+        Request(COUNT, Counting(**parameters), {"exhibit": each.file}, f"Counting {each.id}")
+        for each in case.exhibits()
+    ]
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content)
+    return path
+
+
+def with_exhibits(folder):
+    case = CaseRecord.create(folder / "case", id="2027-001", examiner="Examiner")
+    case.add_evidence(
+        write(folder / "in" / "flows.csv", f"src,dst\n{ADDRESSES[0]},{ADDRESSES[1]}\n"),
+        write(folder / "in" / f"host-{ADDRESSES[0]}.log", f"{ADDRESSES[2]}\n"),
+        description=f"From the gateway at {ADDRESSES[1]}",
+    )
+    return case
+
+
+def add_report(case, pdf=False, timestamp_url=None):
+    workspace = case.workspace
+    with workspace.recording() as recorder, workspace.scratch() as scratch:
+        stem = f"report-{1 + sum(e.action == 'report' for e in case.entries()):03}"
+        checkpoint = recorder.checkpoint()
+        page = write(scratch / f"{stem}.html", f"<p>Report</p>{checkpoint_element(checkpoint)}")
+        drafts = [page, sign_html(page, recorder.signer)]
+        if pdf:
+            from pypdf import PdfWriter
+
+            from forensic_ids.audit.pdf import sign_pdf
+
+            document = PdfWriter()
+            document.add_blank_page(200, 200)
+            document.add_attachment("checkpoint.json", to_json(checkpoint))
+            document.write(scratch / "unsigned.pdf")
+            drafts.append(scratch / f"{stem}.pdf")
+            sign_pdf(scratch / "unsigned.pdf", drafts[-1], recorder.signer, timestamp_url)
+        outputs = {path.suffix: Output(path, f"reports/{path.name}") for path in drafts}
+        recorder.record("report", outputs=outputs)
+    return case.folder / "reports" / drafts[-1 if pdf else 0].name
+
+
+def finished(folder):
+    """Entries: 1 opens, 2 and 3 add, 4 and 5 count, 6 reports."""
+    case = with_exhibits(folder)
+    with case.workspace.recording() as recorder:
+        Runner(recorder).run_all(requests(case))
+    add_report(case)
+    return case.folder
