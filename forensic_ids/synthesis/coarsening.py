@@ -6,7 +6,7 @@ from forensic_ids.flows.rows import Rows
 from forensic_ids.synthesis.account import CoarseningTry
 from forensic_ids.synthesis.arrays import distinct
 from forensic_ids.synthesis.copula_tree import CopulaTree, draw_class
-from forensic_ids.synthesis.privacy import LEAST_ROWS, Trial, attack_class, overall_leak
+from forensic_ids.synthesis.privacy import LEAST_ROWS, Trial, attack_class, may_fail
 
 _TRIAL_ROWS = 3_000
 _HELD_BACK = 0.3
@@ -23,8 +23,7 @@ def coarsen(
             trial = _trial(tree, train, number, count, sizes[number], seed)
             if trial.attack is None:
                 break
-            # The stricter rule, so that a class on the edge here does not fail the audit later.
-            passed = overall_leak([trial]) is None
+            passed = not may_fail(trial)
             distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
             tries.append(CoarseningTry(trial.name, sizes[number], distance, density, passed))
             if passed:

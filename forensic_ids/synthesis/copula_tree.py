@@ -20,7 +20,8 @@ from forensic_ids.synthesis.shares import apportion
 _CELL_ROWS = 100
 _CELL_ROWS_PER_FEATURE = 1.3
 _RANK_UNIT = 4096
-_COMMON_IN_CELL_ROWS = 12
+_COMMON_IN_CELL_ROWS = 8
+_ROWS_PER_KNOT_STEP = 50
 _LONE_EXTREMES = 2
 _FEWEST_FOR_CAPPING = 50
 _PROBE_ROWS = 100
@@ -45,6 +46,7 @@ class _Columns:
     values: Floats
     ranks: Floats
     common: list[Floats]
+    knot_step: int
 
 
 def fit_shared(train: Rows, seed: int) -> CopulaTree:
@@ -71,7 +73,7 @@ def draw_class(
 ) -> Floats:
     _, first, which = np.unique(row_keys(real), return_index=True, return_inverse=True)
     values, repeats = real[first], np.bincount(which)
-    columns = _columns(values, tree.coded, max(3, cell_rows // _COMMON_IN_CELL_ROWS))
+    columns = _columns(values, tree.coded, cell_rows)
 
     def need(rows: Integers) -> float:
         """How far the guide is misled when the cell's features are drawn independently."""
@@ -94,7 +96,8 @@ def draw_class(
     real_columns, real_cells = np.ascontiguousarray(values.T), np.empty(len(values), np.int64)
     for number, cell in enumerate(cells):
         real_cells[cell] = number
-    enforce(tree.rules, drawn, np.repeat(np.arange(len(cells)), sizes), real_columns, real_cells)
+    drawn_cells = np.repeat(np.arange(len(cells)), sizes)
+    enforce(tree.rules, drawn, drawn_cells, real_columns, real_cells)
     for target in {rule.target for rule in tree.rules}:
         drawn[target] = snap(drawn[target], columns.common[target])
     shorten_like(real_columns, drawn)
@@ -102,7 +105,9 @@ def draw_class(
     return drawn.T[random.permutation(count)]
 
 
-def _columns(rows: Floats, coded: Flags, common_from: int) -> _Columns:
+def _columns(rows: Floats, coded: Flags, cell_rows: int) -> _Columns:
+    """With larger cells, fewer values count as common, and the quantile curves are smoother."""
+    common_from = max(3, cell_rows // _COMMON_IN_CELL_ROWS)
     values = np.array(rows.T, order="C")
     ranks, common = np.empty_like(values), []
     for column, rank, is_coded in zip(values, ranks, coded, strict=True):
@@ -114,7 +119,7 @@ def _columns(rows: Floats, coded: Flags, common_from: int) -> _Columns:
             # A lone extreme would show through any value drawn near it.
             inner = [_LONE_EXTREMES, len(column) - 1 - _LONE_EXTREMES]
             column.clip(*levels[np.searchsorted(through, inner, "right")], out=column)
-    return _Columns(values, ranks, common)
+    return _Columns(values, ranks, common, max(1, cell_rows // _ROWS_PER_KNOT_STEP - 1))
 
 
 def _draw_cell(
@@ -133,11 +138,13 @@ def _draw_cell(
         return
     scores = latent_scores(columns.ranks[np.ix_(varies, cell)])
     rows, starts, flat = ordered.shape[1], varies[:, None] * ordered.shape[1], ordered.ravel()
+    step = columns.knot_step
     for start in range(0, exact.shape[1], _BATCH):
         part = slice(start, min(start + _BATCH, exact.shape[1]))
         shares = draw_shares(scores, part.stop - start, random)
         exact[varies, part] = flat[starts + np.minimum(shares * rows, rows - 1).astype(np.int64)]
         at = shares * (rows - 1)
-        below = np.minimum(at, rows - 2).astype(np.int64)
-        low, high = flat[starts + below], flat[starts + below + 1]
-        blended[varies, part] = low + (high - low) * (at - below)
+        below = np.minimum(at, rows - 2).astype(np.int64) // step * step
+        above = np.minimum(below + step, rows - 1)
+        low, high = flat[starts + below], flat[starts + above]
+        blended[varies, part] = low + (high - low) * (at - below) / (above - below)

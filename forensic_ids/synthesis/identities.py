@@ -1,7 +1,7 @@
 """Finding the arithmetic that real rows obey, and making drawn rows obey it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -14,7 +14,7 @@ from forensic_ids.synthesis.rules import Rule, read_rule
 _ROWS_CHECKED = 10_000
 _PROBES = 40
 _FEWEST_FOR_SEARCH = 100
-_WAIVED_IN_CELL_FROM = 0.05
+_BREAKERS_IN_CELL = 0.05
 # Spreadsheets have cut large values in published tables to three digits.
 _KNOWN_SLACK = 0.01
 _KNOWN_OBEYED = 0.98
@@ -146,19 +146,29 @@ def enforce(
 ) -> None:
     """Move each drawn target, in place, to the nearest value allowed. The earlier rule wins.
 
-    A kind of flow that breaks a rule may be known by just that, so the rule is waived in the
-    cells that hold such flows. The arrays of values have one row for each feature.
+    Rules bind no tighter than they do the real rows of the cell, since a kind of flow that breaks
+    one may be known by just that. The arrays of values have one row for each feature.
     """
-    waived_from = _WAIVED_IN_CELL_FROM * np.bincount(real_cells)
+    enough = _BREAKERS_IN_CELL * np.bincount(real_cells)
+
+    def binding_limit(rule: Rule) -> Floats:
+        limit, real_limit = rule.limit(drawn), rule.limit(real)
+        strictly = replace(rule, tolerance=_SEARCH_SLACK).broken(real, real_limit)
+        loose = np.bincount(real_cells, strictly) >= enough
+        if loose.any():
+            waived = np.bincount(real_cells, rule.broken(real, real_limit)) >= enough
+            limit[waived[drawn_cells]] = np.nan
+            if rule.relation != "==":
+                limit[loose[drawn_cells] & ~rule.broken(drawn, limit)] = np.nan
+        return _rounded(rule, limit)
+
     for target, group in groupby(rules, key=lambda rule: rule.target):
-        values = drawn[target]
         for rule in reversed(list(group)):
-            waived = np.bincount(real_cells, rule.broken(real, rule.limit(real))) >= waived_from
-            limit = np.where(waived[drawn_cells], np.nan, _rounded(rule, rule.limit(drawn)))
+            limit = binding_limit(rule)
             if rule.relation != ">=":
-                np.fmin(values, limit, out=values)
+                np.fmin(drawn[target], limit, out=drawn[target])
             if rule.relation != "<=":
-                np.fmax(values, limit, out=values)
+                np.fmax(drawn[target], limit, out=drawn[target])
 
 
 def _rounded(rule: Rule, limit: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from forensic_ids.flows.rows import Floats
 
-_SINGLE_PRECISION = 2e-7
+_SIX_DIGITS = 5e-6
 _POWERS = np.array([10**power for power in range(19)], np.float64)
 _SHORT_FROM = _POWERS[5:13]
 _EVIDENCE = 8
@@ -15,7 +15,7 @@ def snap(values: Floats, common: Floats) -> Floats:
     if not len(common):
         return values
     nearest = common[np.searchsorted((common[1:] + common[:-1]) / 2, values)]
-    close = np.abs(nearest - values) <= _SINGLE_PRECISION * np.abs(nearest)
+    close = np.abs(nearest - values) <= _SIX_DIGITS * np.abs(nearest)
     return np.where(close & (values != np.rint(values)), nearest, values)
 
 

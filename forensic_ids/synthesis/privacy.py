@@ -100,7 +100,10 @@ def audit_privacy(
         refusal = ("copies", f"{account.generator} builds its rows from single real rows")
     elif overall is None:
         refusal = ("too_small", "no class has enough held-out rows for a membership test")
-    elif leak := overall_leak(trials):
+    elif _likely_over(overall.distance.auc(), DISTANCE_LIMIT):
+        over = _over("distance", overall.distance.auc(), DISTANCE_LIMIT)
+        refusal = ("failed", f"over all classes, {over}")
+    elif leak := _leak(overall, _all_matches([trial for trial in trials if trial.attack])):
         refusal = ("failed", f"over all classes, {leak}")
     return Privacy(
         overall.distance.value if overall else None,
@@ -135,20 +138,22 @@ def attack_class(
     )
 
 
-def overall_leak(trials: list[Trial]) -> str | None:
-    """Over all classes, a figure above its limit counts as soon as its interval excludes chance."""
-    for test, auc, limit in _tests(_overall_attack(trials)):
-        if auc.value > limit and auc.low > 0.5:
-            return _over(test, auc, limit)
-    return _copying(_all_matches([trial for trial in trials if trial.attack]))
-
-
-def _class_leak(trial: Trial) -> str | None:
-    """Classes are many and small, so for one alone the whole interval must lie above the limit."""
-    for test, auc, limit in _tests(trial.attack):
+def _leak(result: Attack | None, matches: Matches) -> str | None:
+    """A failure beyond doubt: a whole interval lies above its limit."""
+    for test, auc, limit in _tests(result):
         if auc.low > limit:
             return _over(test, auc, limit)
-    return _copying(trial.matches)
+    return _copying(matches)
+
+
+def _likely_over(auc: Auc, limit: float) -> bool:
+    return auc.value > limit and auc.low > 0.5
+
+
+def may_fail(trial: Trial) -> bool:
+    """The cautious rule for trial runs, so that a class on the edge does not fail the audit."""
+    over = any(_likely_over(auc, limit) for _, auc, limit in _tests(trial.attack))
+    return over or _copying(trial.matches) is not None
 
 
 def _overall_attack(trials: list[Trial]) -> Attack | None:
@@ -200,7 +205,7 @@ def _judge(trial: Trial, overall: tuple[Refusal, str] | None) -> ClassPrivacy:
     elif trial.attack is None:
         few = f"distinct held-out rows: {trial.outsiders}; needed: {LEAST_HELD_OUT}"
         refusal = ("too_small", f"the class is too small to test ({few})")
-    elif leak := _class_leak(trial):
+    elif leak := _leak(trial.attack, trial.matches):
         refusal = ("failed", leak)
     return ClassPrivacy(
         trial.name,

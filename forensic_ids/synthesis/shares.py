@@ -1,6 +1,7 @@
 """Dividing a whole into parts."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,4 +21,4 @@ def parts_of(progress: Progress, weights: Iterable[float]) -> list[Progress]:
     def part(start: float, end: float) -> Progress:
         return lambda share: progress(float((start + share * (end - start)) / edges[-1]))
 
-    return [part(start, end) for start, end in zip(edges, edges[1:], strict=False)]
+    return [part(start, end) for start, end in pairwise(edges)]
