@@ -74,16 +74,30 @@ class Categories:
         return cls(values_of(array.indices, np.int32, len(values)), [*values, ""])
 
     def numbers(self, convert: Callable[[str], float]) -> Floats:
-        return np.array([convert(value or "") for value in self.values], float)[self.codes]
+        return np.array([convert(value or "") for value in self.values], float).take(self.codes)
 
     def where(self, test: Callable[[str], object]) -> Flags:
-        return np.array([bool(test(value or "")) for value in self.values], bool)[self.codes]
+        holds = np.array([bool(test(value or "")) for value in self.values], bool)
+        return holds.take(self.codes) if holds.any() else np.zeros(len(self.codes), bool)
 
     def renamed(self, convert: Callable[[str], str | None]) -> "Categories":
         return Categories(self.codes, [convert(value or "") for value in self.values])
 
     def to_arrow(self) -> pa.Array:
-        return strings(self.values).take(to_arrow(self.codes))
+        """Dictionary-encoded. The empty text is null."""
+        distinct = {text: None for text in self.values if text}
+        places = {text: place for place, text in enumerate(distinct)}
+        codes = np.array([places.get(text or "", -1) for text in self.values], np.int32)
+        return dictionary(codes.take(self.codes), strings(list(distinct)))
+
+
+def dictionary(codes: NDArray[np.int32], values: pa.Array) -> pa.Array:
+    """A negative code is null."""
+    return pa.DictionaryArray.from_arrays(to_arrow(codes, codes >= 0), values, safe=False)
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def as_text(array: pa.Array) -> pa.Array:

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from forensic_ids.flows.logs.arrays import (
     Categories,
     as_text,
+    dictionary,
     encoded,
     floats_of,
     present,
@@ -133,14 +134,16 @@ def addresses(cells: pa.Array) -> tuple[pa.Array, Flags]:
     cells = encoded(cells)
     distinct = cells.dictionary
     irregular = ~matching(distinct, _IPV4)
+    if not irregular.any():
+        return cells, np.zeros(len(cells), bool)
+    written = [cell.strip() for cell in distinct.filter(to_arrow(irregular)).to_pylist()]
+    canonical = strings([_address(cell) for cell in written])
     unreadable = np.zeros(len(distinct) + 1, bool)
-    if irregular.any():
-        written = [cell.strip() for cell in distinct.filter(to_arrow(irregular)).to_pylist()]
-        canonical = strings([_address(cell) for cell in written])
-        unreadable[:-1][irregular] = ~present(canonical) & [c not in MISSING for c in written]
-        distinct = pc.replace_with_mask(distinct, to_arrow(irregular), canonical)
+    unreadable[:-1][irregular] = ~present(canonical) & [cell not in MISSING for cell in written]
+    merged = pc.replace_with_mask(distinct, to_arrow(irregular), canonical).dictionary_encode()
+    places = np.append(values_of(merged.indices, np.int32, -1), np.int32(-1))
     codes = values_of(cells.indices, np.int32, len(distinct))
-    return distinct.take(cells.indices), unreadable[codes]
+    return dictionary(places.take(codes), merged.dictionary), unreadable.take(codes)
 
 
 @lru_cache(1 << 16)
@@ -148,7 +151,7 @@ def _address(cell: str) -> str | None:
     if re.fullmatch(r"([0-9]{3}\.){3}[0-9]{3}", cell):
         cell = ".".join(str(int(octet)) for octet in cell.split("."))
     try:
-        address = ipaddress.ip_address(cell.strip("[]").partition("%")[0])
+        address = ipaddress.ip_address(cell.strip("[]\ufeff").partition("%")[0])
     except ValueError:
         return None
     mapped = address.ipv4_mapped if address.version == 6 else None

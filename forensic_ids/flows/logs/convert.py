@@ -9,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.logs import cells as parse
-from forensic_ids.flows.logs.arrays import Categories, as_text, present, to_arrow
+from forensic_ids.flows.logs.arrays import (
+    Categories,
+    as_text,
+    encoded,
+    present,
+    to_arrow,
+    values_of,
+)
 from forensic_ids.flows.logs.dialects.dialect import Role, Values
 from forensic_ids.flows.logs.labels import Written, combinations, judge
 from forensic_ids.flows.logs.lines import matching
@@ -89,7 +96,10 @@ class _Cells:
         return next(map(self.numbers_in, self._plan.feeds(name)), self.missing)
 
     def is_ipv6(self) -> Flags:
-        return matching(self.addresses("src_ip"), ":")
+        sources = encoded(self.addresses("src_ip"))
+        colons = np.append(matching(sources.dictionary, ":"), False)
+        found: Flags = colons.take(values_of(sources.indices, np.int32, -1))
+        return found
 
     def written(self, column: str) -> pa.Array:
         found = self._chunk.columns.get(column)
@@ -105,10 +115,10 @@ class _Cells:
                 read = parse.ports if role.kind == "port" else parse.numbers
                 values, unreadable = read(written, self._plan.decimal_mark)
             self._note(column, unreadable)
-            if not (finite := np.isfinite(values)).all():
-                if role.kind == "number" and role.feature:
-                    self._tally.non_finite += _non_finite(written, ~finite)
-                values = np.where(finite, values, np.nan)
+            if role.kind == "number" and not (finite := np.isfinite(values)).all():
+                found = _non_finite(written, ~finite)
+                self._tally.non_finite += found if role.feature else 0
+                values = np.where(finite, values, np.nan) if found else values
             self._numbers[column] = values
         return self._numbers[column]
 
@@ -119,7 +129,7 @@ class _Cells:
                 values, unreadable = parse.addresses(self.written(column))
                 self._note(column, unreadable)
                 found.append(values)
-            self._addresses[core] = pc.coalesce(*found) if found else self.written("")
+            self._addresses[core] = _first_present(found or [self.written("")])
         return self._addresses[core]
 
     def times(self, column: str, written: pa.Array) -> Times:
@@ -134,9 +144,13 @@ class _Cells:
             _count(self._tally.unreadable, column, self._chunk.records[unreadable], example)
 
 
+def _first_present(columns: list[pa.Array]) -> pa.Array:
+    return columns[0] if len(columns) == 1 else pc.coalesce(*map(as_text, columns))
+
+
 def _non_finite(written: pa.Array, not_finite: Flags) -> int:
     if pa.types.is_floating(written.type):
-        return int((not_finite & present(written)).sum())
+        return int(np.count_nonzero(not_finite) - written.null_count)
     return int((not_finite & matching(as_text(written), r"(?i)^\s*[-+]?(inf|nan|∞|\d.*e)")).sum())
 
 
@@ -176,7 +190,7 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, T
                 schema = schema.append(pa.field(name, pa.string() if is_text else pa.float64()))
         values["record"] = to_arrow(chunk.records)
         columns = [_column(values.get(f.name), f.type, tally.used) for f in schema]
-    return pa.Table.from_arrays(columns, schema=schema), tally
+    return pa.Table.from_arrays(columns, schema.names), tally
 
 
 def _flows_only(chunk: Chunk, plan: Plan, tally: Tally) -> Chunk:
@@ -232,7 +246,7 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, tally: Tally) -> dict[str, V
     if not (columns := plan.feeds("start")):
         return {}
     # Where a record has no start, the time at which it was logged stands in.
-    written = pc.coalesce(*(as_text(cells.written(n)) for n in columns + plan.feeds("logged")))
+    written = as_text(_first_present([cells.written(n) for n in columns + plan.feeds("logged")]))
     times = cells.times(columns[0], written)
     tally.clues |= times.clues
     _count(
@@ -243,7 +257,7 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, tally: Tally) -> dict[str, V
     values: dict[str, Values] = {
         "start": times.start,
         "clock": times.clock,
-        "start_as_written": pc.ascii_trim_whitespace(written),
+        "start_as_written": written,
     }
     key = plan.key_for("duration")
     if plan.feeds("end") and not any(role.feature == key for role in plan.roles.values() if key):
@@ -290,10 +304,11 @@ def _column(values: Values | None, kind: pa.DataType, length: int) -> pa.Array:
     if values is None:
         return pa.nulls(length, kind)
     if isinstance(values, Categories):
-        return values.renamed(lambda text: text or None).to_arrow()
+        return values.to_arrow()
     if not isinstance(values, np.ndarray):
         return values
     valid = np.isfinite(values)
     if kind == pa.float64():
         return to_arrow(values, valid)
-    return to_arrow(np.where(valid, values, 0).astype(f"int{kind.bit_width}"), valid).view(kind)
+    whole = values if valid.all() else np.where(valid, values, 0)
+    return to_arrow(whole.astype(f"int{kind.bit_width}"), valid).view(kind)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from forensic_ids.flows.logs import lines as text
-from forensic_ids.flows.logs.arrays import present, to_arrow
+from forensic_ids.flows.logs.arrays import present, to_arrow, whole
 from forensic_ids.flows.logs.cells import MISSING, decimal_mark
 from forensic_ids.flows.logs.layout import ZEEK_FIELDS, Layout, find_layout, header_cells
 from forensic_ids.flows.logs.sifting import sift, whole_record
@@ -52,7 +52,7 @@ class Delimited:
         self.names = list(self.layout.names)
         self.damage: str | None = None
         self.decimal_mark: str | None = None
-        head = replace(head, data="".join(top).encode(), line_count=len(top))
+        head = replace(head, data=bytearray("".join(top).encode()), line_count=len(top))
         everything: dict[str, Storage] = dict.fromkeys(self.names, "text")
         first = self._parse(head, self.layout, everything, lambda cells: None).chunks
         self._sample = max(first, key=lambda chunk: len(chunk.records))
@@ -130,7 +130,7 @@ class Delimited:
         if layout.spaced_labels:
             data = data.replace(b"   ", layout.separator.encode())
         try:
-            columns = self._read(pa.py_buffer(data), layout, wanted, 1 << 20)
+            columns = self._read(pa.py_buffer(data), layout, wanted)
         except pa.ArrowInvalid:
             return None
         numeric = [column for column in columns.values() if column.type == pa.float64()]
@@ -150,23 +150,23 @@ class Delimited:
         data = text.joined(lines.filter(to_arrow(keep)))
         for _ in range(_MAX_TEXT_COLUMNS):
             try:
-                columns = self._read(data, layout, wanted, data.size + 1)
+                columns = self._read(data, layout, wanted)
                 return Chunk(numbers[keep], columns, skips)
             except pa.ArrowInvalid as error:
                 if found := re.match(r"In CSV column #(\d+)", str(error)):
                     wanted = {**wanted, layout.names[int(found[1])]: "text"}
-        columns = self._read(data, layout, dict.fromkeys(wanted, "text"), data.size + 1)
+        columns = self._read(data, layout, dict.fromkeys(wanted, "text"))
         return Chunk(numbers[keep], columns, skips)
 
     def _read(
-        self, data: pa.Buffer, layout: Layout, wanted: Mapping[str, Storage], block_size: int
+        self, data: pa.Buffer, layout: Layout, wanted: Mapping[str, Storage]
     ) -> dict[str, pa.Array]:
         types = {name: _TYPES[wanted[name]] for name in layout.names if name in wanted}
         if not types:
             return {}
         table = csv.read_csv(
             data,
-            csv.ReadOptions(use_threads=False, block_size=block_size, column_names=layout.names),
+            csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=layout.names),
             csv.ParseOptions(
                 delimiter=layout.separator, quote_char=False if layout.is_zeek else '"'
             ),
@@ -178,7 +178,7 @@ class Delimited:
                 include_columns=list(types),
             ),
         )
-        return {name: table[name].combine_chunks() for name in types}
+        return {name: whole(table[name]) for name in types}
 
     def _header_candidates(self, lines: pa.Array, layout: Layout) -> list[int]:
         """The lines that repeat the first header, or have many cells and no number among them."""

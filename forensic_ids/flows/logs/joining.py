@@ -18,6 +18,7 @@ from forensic_ids.flows.table import feature_column
 REPLY_SLACK_SECONDS = 5
 
 _TCP_TRIES = 7
+_GROUP_ROWS = 1 << 16
 _ENDS = """
     least(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port)) || ' ' ||
     greatest(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port))
@@ -79,10 +80,19 @@ def join_records(
         database.read_parquet(literal).create_view("unjoined")
         join = _join_replies if plan.dialect.joining == "replies" else _join_alerts
         parts, notes = join(database, schema, plan)
-        flows = write_table(
-            destination, schema, (p.select(schema.names).cast(schema) for p in parts)
-        )
+        flows = write_table(destination, schema, _regrouped(parts, schema))
     return flows, notes
+
+
+def _regrouped(parts: Iterator[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
+    """In parts of one size, since DuckDB's own depend on its threads."""
+    waiting = pa.Table.from_batches([], schema)
+    for part in parts:
+        waiting = pa.concat_tables([waiting, part.select(schema.names).cast(schema)])
+        while len(waiting) >= _GROUP_ROWS:
+            yield waiting.slice(0, _GROUP_ROWS).combine_chunks()
+            waiting = waiting.slice(_GROUP_ROWS)
+    yield waiting.combine_chunks()
 
 
 def _rows(database: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.Table]:

@@ -14,7 +14,7 @@ import pyarrow.json
 
 from forensic_ids.flows.compression import open_content
 from forensic_ids.flows.logs import lines as text
-from forensic_ids.flows.logs.arrays import strings, to_arrow
+from forensic_ids.flows.logs.arrays import strings, to_arrow, whole
 from forensic_ids.flows.logs.dialects import recognise
 from forensic_ids.flows.logs.source import (
     SAMPLE_RECORDS,
@@ -47,7 +47,9 @@ class _Objects:
 
 def is_json(head: text.Block) -> bool:
     """Lines of objects may begin with a line that was cut."""
-    return bool(re.match(rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$|[^\n]*\n\{"', head.data))
+    return bool(
+        re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$|[^\n]*\n\{"', head.data)
+    )
 
 
 class JsonRecords:
@@ -57,8 +59,8 @@ class JsonRecords:
         self._path = path
         self.damage: str | None = None
         top = head.lines()[:20]
-        whole, filled = (text.matching(top, pattern).sum() for pattern in (_OBJECT_LINE, r"\S"))
-        self._by_line = 2 * whole >= filled and not head.data.lstrip().startswith(b"[")
+        objects, filled = (text.matching(top, pattern).sum() for pattern in (_OBJECT_LINE, r"\S"))
+        self._by_line = 2 * objects >= filled and not text.matching(top[:1], r"^\s*\[").any()
         on_one_line = not self._by_line and re.search(rb"\}[ ,]*\{", head.data[: 1 << 16])
         self.unit: Literal["line", "row"] = "row" if on_one_line else "line"
         first = next(self._objects(4 * text.HEAD_BYTES))
@@ -114,11 +116,11 @@ class JsonRecords:
         for block in text.blocks(self._path, size):
             self.damage = block.damage
             lines, numbers = block.lines(), block.numbers
-            whole = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
+            braced = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
             skips = block.skips
-            if not whole.all():
-                skips = [*skips, (_NO_OBJECT, numbers[~whole & text.matching(lines, r"\S")])]
-                lines, numbers = lines.filter(to_arrow(whole)), numbers[whole]
+            if not braced.all():
+                skips = [*skips, (_NO_OBJECT, numbers[~braced & text.matching(lines, r"\S")])]
+                lines, numbers = lines.filter(to_arrow(braced)), numbers[braced]
             yield _Objects(lines, numbers, skips, block.share)
 
     def _scattered_objects(self, size: int) -> Iterator[_Objects]:
@@ -182,7 +184,7 @@ class JsonRecords:
         columns = {}
         for name in wanted:
             top, *below = self._paths[name]
-            column = table[top].combine_chunks()
+            column = whole(table[top])
             columns[name] = pc.struct_field(column, below) if below else column
         return columns if len(table) == len(texts) else None
 

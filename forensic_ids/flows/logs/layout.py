@@ -69,9 +69,9 @@ def find_layout(lines: list[str]) -> Layout:
 
 def _zeek_layout(lines: list[str]) -> Layout:
     for number, line in enumerate(lines, 1):
-        if found := re.match(f"{ZEEK_FIELDS}([{_SEPARATORS}])", line):
-            if recognise(cells := header_cells(line, found[1])):
-                return Layout(found[1], tuple(unique_names(cells)), line, number + 1)
+        found = re.match(f"{ZEEK_FIELDS}([{_SEPARATORS}])", line)
+        if found and recognise(cells := header_cells(line, found[1])):
+            return Layout(found[1], tuple(unique_names(cells)), line, number + 1)
     paths = (found[1] for line in lines if (found := re.match(r"#path\W+(\w{1,40})", line)))
     raise DeclinedError(
         f"It is a Zeek log ({next(paths, 'of no stated kind')}) without the fields of a connection "
@@ -82,24 +82,32 @@ def _zeek_layout(lines: list[str]) -> Layout:
 def _unknown_layout(lines: list[str]) -> Layout:
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     filled = filled[: MAX_TITLE_LINES + _LINES_COMPARED]
-    candidates = []
-    for separator in _SEPARATORS:
-        rows = [(number, line, header_cells(line, separator)) for number, line in filled]
-        widths = Counter(len(cells) for _, _, cells in rows if len(cells) > 1)
-        for width, count in widths.most_common(1):
-            for number, line, cells in rows:
-                if width - 1 <= len(cells) <= width + 1 and 2 * sum(map(bool, cells)) > width:
-                    if _is_header(cells) and 2 * count >= len(rows) - number:
-                        layout = Layout(separator, tuple(unique_names(cells)), line, number + 1)
-                        candidates.append(((separator != " ", count, width), layout))
-                    if len(cells) == width:
-                        break
-    if not candidates:
+    found = [layout for mark in _SEPARATORS if (layout := _layout_with(mark, filled))]
+    if not found:
         raise DeclinedError(
             "It is text, but no table of flows: no line near its start names columns. "
             "If it is a table without a header, add a copy that has one."
         )
-    return max(candidates, key=lambda candidate: candidate[0])[1]
+    return max(found, key=lambda layout: (layout.separator != " ", len(layout.names)))
+
+
+def _layout_with(separator: str, lines: list[tuple[int, str]]) -> Layout | None:
+    """A header of the commonest width, with mostly rows of that width below it."""
+    rows = [header_cells(line, separator) for _, line in lines]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    for at, cells in enumerate(rows):
+        if abs(len(cells) - width) > 1 or 2 * sum(map(bool, cells)) <= width:
+            continue
+        below = [row for row in rows[at + 1 :] if len(row) == width]
+        if separator == " ":  # words alone are prose
+            below = [row for row in below if any(map(_NUMBER.fullmatch, row))]
+        same_width = len(cells) == width or any(not row[-1] for row in (cells, *below[:1]))
+        if same_width and _is_header(cells) and 2 * len(below) >= max(len(rows) - at - 1, 1):
+            return Layout(separator, tuple(unique_names(cells)), lines[at][1], lines[at][0] + 1)
+        if len(cells) == width:
+            break
+    return None
 
 
 def _is_header(cells: list[str]) -> bool:

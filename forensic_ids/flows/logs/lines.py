@@ -18,10 +18,13 @@ MAX_LINE_BYTES = 8 << 20
 HEAD_BYTES = 1 << 20
 MAX_LINES_IN_CELL = 50
 
+_SLACK = 1 << 12  # room to finish the last line without moving the block
+_PIECE = 1 << 18
+
 
 @dataclass(frozen=True)
 class Block:
-    data: bytes  # valid UTF-8, ending in a line feed
+    data: bytearray  # valid UTF-8, ending in a line feed
     first_line: int
     line_count: int
     skips: Skips
@@ -36,8 +39,10 @@ class Block:
     def lines(self) -> pa.Array:
         """Each line, with its line end."""
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
-        offsets = np.concatenate([[0], ends]).astype(np.int32)
-        return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, self.data)))
+        lines = _as_strings(self.data, ends)
+        # A byte-order mark starts the file, and each further file that was joined to it.
+        marked = flags_of(pc.starts_with(lines, "\ufeff")).any()
+        return pc.utf8_ltrim(lines, "\ufeff") if marked else lines
 
 
 class _CarriageReturns(io.RawIOBase):
@@ -64,38 +69,62 @@ def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterato
         returns_only = b"\r" in head[:-1] and b"\n" not in head
         stream = io.BufferedReader(_CarriageReturns(content) if returns_only else content)
         first_line = 1
-        while data := stream.read(size):
-            data, lost = _to_line_end(data, stream, quoted)
+        while stream.peek(1):
+            data = bytearray(size + _SLACK)
+            del data[stream.readinto(memoryview(data)[:size]) :]
+            lost = _extend_to_line_end(data, stream)
+            if quoted and b'"' in data and data.count(b'"') % 2:
+                _extend_to_closing_quote(data, stream)
             is_last = not stream.peek(1)
-            if not data.endswith(b"\n"):
-                if content.damage:
-                    data, lost = data[: data.rfind(b"\n") + 1], "the line is cut short"
+            if content.damage and is_last and not data.endswith(b"\n"):
+                lost = "the line is cut short"
+            if lost:
+                del data[data.rfind(b"\n") + 1 :]
+            if lost or not data.endswith(b"\n"):
                 data += b"\n"
-            if not data.isascii():
-                data = data.decode(errors="replace").replace("\ufeff", "").encode()
-            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            data, count = _checked(data)
             skips = [(lost, np.array([first_line + count - 1]))] if lost else []
             damage = content.damage if is_last else None
             yield Block(data, first_line, count, skips, is_last, content.share_read, damage)
             first_line += count
 
 
-def _to_line_end(data: bytes, stream: io.BufferedReader, quoted: bool) -> tuple[bytes, str | None]:
-    rest = stream.readline(MAX_LINE_BYTES)
-    if len(rest) == MAX_LINE_BYTES and not rest.endswith(b"\n"):
-        while rest and not rest.endswith(b"\n"):
-            rest = stream.readline(MAX_LINE_BYTES)
-        reason = f"the line is longer than {MAX_LINE_BYTES >> 20} MB"
-        return data[: data.rfind(b"\n") + 1] + b"\n", reason
-    data += rest
-    if quoted and b'"' in data and data.count(b'"') % 2:
-        for _ in range(MAX_LINES_IN_CELL):
-            if b"\n" not in stream.peek(1):
-                break
-            data += (line := stream.readline())
-            if line.count(b'"') % 2:
-                break
-    return data, None
+def _extend_to_line_end(data: bytearray, stream: io.BufferedReader) -> str | None:
+    """Returns the reason if the last line cannot be had."""
+    rest = b"" if data.endswith(b"\n") else stream.readline(MAX_LINE_BYTES)
+    if len(rest) < MAX_LINE_BYTES or rest.endswith(b"\n"):
+        data += rest
+        return None
+    while rest and not rest.endswith(b"\n"):
+        rest = stream.readline(MAX_LINE_BYTES)
+    return f"the line is longer than {MAX_LINE_BYTES >> 20} MB"
+
+
+def _extend_to_closing_quote(data: bytearray, stream: io.BufferedReader) -> None:
+    for _ in range(MAX_LINES_IN_CELL if data.endswith(b"\n") else 0):
+        if b"\n" not in stream.peek(1):
+            return
+        data += (line := stream.readline())
+        if line.count(b'"') % 2:
+            return
+
+
+def _checked(data: bytearray) -> tuple[bytearray, int]:
+    """As valid UTF-8, and the number of its lines. Small pieces stay in the processor's cache."""
+    octets = np.frombuffer(data, np.uint8)
+    pieces = (octets[at : at + _PIECE] for at in range(0, len(octets), _PIECE))
+    counts, highest = np.array([(np.count_nonzero(p == 10), p.max()) for p in pieces]).T
+    if highest.max() > 127:
+        try:
+            _as_strings(data, np.array([len(data)])).validate(full=True)
+        except pa.ArrowInvalid:
+            data = bytearray(data.decode(errors="replace").encode())
+    return data, int(counts.sum())
+
+
+def _as_strings(data: bytearray, ends: Integers) -> pa.Array:
+    offsets = np.concatenate([[0], ends]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def matching(lines: pa.Array, pattern: str) -> Flags:

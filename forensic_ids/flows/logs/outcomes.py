@@ -14,7 +14,11 @@ _LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG, "E": 64,
 
 def first_that_holds(*cases: tuple[Flags, str | None]) -> Categories:
     """For each flow the outcome of the first case that holds, and null if none does."""
-    codes = np.select([holds for holds, _ in cases], range(len(cases)), len(cases))
+    codes = np.zeros(len(cases[0][0]), np.int8)
+    undecided = np.ones(len(codes), bool)
+    for holds, _ in cases:
+        undecided &= ~holds
+        codes += undecided
     return Categories(codes, [*(outcome for _, outcome in cases), None])
 
 

@@ -28,4 +28,4 @@ NUMBERS = {
 
 
 def portless(protocol: Floats) -> Flags:
-    return ~np.isin(protocol, _WITH_PORTS) & ~np.isnan(protocol)
+    return ~np.any([np.isnan(protocol), *(protocol == number for number in _WITH_PORTS)], axis=0)

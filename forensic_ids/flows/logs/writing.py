@@ -6,22 +6,40 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-_GROUP_ROWS = 1 << 16
+from forensic_ids.flows.logs.arrays import as_text, encoded, whole
+
+_DICTIONARY = pa.dictionary(pa.int32(), pa.string())
+_RISING = ("record", "start", "clock")
 
 
 def write_table(destination: Path, schema: pa.Schema, parts: Iterable[pa.Table]) -> int:
-    """Returns the number of rows."""
-    repetitive = [f.name for f in schema if f.type == pa.string() and f.name != "start_as_written"]
-    waiting, rows = pa.Table.from_batches([], schema), 0
+    """Each part becomes a row group. Returns the number of rows.
+
+    Text goes to the writer as dictionaries, which is quicker, and is read back as plain text.
+    """
+    texts = [field.name for field in schema if field.type in (pa.string(), _DICTIONARY)]
+    forms = {name: as_text if name == "start_as_written" else encoded for name in texts}
+    repetitive = [name for name in texts if forms[name] is encoded]
+    stored = pa.schema(
+        (
+            f.name,
+            _DICTIONARY if f.name in repetitive else pa.string() if f.name in texts else f.type,
+        )
+        for f in schema
+    )
+    rows = 0
     with pq.ParquetWriter(
-        destination, schema, use_dictionary=repetitive, write_statistics=["record"]
+        destination,
+        stored,
+        use_dictionary=repetitive,
+        column_encoding=dict.fromkeys(_RISING, "DELTA_BINARY_PACKED"),
+        compression={name: "none" if name in _RISING else "lz4" for name in schema.names},
+        write_statistics=["record"],
+        write_batch_size=1 << 16,
+        store_schema=False,
     ) as writer:
-        for part in parts:
+        for part in filter(len, parts):
+            columns = [forms[n](whole(part[n])) if n in forms else part[n] for n in schema.names]
+            writer.write_table(pa.Table.from_arrays(columns, schema=stored))
             rows += len(part)
-            waiting = pa.concat_tables([waiting, part])
-            while len(waiting) >= _GROUP_ROWS:
-                writer.write_table(waiting.slice(0, _GROUP_ROWS).combine_chunks())
-                waiting = waiting.slice(_GROUP_ROWS)
-        if len(waiting):
-            writer.write_table(waiting.combine_chunks())
     return rows

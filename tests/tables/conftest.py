@@ -1,0 +1,74 @@
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from forensic_ids.flows.catalogue import describe, is_known
+from forensic_ids.flows.logs import lines
+from forensic_ids.flows.reading import read_flows
+from forensic_ids.flows.table import CORE, ReadOptions, ReadSummary, feature_column
+
+
+@dataclass(frozen=True)
+class Reading:
+    summary: ReadSummary
+    table: pa.Table
+
+    def __getitem__(self, column):
+        name = column if column in CORE.names else feature_column(column)
+        return self.table[name].to_pylist()
+
+    @property
+    def skipped(self):
+        return {skip.reason: (skip.count, skip.first_record) for skip in self.summary.skipped}
+
+    @property
+    def keys(self):
+        return {feature.column: feature.key for feature in self.summary.features}
+
+    def times(self, column="start"):
+        return [moment and moment.replace(tzinfo=None).isoformat(" ") for moment in self[column]]
+
+    def says(self, words):
+        return any(words in text for text in (*self.summary.notes, *self.summary.time_questions))
+
+
+def read_checked(source, folder, **options):
+    """Read a file, and check what must hold for every file."""
+    summary = read_flows(source, folder / "flows.parquet", ReadOptions(**options), folder / "work")
+    table = pq.ParquetFile(folder / "flows.parquet").read()
+    assert summary.records_read == summary.records_used + summary.records_skipped
+    assert len(table) == summary.flows
+    assert bool(summary.declined) == (summary.flows == 0)
+    features = [
+        (feature_column(feature.key), pa.string() if feature.categorical else pa.float64())
+        for feature in summary.features
+    ]
+    assert table.schema == pa.schema([*CORE, *features])
+    records = table["record"].to_pylist()
+    assert records == sorted(set(records))
+    for feature in summary.features:
+        assert is_known(feature.key) != feature.key.startswith("column.")
+        assert describe(feature.key).name
+    return Reading(summary, table)
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read a file, or text or bytes as the content of one."""
+
+    def read_content(content, **options):
+        source = content
+        if isinstance(content, str | bytes):
+            source = tmp_path / "exhibit"
+            source.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_checked(source, tmp_path, **options)
+
+    return read_content
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """A few lines to a block, so that small files take the paths that large ones take."""
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 700)
