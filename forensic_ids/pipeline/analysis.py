@@ -6,7 +6,7 @@ import msgspec
 
 from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.runner import Request, Runner
-from forensic_ids.detection.records import Evaluation, Reference
+from forensic_ids.detection.records import Evaluation
 from forensic_ids.documents import read_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, RecordedFile
@@ -31,9 +31,7 @@ def examine(runner: Runner, settings: Settings) -> tuple[Plan, Files]:
     if not held:
         raise NotPossibleError("The case has no evidence. Add some with `fids evidence add`.")
     packages = unpack_all(runner)
-    known = (workspace.checked_path(made["reference.json"]) for made in packages.values())
-    imported = [key for path in known for key in read_json(path, Reference).layout.features]
-    files = read_exhibits(runner, held, settings, imported)
+    files = read_exhibits(runner, held, settings)
     for it in held:
         flows, summary = files[f"flows/{it.id}"], files[f"summary/{it.id}"]
         if marked := apply_labels(runner, workspace, it.id, flows, summary):

@@ -1,17 +1,19 @@
 """The step from an exhibit to its flow table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
 from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Job, Step
+from forensic_ids.detection.records import Reference
 from forensic_ids.documents import read_json, write_json
 from forensic_ids.flows.catalogue import is_known
 from forensic_ids.flows.reading import check_options, read_flows
 from forensic_ids.flows.table import ReadOptions, ReadSummary
 from forensic_ids.ledger.entries import RecordedFile
+from forensic_ids.pipeline.packages import unpack_all
 from forensic_ids.pipeline.settings import Settings
 
 
@@ -42,14 +44,13 @@ def _options(exhibit: Exhibit, settings: Settings, expected: tuple[str, ...]) ->
 
 
 def read_exhibits(
-    runner: Runner, exhibits: Sequence[Exhibit], settings: Settings, imported: Iterable[str]
+    runner: Runner, exhibits: Sequence[Exhibit], settings: Settings
 ) -> dict[str, RecordedFile]:
-    """`imported` names the features of imported models.
-
-    A table with no label and no known columns is taken for flows only if another table or a
+    """A table with no label and no known columns is taken for flows only if another table or a
     model has the same columns, so what was declined is then read once more.
     """
     files: dict[str, RecordedFile] = {}
+    path_of = runner.recorder.workspace.checked_path
 
     def read(chosen: Sequence[Exhibit], expected: tuple[str, ...]) -> list[ReadSummary]:
         requests = [
@@ -61,10 +62,12 @@ def read_exhibits(
         for exhibit, made in zip(chosen, runner.run_all(requests), strict=True):
             files[f"flows/{exhibit.id}"] = made["flows.parquet"]
             files[f"summary/{exhibit.id}"] = made["summary.json"]
-        paths = (runner.recorder.workspace.checked_path(files[f"summary/{it.id}"]) for it in chosen)
+        paths = (path_of(files[f"summary/{it.id}"]) for it in chosen)
         return [read_json(path, ReadSummary) for path in paths]
 
     summaries = read(exhibits, ())
+    models = (path_of(made["reference.json"]) for made in unpack_all(runner).values())
+    imported = [key for path in models for key in read_json(path, Reference).layout.features]
     keys = {
         *imported,
         *(it.key for summary in summaries if summary.labels for it in summary.features),

@@ -68,8 +68,11 @@ def _found(report: Report) -> str:
             f"{count(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it]
         )
         if strengths:
+            split = (
+                f", of {next(iter(strengths))} strength" if len(strengths) == 1 else f": {split}"
+            )
             sentences.append(
-                f"In the {role} evidence the analysis made {count(strengths.total(), 'finding')}: {split}."
+                f"In the {role} evidence the analysis made {count(strengths.total(), 'finding')}{split}."
             )
         elif not sentences:
             sentences.append(
@@ -77,7 +80,7 @@ def _found(report: Report) -> str:
                 "does not show that nothing happened."
             )
     if leads := sum(each.findings for each in report.tally if each.kind == "anomaly"):
-        sentences.append(f"It also lists {count(leads, 'weak lead')}, each an unusual flow.")
+        sentences.append(f"It also lists {count(leads, 'unusual flow')}, for a look only.")
     if len({each.kind == "model" for each in report.tally if each.kind != "anomaly"}) > 1:
         sentences.append("A rule and the model can each make a finding of the same event.")
     return " ".join(sentences)

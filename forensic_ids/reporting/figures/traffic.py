@@ -24,7 +24,7 @@ def _whole_numbers(plot: Axes) -> None:
 
 
 def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
-    margin = max((last - first) * 0.03, timedelta(seconds=3))
+    margin = max((last - first) * 0.03, timedelta(seconds=3) - (last - first) / 2)
     low, high = _date_number(first - margin), _date_number(last + margin)
     calendar: Any = dates
     plot.set_xlim(low, high)
@@ -115,6 +115,10 @@ def finding_plot(data: Plot) -> Figure:
         plot.set_yscale("log")
         plot.yaxis.set_major_formatter("{x:,g}")
         plot.yaxis.set_minor_formatter(ticker.NullFormatter())
+    elif data.kind == "ports" and highest > 2000:
+        plot.set_yscale("symlog", linthresh=1, linscale=0.2)
+        plot.set_yticks([1, 10, 100, 1000, 10_000], ["1", "10", "100", "1,000", "10,000"])
+        plot.set_ylim(0, 80_000)
     else:
         plot.set_ylim(0, highest * 1.08 or 1)
         if highest >= 5 or data.kind != "intervals":
