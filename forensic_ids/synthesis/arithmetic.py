@@ -123,6 +123,7 @@ def _gaps(name: str, total: str, count: str) -> Iterator[str]:
     yield f"{name}_max <= {total} - ({count} - 1) * {name}_min if {count} > 1"
     yield f"{name}_max == {total} if {count} < 2"
     yield from _mean(name, total, count)
+    yield from _mean_within_extremes(name)
     yield from _spread(name, count)
 
 

@@ -14,6 +14,7 @@ _COLUMNS_TRIED = 3
 _ROWS_JUDGED = 512
 _SMALLEST_PART = 5
 _LARGEST_MULTIPLE = 6
+_ISOLATED_SHARE = 0.01
 
 
 def cut_into_cells(
@@ -26,6 +27,7 @@ def cut_into_cells(
     `mean_rows`.
     """
     least = max(2, mean_rows // _SMALLEST_PART)
+    mean_rows = max(mean_rows, 2 * least)
 
     def entry(rows: Integers) -> tuple[float, int, Integers]:
         if len(rows) < 2 * least:
@@ -43,6 +45,20 @@ def cut_into_cells(
         heapq.heappush(cells, entry(rows[left]))
         heapq.heappush(cells, entry(rows[~left]))
     return [rows for _, _, rows in cells]
+
+
+def most_isolated(ranks: Floats, cells: list[Integers]) -> Flags:
+    """The rows farthest from their nearest cell-mate. `ranks` has one row for each feature."""
+    distances = np.empty(ranks.shape[1])
+    for cell in cells:
+        points = ranks[:, cell]
+        mates = points[:, :_ROWS_JUDGED]
+        apart = (mates**2).sum(axis=0) - 2 * (points.T @ mates)
+        np.fill_diagonal(apart, np.inf)
+        distances[cell] = apart.min(axis=1) + (points**2).sum(axis=0)
+    isolated = np.zeros(len(distances), np.bool_)
+    isolated[np.argsort(-distances, kind="stable")[: int(len(distances) * _ISOLATED_SHARE)]] = True
+    return isolated
 
 
 def _best_cut(points: Floats, rows: Integers, least: int) -> Flags:

@@ -11,24 +11,28 @@ from forensic_ids.synthesis.privacy import LEAST_ROWS, Trial, attack_class, may_
 _TRIAL_ROWS = 3_000
 _HELD_BACK = 0.3
 _MOST_GROWTH = 5
+# Over the root of the training rows, this is the audit's standard error at an 80/20 split.
+_AUDIT_ERROR = 0.65
+_WIDEST_MARGIN = 0.02
 
 
 def coarsen(
     tree: CopulaTree, train: Rows, counts: list[int], cell_rows: int, most_tries: int, seed: int
 ) -> tuple[list[int], list[CoarseningTry]]:
-    """Double the cells of each class that leaks and try it again, `most_tries` times at most."""
+    """Enlarge the cells of each class that leaks, by half and then by doubling, and try again."""
+    margin = min(_AUDIT_ERROR / np.sqrt(len(train)), _WIDEST_MARGIN)
     sizes, tries = [cell_rows] * len(counts), []
     for number, (real, count) in enumerate(zip(train.class_counts(), counts, strict=True)):
-        for _ in range(most_tries if count and real >= LEAST_ROWS else 0):
+        for attempt in range(most_tries if count and real >= LEAST_ROWS else 0):
             trial = _trial(tree, train, number, count, sizes[number], seed)
             if trial.attack is None:
                 break
-            passed = not may_fail(trial)
+            passed = not may_fail(trial, margin)
             distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
             tries.append(CoarseningTry(trial.name, sizes[number], distance, density, passed))
             if passed:
                 break
-            sizes[number] *= 2
+            sizes[number] += sizes[number] if attempt else sizes[number] // 2
     return sizes, tries
 
 

@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from forensic_ids.flows.rows import Floats, Integers
+from forensic_ids.flows.rows import Flags, Floats, Integers
 
 _UNIT = 1024
 _NORMAL_SCORES = np.rint([_UNIT * NormalDist().inv_cdf((at + 0.5) / _UNIT) for at in range(_UNIT)])
@@ -30,13 +30,19 @@ def latent_scores(ranks: Floats) -> Floats:
     return scores
 
 
-def draw_shares(scores: Floats, count: int, random: np.random.Generator) -> Floats:
+def draw_shares(scores: Floats, isolated: Flags, count: int, random: np.random.Generator) -> Floats:
     """Quantile levels with the cell's dependence, spread evenly over (0, 1) in each feature.
 
     Gaussian weights times the scores have the scores' correlation, with no matrix to factor.
+    Isolated rows would be redrawn nearly whole that way, so they get no weight, and a cell that
+    is mostly such rows draws its features independently.
     """
-    weights = np.rint(64 * random.standard_normal((scores.shape[1], count)))
-    return (_places(scores @ weights) + random.random(count)) / count
+    if isolated.mean() > 0.5:
+        mixed = np.rint(_UNIT**2 * random.random((len(scores), count)))
+    else:
+        shared = scores[:, ~isolated]
+        mixed = shared @ np.rint(64 * random.standard_normal((shared.shape[1], count)))
+    return (_places(mixed) + random.random(count)) / count
 
 
 def _places(whole_numbers: Floats) -> Integers:

@@ -9,7 +9,7 @@ import numpy as np
 
 from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
 from forensic_ids.synthesis.arrays import category_columns, row_keys, whole_columns
-from forensic_ids.synthesis.cells import cut_into_cells
+from forensic_ids.synthesis.cells import cut_into_cells, most_isolated
 from forensic_ids.synthesis.copula import draw_shares, latent_scores
 from forensic_ids.synthesis.guide import Guide, fit_guide
 from forensic_ids.synthesis.identities import enforce, find_identities
@@ -22,6 +22,7 @@ _CELL_ROWS_PER_FEATURE = 1.3
 _RANK_UNIT = 4096
 _COMMON_IN_CELL_ROWS = 8
 _ROWS_PER_KNOT_STEP = 50
+_EXPOSED_CLASS = 500
 _LONE_EXTREMES = 2
 _FEWEST_FOR_CAPPING = 50
 _PROBE_ROWS = 100
@@ -73,7 +74,7 @@ def draw_class(
 ) -> Floats:
     _, first, which = np.unique(row_keys(real), return_index=True, return_inverse=True)
     values, repeats = real[first], np.bincount(which)
-    columns = _columns(values, tree.coded, cell_rows)
+    columns = _columns(values, repeats, tree.coded, cell_rows)
 
     def need(rows: Integers) -> float:
         """How far the guide is misled when the cell's features are drawn independently."""
@@ -83,11 +84,14 @@ def draw_class(
     scale = _RANK_UNIT * tree.guide.weights / (2 * len(values))
     cells = cut_into_cells(np.rint(np.multiply(columns.ranks.T, scale, order="C")), cell_rows, need)
     sizes = apportion(count, np.array([repeats[cell].sum() for cell in cells]))
+    isolated = most_isolated(columns.ranks, cells)
     drawn = np.empty((real.shape[1], count))
     exact = np.empty_like(drawn)
     for cell, end, size in zip(cells, np.cumsum(sizes), sizes, strict=True):
         part = slice(end - size, end)
-        _draw_cell(columns, cell, repeats[cell], random, drawn[:, part], exact[:, part])
+        _draw_cell(
+            columns, cell, repeats[cell], isolated[cell], random, drawn[:, part], exact[:, part]
+        )
     for position, common in enumerate(columns.common):
         keep = tree.coded[position] | np.isin(exact[position], common)
         blended = np.rint(drawn[position]) if tree.whole[position] else drawn[position]
@@ -105,27 +109,32 @@ def draw_class(
     return drawn.T[random.permutation(count)]
 
 
-def _columns(rows: Floats, coded: Flags, cell_rows: int) -> _Columns:
-    """With larger cells, fewer values count as common, and the quantile curves are smoother."""
+def _columns(rows: Floats, repeats: Integers, coded: Flags, cell_rows: int) -> _Columns:
+    """With larger cells, fewer values count as common, and the quantile curves are smoother.
+
+    They are smoother too in a small class, where each row shows more.
+    """
     common_from = max(3, cell_rows // _COMMON_IN_CELL_ROWS)
     values = np.array(rows.T, order="C")
     ranks, common = np.empty_like(values), []
     for column, rank, is_coded in zip(values, ranks, coded, strict=True):
         levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
-        through = np.cumsum(counts)
-        rank[:] = (2 * through - counts)[which]
-        common.append(levels[counts >= common_from])
+        rank[:] = (2 * np.cumsum(counts) - counts)[which]
+        flows = np.bincount(which, repeats)
+        common.append(levels[flows >= common_from])
         if len(column) >= _FEWEST_FOR_CAPPING and not is_coded:
             # A lone extreme would show through any value drawn near it.
-            inner = [_LONE_EXTREMES, len(column) - 1 - _LONE_EXTREMES]
-            column.clip(*levels[np.searchsorted(through, inner, "right")], out=column)
-    return _Columns(values, ranks, common, max(1, cell_rows // _ROWS_PER_KNOT_STEP - 1))
+            inner = [_LONE_EXTREMES, repeats.sum() - 1 - _LONE_EXTREMES]
+            column.clip(*levels[np.searchsorted(np.cumsum(flows), inner, "right")], out=column)
+    knot_step = max(1, cell_rows // _ROWS_PER_KNOT_STEP - 1) + 2 * (len(rows) < _EXPOSED_CLASS)
+    return _Columns(values, ranks, common, knot_step)
 
 
 def _draw_cell(
     columns: _Columns,
     cell: Integers,
     repeats: Integers,
+    isolated: Flags,
     random: np.random.Generator,
     blended: Floats,
     exact: Floats,
@@ -141,7 +150,7 @@ def _draw_cell(
     step = columns.knot_step
     for start in range(0, exact.shape[1], _BATCH):
         part = slice(start, min(start + _BATCH, exact.shape[1]))
-        shares = draw_shares(scores, part.stop - start, random)
+        shares = draw_shares(scores, isolated, part.stop - start, random)
         exact[varies, part] = flat[starts + np.minimum(shares * rows, rows - 1).astype(np.int64)]
         at = shares * (rows - 1)
         below = np.minimum(at, rows - 2).astype(np.int64) // step * step

@@ -1,7 +1,7 @@
 """Finding the arithmetic that real rows obey, and making drawn rows obey it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -152,14 +152,14 @@ def enforce(
     enough = _BREAKERS_IN_CELL * np.bincount(real_cells)
 
     def binding_limit(rule: Rule) -> Floats:
-        limit, real_limit = rule.limit(drawn), rule.limit(real)
-        strictly = replace(rule, tolerance=_SEARCH_SLACK).broken(real, real_limit)
-        loose = np.bincount(real_cells, strictly) >= enough
+        limit, error = rule.limit(drawn), rule.error(real, rule.limit(real))
+        missed = error > _SEARCH_SLACK
+        loose = np.bincount(real_cells, missed) >= enough
         if loose.any():
-            waived = np.bincount(real_cells, rule.broken(real, real_limit)) >= enough
-            limit[waived[drawn_cells]] = np.nan
-            if rule.relation != "==":
-                limit[loose[drawn_cells] & ~rule.broken(drawn, limit)] = np.nan
+            allowed = np.zeros(len(enough))
+            np.maximum.at(allowed, real_cells[missed], np.minimum(error[missed], rule.tolerance))
+            allowed[np.bincount(real_cells, error > rule.tolerance) >= enough] = np.inf
+            limit[loose[drawn_cells] & (rule.error(drawn, limit) <= allowed[drawn_cells])] = np.nan
         return _rounded(rule, limit)
 
     for target, group in groupby(rules, key=lambda rule: rule.target):

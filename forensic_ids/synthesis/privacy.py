@@ -19,6 +19,7 @@ DENSITY_LIMIT = 0.55
 COPY_LIMIT = 0.02
 LEAST_ROWS = 50
 LEAST_HELD_OUT = 10
+_VAGUE = 0.47
 
 Refusal = Literal["copies", "too_small", "failed"]
 
@@ -100,7 +101,7 @@ def audit_privacy(
         refusal = ("copies", f"{account.generator} builds its rows from single real rows")
     elif overall is None:
         refusal = ("too_small", "no class has enough held-out rows for a membership test")
-    elif _likely_over(overall.distance.auc(), DISTANCE_LIMIT):
+    elif overall.distance.value > DISTANCE_LIMIT and overall.distance.auc().low > 0.5:
         over = _over("distance", overall.distance.auc(), DISTANCE_LIMIT)
         refusal = ("failed", f"over all classes, {over}")
     elif leak := _leak(overall, _all_matches([trial for trial in trials if trial.attack])):
@@ -146,14 +147,12 @@ def _leak(result: Attack | None, matches: Matches) -> str | None:
     return _copying(matches)
 
 
-def _likely_over(auc: Auc, limit: float) -> bool:
-    return auc.value > limit and auc.low > 0.5
-
-
-def may_fail(trial: Trial) -> bool:
-    """The cautious rule for trial runs, so that a class on the edge does not fail the audit."""
-    over = any(_likely_over(auc, limit) for _, auc, limit in _tests(trial.attack))
-    return over or _copying(trial.matches) is not None
+def may_fail(trial: Trial, margin: float) -> bool:
+    """The cautious rule for trial runs: an estimate near its limit counts, unless it is vague."""
+    near = (
+        auc.value > limit - margin and auc.low > _VAGUE for _, auc, limit in _tests(trial.attack)
+    )
+    return any(near) or _copying(trial.matches) is not None
 
 
 def _overall_attack(trials: list[Trial]) -> Attack | None:

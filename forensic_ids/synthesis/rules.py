@@ -57,16 +57,21 @@ class Rule:
                 speaks &= self._evaluate(self.condition, columns)
         return np.where(speaks, limit, np.nan)
 
-    def broken(self, columns: Floats, limit: Floats) -> Flags:
+    def error(self, columns: Floats, limit: Floats) -> Floats:
+        """By what share each row misses the limit, beyond rounding. NaN where it is silent."""
         excess = columns[self.target] - limit
         if self.relation != "<=":
             excess = np.abs(excess) if self.relation == "==" else -excess
-        rounding = 0.5 if self.whole else 1e-6
-        scale = np.abs(limit)
+        scale = np.abs(limit) + 1e-9
         if self.relation != "==":
             # A bound that is a difference carries the rounding error of its largest term.
-            scale = np.maximum(scale, np.abs(columns[list(self.positions.values())]).max(axis=0))
-        return excess > rounding + self.tolerance * scale
+            for position in self.positions.values():
+                np.maximum(scale, np.abs(columns[position]), out=scale)
+        error: Floats = (excess - (0.5 if self.whole else 1e-6)) / scale
+        return error
+
+    def broken(self, columns: Floats, limit: Floats) -> Flags:
+        return self.error(columns, limit) > self.tolerance
 
     def _evaluate(self, node: ast.expr, columns: Floats) -> Any:
         def of(*nodes: ast.expr) -> list[Any]:
