@@ -60,8 +60,9 @@ def show_explanation(flow: FlowExplanation) -> None:
 
     for part in flow.contributions:
         say(f"- {part.sentence}", indent=2)
-    for reading in dict.fromkeys(p.indicator for p in flow.contributions[:3] if p.indicator):
-        say(f"In general: {reading}", indent=2)
+    readings = {part.indicator: part.name for part in flow.contributions[:3] if part.indicator}
+    for reading, name in readings.items():
+        say(f"In general, on the {name}: {reading}", indent=2)
     for caution in flow.cautions:
         say(caution, "yellow", indent=2)
     pushes = sum(part.shap for part in flow.contributions)

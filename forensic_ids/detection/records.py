@@ -41,6 +41,7 @@ class Reference:
     left_out: list[LeftOut]
     classes: list[ClassRows]
     max_rows: int
+    dominant_rows: int  # so common in their class that they are always in training, and repeated
     filled_cells: int
     medians: list[float]
     benign_ranges: list[BenignRange | None]

@@ -20,6 +20,7 @@ from forensic_ids.flows.table import BENIGN, LeftOut, ReadSummary, SourceFeature
 
 FEWEST_DISTINCT_ROWS = 10
 _RARE_CLASS_SHARE_OF_CAP = 0.01
+_DOMINANT_COPIES, _DOMINANT_SHARE = 20, 0.05
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,18 @@ def prepare_reference(
     sampled, left_out = _without_leaks(everything, source_of, spelled, settings.leave_out)
 
     pairs = matrix.equal_groups(sampled.values) * len(names) + sampled.classes
-    first = np.sort(np.unique(pairs, return_index=True)[1])
+    _, first, copies = np.unique(pairs, return_index=True, return_counts=True)
     distinct = sampled.take(first)
     _require_both_sides(distinct)
-    is_test = held_out(distinct, settings.test_share, seed)
-    train, test = distinct.take(~is_test), distinct.take(is_test)
-    order = np.concatenate([first[~is_test], first[is_test]])
+    # A flood can be one row many thousand times over. Counted once, or held out, it is not learned.
+    least = np.maximum(_DOMINANT_COPIES, _DOMINANT_SHARE * sampled.class_counts())
+    dominant = copies >= least[distinct.classes]
+    groups = pairs[first] // len(names)
+    is_test = held_out(distinct, settings.test_share, seed) & ~np.isin(groups, groups[dominant])
+    repeats = np.where(dominant, np.sqrt(copies), 1).astype(np.int64)
+    training = np.repeat(first[~is_test], repeats[~is_test])
+    train, test = sampled.take(training), distinct.take(is_test)
+    order = np.concatenate([training, first[is_test]])
     exhibits = [source.exhibit for source in sources]
     origins = table.select(["record", "clock"]).take(order)
     account = Reference(
@@ -82,12 +89,13 @@ def prepare_reference(
                 names,
                 np.asarray(labelled),
                 sampled.class_counts(),
-                train.class_counts(),
+                distinct.take(~is_test).class_counts(),
                 test.class_counts(),
                 strict=True,
             )
         ],
         max_rows=settings.max_rows,
+        dominant_rows=int(dominant.sum()),
         filled_cells=int(np.isnan(distinct.values).sum()),
         medians=matrix.medians_of(train.values),
         benign_ranges=[_benign_range(column) for column in train.values[~train.is_attack].T],

@@ -91,11 +91,11 @@ def fit_scope(
                 f"reference: that takes {fewest}."
             )
         side = _Side(_judges(flows, folds[at], synthetic, seed))
-        rejected = 1 - side.resembles(flows.values, folds[at], settings.scope_threshold).mean()
-        if rejected <= settings.scope_max_rejected:
+        alike = side.resembles(flows.values, folds[at], settings.scope_threshold)
+        if np.average(~alike, weights=1 / _copies(flows)) <= settings.scope_max_rejected:
             return side
         return _Side(
-            note=f"Most of the flows that it would {would} are unlike the reference, so it judges "
+            note=f"Most of the distinct flows that it would {would} are unlike the reference, so it judges "
             "none of those."
         )
 
@@ -105,19 +105,20 @@ def fit_scope(
     return Scope(cleared, flagged, comparable, settings.scope_threshold)
 
 
+def _copies(flows: Rows) -> Integers:
+    groups = equal_groups(flows.values)
+    return np.bincount(groups)[groups]
+
+
 def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xgboost.Booster]:
     """For each fold, a classifier that has seen none of that fold's flows."""
     random = np.random.default_rng(seed)
-    kept = np.arange(len(flows))
-    if flows.is_attack.any():
-        # The reference holds each row once, so a known attack's repeats would look foreign.
-        # Repeats of a flow to be cleared stay: an unknown flood should look foreign.
-        distinct = np.unique(equal_groups(flows.values), return_index=True)[1]
-        if len(np.unique(folds[distinct])) == _FOLDS:
-            kept = distinct
-    kept = random.permutation(kept)[:_ROWS_EACH_SIDE]
+    # The reference holds most rows once, so repeats count for less here, but not for nothing:
+    # an unknown flood of one row must still stand out.
+    kept = random.permutation(len(flows))[:_ROWS_EACH_SIDE]
     flows, folds = flows.take(kept), folds[kept]
-    shares = flows.class_counts() / len(flows)
+    importance = 1 / np.sqrt(_copies(flows))
+    shares = np.bincount(flows.classes, importance) / importance.sum()
     peers, weights = [], []
     for number in np.flatnonzero(shares):
         wanted = max(_FEWEST_ROWS_EACH_CLASS, int(shares[number] * _ROWS_EACH_SIDE))
@@ -126,9 +127,9 @@ def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xg
         weights.append(np.full(len(members), shares[number] / len(members)))
     judges = []
     for fold in range(_FOLDS):
-        seen = flows.values[folds != fold]
+        seen, own = flows.values[folds != fold], importance[folds != fold]
         values = np.concatenate([seen, *peers])
-        weight = np.concatenate([np.full(len(seen), 1 / max(len(seen), 1)), *weights])
+        weight = np.concatenate([own / (own.sum() or 1), *weights])
         is_questioned = np.arange(len(values)) < len(seen)
         # A synthetic row weighs one on average. So XGBoost grows sure of a region only if many
         # synthetic rows would have fallen there, and not by chance in a small reference.

@@ -67,7 +67,9 @@ def _contribution(
             return (known[int(number)] or "blank") if number < len(known) else "a new value"
         if is_flag and "first_packet" in feature.key:
             return "set" if number else "not set"
-        return f"{number:.0f}" if is_code else quantity(number, feature.unit)
+        if is_code:
+            return f"{number:.0f}"
+        return quantity(number, "" if feature.name.startswith("number of") else feature.unit)
 
     span = ""
     if usual and not is_code:

@@ -90,7 +90,8 @@ def test_fewer_shared_features_give_a_model_with_its_own_error_rates(result, ver
     first, second = result["models"]
     assert result["evidence"][5]["model"] == second["id"]
     assert len(second["reference"]["layout"]["features"]) == 4
-    assert second["evaluation"] != first["evaluation"]
+    assert second["evaluation"]["synthetic"]["false_negative_rate"]["total"] == 100
+    assert second["explanation"] != first["explanation"]
     assert (verdicts["E006"].verdict == "malicious").mean() > 0.3
 
 

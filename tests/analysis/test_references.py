@@ -132,3 +132,20 @@ def test_scores_agree_with_scikit_learn(pairs):
 def test_intervals_agree_with_scipy(count, others):
     rate, expected = Rate.of(count, count + others), binomtest(count, count + others)
     assert (rate.low, rate.high) == pytest.approx(expected.proportion_ci(method="wilson"), abs=1e-6)
+
+
+
+def test_a_flood_of_one_row_is_learned_and_an_unknown_one_is_not_cleared(tmp_path):
+    def flood(wait, noise, label):
+        row = {"Wait": wait, "Pieces": 12, "Bulk": 400, "Noise": noise, "Kind": "red"}
+        return pd.DataFrame([row | {"Label": label}] * 4000)
+
+    known, unknown = flood(3000, 80, "DoS"), flood(3000, 20, "Bot")
+    case = Case(new_case(tmp_path / "case", saved(tmp_path / "r.csv", pd.concat([flows(1), known]))))
+    questioned = pd.concat([flows(2), known, unknown])
+    case.add_evidence(saved(tmp_path / "q.csv", questioned), role="questioned")
+    case.analyze()
+    verdicts = case.flows().groupby("label").verdict
+    assert set(verdicts.get_group("DoS")) == {"malicious"}
+    assert set(verdicts.get_group("Bot")) == {"outside_scope"}
+    assert (verdicts.get_group("benign") == "not_flagged").mean() > 0.9
