@@ -7,7 +7,17 @@ import platform
 
 from benchmarks.measure import DATA, Row, Run
 
-TOPICS = ("custody", "captures", "logs", "synthesis", "explanation", "analysis", "commands", "findings", "growth")  # fmt: skip
+TOPICS = (
+    "custody",
+    "captures",
+    "logs",
+    "synthesis",
+    "explanation",
+    "analysis",
+    "commands",
+    "findings",
+    "growth",
+)
 
 
 def _cost(run: Run | None) -> str:

@@ -44,4 +44,6 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
         ours = run(sys.executable, "-c", _PROGRAM.format(_OURS), model, given, ours_file)
         peer = run(sys.executable, "-c", _PROGRAM.format(_THEIRS), model, given, their_file)
         np.testing.assert_allclose(np.load(ours_file), np.load(their_file), atol=1e-4)
-    yield against(f"Exact SHAP, {len(flagged):,} flagged flows", ours, "`shap.TreeExplainer`", peer, 4)
+    yield against(
+        f"Exact SHAP, {len(flagged):,} flagged flows", ours, "`shap.TreeExplainer`", peer, 4
+    )

@@ -65,7 +65,7 @@ class Analysing(CaseRecord):
         return summarise(self._artifacts())
 
     def flows(self, *exhibits: str) -> "pd.DataFrame":
-        """The flows of these exhibits, or else of the questioned ones, as `export_flows` has them."""
+        """The flows of these exhibits, or else of the questioned ones, with their verdicts."""
         import pandas as pd
         import pyarrow as pa
 

@@ -97,7 +97,8 @@ def _show_model(model: ModelResult) -> None:
     kept = [each.name for each in privacy.classes if not each.may_leave]
     outcome = f"Rows of {listing(kept)} stay in the case." if kept else ""
     say(
-        f"Synthetic rows by {model.synthesis.generator}: mean KS {decimal(model.fidelity.mean_ks)}, "
+        f"Synthetic rows by {model.synthesis.generator}: "
+        f"mean KS {decimal(model.fidelity.mean_ks)}, "
         f"membership AUC {decimal(privacy.membership_auc, 3)} (0.5 is chance). "
         + (outcome if privacy.passed else f"They stay in the case: {privacy.reason}."),
         indent=2,
@@ -112,7 +113,8 @@ def _show_findings(result: AnalysisResult) -> None:
         where = listing((source.evidence for source in finding.exhibits), 2)
         where += ", reference" * finding.in_reference
         say(
-            f"- {finding.id} [{finding.strength}] {KIND_NAMES[finding.kind]} ({where}): {finding.headline}",
+            f"- {finding.id} [{finding.strength}] {KIND_NAMES[finding.kind]} ({where}): "
+            f"{finding.headline}",
             indent=2,
         )
     if (more := len(result.findings) - _MOST_FINDINGS) > 0:

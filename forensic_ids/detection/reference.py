@@ -123,7 +123,7 @@ def _classes(sources: Sequence[LabelledFlows]) -> tuple[list[str], list[Integers
         labels.append(np.where(marks >= 0, marks, own))
     used = {int(number) for part in labels for number in np.unique(part)}
     names = [BENIGN, *sorted(name for name, number in numbers.items() if number in used - {0})]
-    order = np.array([*(names.index(n) if n in names else -1 for n in numbers), -1], np.int32)
+    order = np.array([*(names.index(n) if n in names else -1 for n in numbers), -1])
     return names, [order[part] for part in labels]
 
 

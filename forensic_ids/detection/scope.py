@@ -95,8 +95,8 @@ def fit_scope(
         if np.average(~alike, weights=1 / _copies(flows)) <= settings.scope_max_rejected:
             return side
         return _Side(
-            note=f"Most of the distinct flows that it would {would} are unlike the reference, so it judges "
-            "none of those."
+            note=f"Most of the distinct flows that it would {would} are unlike the reference, so "
+            "it judges none of those."
         )
 
     cleared = fit(usable & ~predicted.is_attack, "leave unflagged", settings.scope_min_flows)

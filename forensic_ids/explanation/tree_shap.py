@@ -9,6 +9,7 @@ import json
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numba
@@ -21,6 +22,7 @@ from forensic_ids.flows.rows import Floats
 
 _DEPTH = 6
 _BLOCK_ROWS = 8192
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _CHECKED_ROWS = 32
 _TOLERANCE = 1e-3
 
@@ -150,7 +152,7 @@ def _shapley(covers: Floats) -> Floats:
     return np.asarray(total * gain)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
 def _attribute(columns: NDArray[np.float32], forest: _Forest, out: Floats) -> None:
     rows = columns.shape[1]
     capacity = 4 * _BLOCK_ROWS
@@ -173,7 +175,7 @@ def _attribute(columns: NDArray[np.float32], forest: _Forest, out: Floats) -> No
         distinct, used, features = 0, forest.used[t], forest.used_feature[t]
         for row in range(rows):
             word = words[row]
-            place = np.int64(word * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % capacity
+            place = int(np.int64(word * _SCRAMBLE >> np.uint64(40))) % capacity
             while seen_at[place] >= 0 and seen_word[place] != word:
                 place = (place + 1) % capacity
             if seen_at[place] < 0:
@@ -184,7 +186,7 @@ def _attribute(columns: NDArray[np.float32], forest: _Forest, out: Floats) -> No
                     slots, follows = forest.slots[t, leaf], 0
                     for slot in range(slots):
                         turns = word & forest.slot_splits[t, leaf, slot]
-                        follows |= np.int64(turns == forest.slot_turns[t, leaf, slot]) << slot
+                        follows |= int(turns == forest.slot_turns[t, leaf, slot]) << slot
                     for slot in range(slots):
                         position = forest.slot_position[t, leaf, slot]
                         known[distinct, position] += forest.values[t, leaf, follows, slot]
@@ -192,3 +194,7 @@ def _attribute(columns: NDArray[np.float32], forest: _Forest, out: Floats) -> No
             at = seen_at[place]
             for position in range(used):
                 out[row, np.uint64(features[position])] += known[at, position]
+
+
+with suppress(RuntimeError):  # no cache folder can be written
+    _attribute.enable_caching()

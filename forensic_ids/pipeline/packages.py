@@ -94,8 +94,8 @@ def read_package(path: Path) -> tuple[Origin, dict[str, bytes]]:
     for name, content in contents.items():
         if hashlib.sha256(content).hexdigest() != manifest.sha256.get(name):
             raise IntegrityError(f"{name} in {path.name} has changed since it was signed.")
-    signed_by = {"examiner": signer.name, "fingerprint": signer.fingerprint}
-    return Origin(**vars(manifest.provenance), **signed_by), contents
+    stated = vars(manifest.provenance)
+    return Origin(**stated, examiner=signer.name, fingerprint=signer.fingerprint), contents
 
 
 def import_package(recorder: Recorder, package: Path, trust: str | None) -> tuple[Entry, Origin]:

@@ -106,7 +106,7 @@ def explain_records(
 
 def _explain_findings(job: Job[Explaining]) -> None:
     findings = read_json(job.inputs["findings.json"], FindingsDocument).findings
-    explained = {}
+    explained: dict[str, FlowExplanation] = {}
     for exhibit, model in job.parameters.models.items():
         wanted = {
             finding.id: finding.representative.record

@@ -78,7 +78,8 @@ def _examiner_text(path: Path) -> ExaminerText:
     except (ValueError, msgspec.ValidationError) as error:
         fields = ", ".join(ExaminerText.__struct_fields__)
         raise UsageError(
-            f"{EXAMINER_FILE} cannot be read: {error}. It is TOML in UTF-8, with text for: {fields}."
+            f"{EXAMINER_FILE} cannot be read: {error}. "
+            f"It is TOML in UTF-8, with text for: {fields}."
         ) from error
 
 

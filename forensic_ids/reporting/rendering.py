@@ -133,5 +133,5 @@ def render_pdf(html: str, destination: Path, attachments: Mapping[str, bytes]) -
         document.write_pdf(destination, pdf_variant="pdf/a-3b", attachments=attached)
     except weasyprint.urls.FatalURLFetchingError as error:
         raise UsageError(
-            f"The report must be self-contained, but its logo or templates refer outside it: {error}"
+            f"A report is self-contained, but your logo or templates refer outside it: {error}"
         ) from error

@@ -72,7 +72,8 @@ def _found(report: Report) -> str:
                 f", of {next(iter(strengths))} strength" if len(strengths) == 1 else f": {split}"
             )
             sentences.append(
-                f"In the {role} evidence the analysis made {count(strengths.total(), 'finding')}{split}."
+                f"In the {role} evidence the analysis made "
+                f"{count(strengths.total(), 'finding')}{split}."
             )
         elif not sentences:
             sentences.append(
@@ -112,7 +113,8 @@ def _certainty(report: Report) -> Iterator[str]:
         if current:
             reviewed = (
                 f"The examiner has confirmed {current['confirmed']}, dismissed "
-                f"{current['dismissed']} and not reviewed {count(report.finding_count - current.total())}."
+                f"{current['dismissed']} and not reviewed "
+                f"{count(report.finding_count - current.total())}."
             )
         yield f"Findings are machine indications, and show neither intent nor identity. {reviewed}"
     elif not models:
@@ -122,13 +124,12 @@ def _certainty(report: Report) -> Iterator[str]:
 def _not_judged(report: Report) -> Iterator[str]:
     evidence = report.analysis.evidence
     analysed = {it.id for it in evidence}
-    for test, text in (
-        (lambda it: not it.flows, "No flows could be read from {}; section 3 says why."),
-        (lambda it: it.flows and not it.reading.has_addresses, "Without addresses, {} cannot show who did what to whom."),
-        (lambda it: it.reading.times == "as-written", "The times in {} are shown as written, since they cannot yet be put into UTC."),
-    ):  # fmt: skip
-        if held := [it.id for it in evidence if test(it)]:
-            yield text.format(listing(held))
+    if unread := [it.id for it in evidence if not it.flows]:
+        yield f"No flows could be read from {listing(unread)}; section 3 says why."
+    if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
+        yield f"Without addresses, {listing(nameless)} cannot show who did what to whom."
+    if unplaced := [it.id for it in evidence if it.reading.times == "as-written"]:
+        yield f"The times in {listing(unplaced)} cannot be put into UTC, and are shown as written."
     if gone := [it.id for it in report.exhibits if it.id not in analysed]:
         yield f"The analysis did not include {listing(gone)}, which had been disposed of."
     if partly := [it for it in evidence if it.flows and it.records_skipped]:
@@ -147,7 +148,7 @@ def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]
         if report.analysis.models:
             yield "The case has no questioned flows, so the model judged none."
     elif not report.analysis.models:
-        yield "With no model, only the behaviour rules and the search for unusual flows were applied."
+        yield "There is no model, so an attack that meets none of the rules makes no finding."
     elif len(questioned) <= _EXHIBITS_ONE_BY_ONE:
         yield from filter(None, map(accounts.judged, questioned))
     else:
@@ -155,4 +156,4 @@ def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]
         share = sum(it.malicious + it.not_flagged for it in verdicts) / sum(
             it.flows for it in questioned
         )
-        yield f"Models could judge {percent(share)} of the questioned flows; section 5 gives each exhibit's share."
+        yield f"Models could judge {percent(share)} of the questioned flows (section 5)."

@@ -17,7 +17,7 @@ _OVERRIDE = "To export them all the same, on the record, add --override-privacy.
 
 @dataclass(frozen=True)
 class Release:
-    """`failed` gives the reason for each class that did not pass; it is left out unless overridden."""
+    """`failed` gives the reason for each class that did not pass the privacy audit."""
 
     rows: Rows
     failed: dict[str, str]

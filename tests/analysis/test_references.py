@@ -21,7 +21,10 @@ from tests.commands import fids, fids_json, new_case
         (b"", "empty"),
         (bytes(range(256)) * 8, "not analysed"),
         (flows(1, {"PortScan": 80}).to_csv(index=False).encode(), "only one class"),
-        (flows(1, {"BENIGN": 80, "PortScan": 3}).to_csv(index=False).encode(), "at least 10 of each"),
+        (
+            flows(1, {"BENIGN": 80, "PortScan": 3}).to_csv(index=False).encode(),
+            "at least 10 of each",
+        ),
     ],
     ids=["empty", "no table", "one class", "too few"],
 )
@@ -53,9 +56,7 @@ def test_columns_that_give_the_label_away_are_left_out_and_named(tmp_path):
 
 def test_an_all_benign_table_is_reference_only_beside_its_attacks(tmp_path):
     benign = [saved(tmp_path / f"b{seed}.csv", flows(seed, {"BENIGN": 100})) for seed in (1, 2)]
-    case = new_case(
-        tmp_path / "case", benign[0], saved(tmp_path / "a.csv", flows(3, {"DDoS": 90}))
-    )
+    case = new_case(tmp_path / "case", benign[0], saved(tmp_path / "a.csv", flows(3, {"DDoS": 90})))
     fids("evidence", "add", benign[1], "--case", case)
     roles = [it["role"] for it in fids_json("analyze", "--case", case)["evidence"]]
     assert roles == ["reference", "reference", "questioned"]
@@ -134,14 +135,15 @@ def test_intervals_agree_with_scipy(count, others):
     assert (rate.low, rate.high) == pytest.approx(expected.proportion_ci(method="wilson"), abs=1e-6)
 
 
-
 def test_a_flood_of_one_row_is_learned_and_an_unknown_one_is_not_cleared(tmp_path):
     def flood(wait, noise, label):
         row = {"Wait": wait, "Pieces": 12, "Bulk": 400, "Noise": noise, "Kind": "red"}
         return pd.DataFrame([row | {"Label": label}] * 4000)
 
     known, unknown = flood(3000, 80, "DoS"), flood(3000, 20, "Bot")
-    case = Case(new_case(tmp_path / "case", saved(tmp_path / "r.csv", pd.concat([flows(1), known]))))
+    case = Case(
+        new_case(tmp_path / "case", saved(tmp_path / "r.csv", pd.concat([flows(1), known])))
+    )
     questioned = pd.concat([flows(2), known, unknown])
     case.add_evidence(saved(tmp_path / "q.csv", questioned), role="questioned")
     case.analyze()
