@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from forensic_ids.ledger.entries import RECORD_FOLDERS, Entry, RecordedFile
 
 _LITTER = {".ds_store", "thumbs.db", "desktop.ini", ".directory"}
 _MOST_THREADS = 8
+_LARGE = 2**17
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Inventory:
 
 def list_files(root: Path) -> dict[str, bool]:
     """Every path in the case, and whether it is a plain file."""
-    return {path.relative_to(root).as_posix(): plain for path, plain in files.walk(root)}
+    start = len(root.as_posix().rstrip("/")) + 1
+    return {path.as_posix()[start:]: plain for path, plain in files.walk(root)}
 
 
 def take_inventory(
@@ -54,12 +56,15 @@ def take_inventory(
             if file not in deleted:
                 in_place[file] = entry
             continue
-        path, shown = workspace.locate(relative), files.as_text(relative)
-        rest.pop(relative, None)
+        shown = files.as_text(relative)
+        if rest.pop(relative, False):
+            to_hash.append((file, workspace.root / relative, shown))
+            continue
+        path = workspace.locate(relative)
         staged = path is not None and path != workspace.root / relative
         if path is None and file in deleted:
             found.remarks.append(f"{shown} was deleted on disposal, by entry {deleted[file]}.")
-        elif path is None or (staged and entry is not chain.entries[-1]):
+        elif path is None:
             found.problems.append(f"Missing: {shown} (entry {entry.seq}).")
         elif not workspace.is_plain(path):
             found.problems.append(f"Changed: {shown} is a link, or no plain file.")
@@ -121,14 +126,25 @@ def _compare_hashes(
             return error
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        outcomes = list(pool.map(lambda each: compare(*each), wanted))
-    for (file, _, shown), outcome in zip(wanted, outcomes, strict=True):
+        outcomes = [
+            pool.submit(compare, *each) if _is_large(each[1]) else compare(*each) for each in wanted
+        ]
+    for (file, _, shown), pending in zip(wanted, outcomes, strict=True):
+        outcome = pending.result() if isinstance(pending, Future) else pending
         if isinstance(outcome, OSError):
             found.unchecked.append(f"{shown} could not be read: {outcome.strerror}.")
         elif outcome:
             found.matched += 1
         else:
             found.problems.append(f"Changed: {shown} (recorded with SHA-256 {file.sha256}).")
+
+
+def _is_large(path: Path) -> bool:
+    """Whether hashing it takes longer than handing it to a thread."""
+    try:
+        return path.stat().st_size > _LARGE
+    except OSError:
+        return False
 
 
 def _sort_the_rest(root: Path, rest: Mapping[str, bool], found: Inventory) -> None:

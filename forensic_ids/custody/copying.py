@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from forensic_ids.custody import files
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.progress import Progress
+from forensic_ids.progress import Progress, no_progress
 
 _BLOCK = 2**20
 _BLOCKS_AHEAD = 256  # MD5 is the slowest: it catches up while the copy is flushed and read back
@@ -24,7 +24,7 @@ class Reading:
     status: os.stat_result
 
 
-def read_source(source: Path, copy: Path | None, progress: Progress) -> Reading:
+def read_source(source: Path, copy: Path | None, progress: Progress = no_progress) -> Reading:
     sha256 = hashlib.sha256()
     md5, sha1 = hashlib.md5(usedforsecurity=False), hashlib.sha1(usedforsecurity=False)
     pending: deque[Future[None]] = deque()

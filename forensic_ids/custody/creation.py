@@ -9,10 +9,10 @@ from pathlib import Path
 from forensic_ids.custody import files
 from forensic_ids.custody.recorder import sign_row
 from forensic_ids.custody.versions import present_versions
-from forensic_ids.custody.workspace import LOCK, WORK, Workspace, is_case
+from forensic_ids.custody.workspace import LOCK, WORK, is_case
 from forensic_ids.errors import UsageError
 from forensic_ids.ledger import home, keys, store
-from forensic_ids.ledger.chain import Chain
+from forensic_ids.ledger.chain import follow
 from forensic_ids.ledger.entries import (
     FORMAT,
     RECORD_FOLDERS,
@@ -51,14 +51,14 @@ def create_case(
         for path in draft.iterdir():
             files.remove(path)
         _copy_template(root, case_id)
-        drafted = Workspace(draft)
-        drafted.commit(Chain(), sign_row(_first_statement(case_id, signer), signer))
-        head = head_of(drafted.chain())
-        files.move(drafted.ledger, root / store.LEDGER)
+        row = sign_row(_first_statement(case_id, signer), signer)
+        store.append(draft / store.LEDGER, [row])
+        files.move(draft / store.LEDGER, root / store.LEDGER)
+        files.sync_all([root], root.parent)
         for name in RECORD_FOLDERS:
             (root / name).mkdir(exist_ok=True)
         files.remove(draft)
-        home.remember_head(head)
+        home.remember_head(head_of(follow([row])))
 
 
 def _check_free(root: Path) -> None:

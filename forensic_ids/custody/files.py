@@ -5,10 +5,13 @@ import os
 import shutil
 import stat
 from collections.abc import Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from forensic_ids.errors import UsageError
+
+_FLUSHES_AT_ONCE = 32
 
 
 def sha256_of(path: Path) -> str:
@@ -54,13 +57,20 @@ def sync(path: Path) -> None:
         os.close(handle)
 
 
+def sync_all(paths: Iterable[Path], root: Path) -> None:
+    """Flush paths, and the folders from them up to `root`: at once, so that they share the wait."""
+    wanted: set[Path] = set()
+    for path in paths:
+        while path not in wanted and path != root.parent:
+            wanted.add(path)
+            path = path.parent
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        list(pool.map(sync, wanted))
+
+
 def move(source: Path, target: Path) -> None:
-    """Rename, making the folders on the way, and flush all that changed."""
-    made = [folder for folder in target.parents if not folder.exists()]
     target.parent.mkdir(parents=True, exist_ok=True)
     source.rename(target)
-    for path in (target, *made):
-        sync(path.parent)
 
 
 def remove(path: Path) -> None:

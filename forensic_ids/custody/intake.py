@@ -4,8 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -20,6 +23,9 @@ from forensic_ids.custody.workspace import UNNAMED
 from forensic_ids.errors import UsageError
 from forensic_ids.ledger import home
 from forensic_ids.ledger.entries import Action, RecordedFile
+
+_SMALL = 32 * 2**20
+_FILES_AT_ONCE = 16
 
 # IPv4, IPv6 and MAC addresses as they appear in file names. A false match costs nothing.
 _ADDRESS = re.compile(
@@ -100,17 +106,41 @@ class Intake:
         )
 
     def take_all(self) -> list[Taken]:
-        return [self._take(source) for source in self.sources]
+        """Small files are read several at a time, as each waits for the disk; all go in order."""
+        taken: list[Taken] = []
+        with self.recorder.workspace.scratch() as scratch, self.recorder.together():
+            for small, run in groupby(self.sources, lambda path: path.stat().st_size < _SMALL):
+                sources = list(run)
+                copies = [
+                    None if self.said.in_place else scratch / str(len(taken) + number)
+                    for number in range(len(sources))
+                ]
+                if small and len(sources) > 1:
+                    taken += self._take_small(sources, copies)
+                else:
+                    taken += map(self._take_one, sources, copies)
+        return taken
 
-    def _take(self, source: Path) -> Taken:
-        workspace = self.recorder.workspace
+    def _take_one(self, source: Path, copy: Path | None) -> Taken:
         title = f"Reading {files.as_text(source.name)}"
-        workspace.watcher(title, 0)
-        with workspace.scratch() as scratch:
-            copy = None if self.said.in_place else scratch / "copy"
-            reading = read_source(source, copy, lambda share: workspace.watcher(title, share))
-            taken = self._record(source, copy, reading)
-        workspace.watcher(title, 1)
+        progress = partial(self.recorder.workspace.watcher, title)
+        progress(0)
+        taken = self._record(source, copy, read_source(source, copy, progress))
+        if copy:
+            copy.unlink(missing_ok=True)  # still here if refused, or held already
+        progress(1)
+        return taken
+
+    def _take_small(self, sources: list[Path], copies: list[Path | None]) -> list[Taken]:
+        progress = partial(self.recorder.workspace.watcher, f"Reading {len(sources):,} files")
+        progress(0)
+        taken, pool = [], ThreadPoolExecutor(_FILES_AT_ONCE)
+        try:
+            for each in zip(sources, copies, pool.map(read_source, sources, copies), strict=True):
+                taken.append(self._record(*each))
+                progress(len(taken) / len(sources))
+        finally:
+            pool.shutdown(cancel_futures=True)
         return taken
 
     def _record(self, source: Path, copy: Path | None, reading: Reading) -> Taken:
@@ -172,6 +202,7 @@ class Intake:
             self.recorder.check_free(relative)
             files.make_read_only(copy)
             files.move(copy, workspace.root / relative)
+            files.sync_all([workspace.root / relative], workspace.root)
         else:
             workspace.checked_path(file)
 

@@ -7,7 +7,8 @@ commit leaves only leftovers; after it, the next command finishes the moves.
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -30,6 +31,7 @@ from forensic_ids.ledger.entries import (
     PAYLOAD_TYPE,
     RECORD_FOLDERS,
     Action,
+    Descriptor,
     Entry,
     Predicate,
     RecordedFile,
@@ -41,6 +43,7 @@ from forensic_ids.ledger.heads import CHECKPOINT_TYPE, head_of, undeclared_depar
 from forensic_ids.ledger.signing import Envelope, Signer, dsse_message, sign_document, to_base64
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
+_LONGEST_PENDING = 2.0  # seconds of finished work that a crash can cost
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,32 @@ class Recorder:
     def __init__(self, workspace: Workspace, signer: Signer) -> None:
         self.workspace = workspace
         self.signer = signer
+        self._pending: list[Row] | None = None
+        self._committed_at = 0.0
+        self._placed = len(workspace.chain().entries)  # whose files are known to be in place
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Let entries in quick succession share one commit, and so one wait for the disk."""
+        if self._pending is not None:
+            yield
+            return
+        self._pending, self._committed_at = [], time.monotonic()
+        try:
+            yield
+        finally:
+            rows, self._pending = self._pending, None
+            self._commit(rows)
+
+    def _commit(self, rows: list[Row]) -> None:
+        workspace = self.workspace
+        workspace.commit(rows, [path for path, _ in files.walk(workspace.root / STAGED)])
+        chain = workspace.chain()
+        _finish_moves(workspace, chain.entries[self._placed :])
+        if self._placed < len(chain.entries):
+            home.remember_head(head_of(chain))
+        self._placed = len(chain.entries)
+        self._committed_at = time.monotonic()
 
     @property
     def next_seq(self) -> int:
@@ -82,29 +111,11 @@ class Recorder:
         on_worker: bool = False,
     ) -> Entry:
         """Make one entry. `private` is for what may identify people: it gets a salted artifact."""
-        workspace = self.workspace
-        _finish_moves(workspace)
-        chain = workspace.chain()
-        head = head_of(chain)
-        seq = head.entries + 1
-        if private is not None:
-            path = f"artifacts/custody/{seq:04}-{action}.json"
-            draft = workspace.work_folder() / "private.json"
-            write_private(draft, private)
-            outputs = {**outputs, PRIVATE: Output(draft, path)}
-        subject = [
-            describe(
-                self._stage(output),
-                output=name,
-                disclosure="shareable" if output.shareable else "restricted",
-            )
-            for name, output in outputs.items()
-        ]
-        concerned = list(inputs.values()) or [RecordedFile("ledger", head.head)]
+        head = head_of(self.workspace.chain())
         predicate = Predicate(
             format=FORMAT,
             case=head.case,
-            seq=seq,
+            seq=head.entries + 1,
             previous=head.head,
             time=datetime.now(UTC),
             examiner=self.signer.name,
@@ -117,24 +128,40 @@ class Recorder:
             step_version=step_version,
             on_worker=on_worker,
         )
-        statement = Statement(
-            subject=subject or [describe(file) for file in concerned], predicate=predicate
-        )
-        entry = workspace.commit(chain, sign_row(statement, self.signer))
-        _finish_moves(workspace)
-        home.remember_head(head_of(chain))
+        if private is not None:
+            draft = self.workspace.work_folder() / "private.json"
+            write_private(draft, private)
+            path = f"artifacts/custody/{predicate.seq:04}-{action}.json"
+            outputs = {**outputs, PRIVATE: Output(draft, path)}
+        concerned = [
+            describe(file) for file in inputs.values() or [RecordedFile("ledger", head.head)]
+        ]
+        with self.together():
+            subject = [self._stage(name, output) for name, output in outputs.items()]
+            statement = Statement(subject=subject or concerned, predicate=predicate)
+            return self._append(sign_row(statement, self.signer))
+
+    def _append(self, row: Row) -> Entry:
+        assert self._pending is not None
+        entry = self.workspace.extend(row)
+        self._pending.append(row)
+        if time.monotonic() - self._committed_at > _LONGEST_PENDING:
+            rows, self._pending = self._pending, []
+            self._commit(rows)
         return entry
 
-    def _stage(self, output: Output) -> RecordedFile:
-        root, relative = self.workspace.root, output.final_relative_path
-        sha256 = output.sha256
+    def _stage(self, name: str, output: Output) -> Descriptor:
+        relative, sha256 = output.final_relative_path, output.sha256
         if output.staged_path is not None:
             self.check_free(relative)
             sha256 = sha256 or files.sha256_of(output.staged_path)
-            files.sync(output.staged_path)
             files.make_read_only(output.staged_path)
-            files.move(output.staged_path, root / STAGED / relative)
-        return RecordedFile(output.recorded_as or relative, str(sha256))
+            files.move(output.staged_path, self.workspace.root / STAGED / relative)
+        return describe(
+            RecordedFile(output.recorded_as or relative, str(sha256)),
+            output=name,
+            disclosure="shareable" if output.shareable else "restricted",
+        )
 
     def check_free(self, relative: str) -> None:
         path = self.workspace.root / relative
@@ -214,7 +241,7 @@ def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder
                 "The case is closed. To work on it again, use `fids case reopen --reason TEXT`."
             )
         signer = _enrolled_signer(workspace, chain)
-        _finish_moves(workspace)
+        _finish_moves(workspace, chain.entries)
         _clear_leftovers(workspace)
         yield Recorder(workspace, signer)
 
@@ -256,18 +283,20 @@ def _locked(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def _finish_moves(workspace: Workspace) -> None:
-    staged = workspace.root / STAGED
+def _finish_moves(workspace: Workspace, entries: Iterable[Entry]) -> None:
+    staged, moved = workspace.root / STAGED, []
     if not os.path.lexists(staged):
         return
-    last = workspace.chain().entries[-1]
-    for file in last.outputs.values():
-        relative = workspace.stored_path(file, last)
-        if relative and (source := workspace.locate(relative)) == staged / relative:
-            target = workspace.root / relative
-            if (source.resolve(), target.resolve()) != (source, target):
-                raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
-            files.move(source, target)
+    for entry in entries:
+        for file in entry.outputs.values():
+            relative = workspace.stored_path(file, entry)
+            if relative and (source := workspace.locate(relative)) == staged / relative:
+                target = workspace.root / relative
+                if not workspace.is_plain(source) or target.resolve() != target:
+                    raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
+                files.move(source, target)
+                moved.append(target.parent)
+    files.sync_all(moved, workspace.root)
     files.remove(staged)
 
 

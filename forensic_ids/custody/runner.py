@@ -58,8 +58,6 @@ def execute(
     step.run(Job(msgspec.convert(parameters, step.parameters), inputs, out, scratch, progress))
     files.remove(scratch)
     outputs = sorted(path for path in out.iterdir() if path.is_file())
-    for path in outputs:
-        files.sync(path)
     return Attempt(outputs, present_versions(step.libraries))
 
 
@@ -106,7 +104,7 @@ class Runner:
         return self._run(list(requests), self.executor)
 
     def _run(self, requests: Sequence[Request], executor: Executor | None) -> list[Outputs]:
-        with self.recorder.workspace.scratch() as folder:
+        with self.recorder.workspace.scratch() as folder, self.recorder.together():
             started: dict[int, Future[Attempt]] = {}
             try:
                 for number, request in enumerate(requests):

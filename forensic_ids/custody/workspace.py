@@ -55,6 +55,7 @@ class Workspace:
         self.bundled = False  # a bundle holds every exhibit, and under a portable name
         self.places: dict[str, Path] = {}  # exhibits registered in place, by hash
         self._chain = Chain()
+        self._stored = 0  # how many of the chain's entries are in the ledger
         self._visible: int | None = None
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
@@ -85,6 +86,7 @@ class Workspace:
         revision = store.revision(self.ledger)
         if revision != self._revision:
             self._chain, self._revision = follow(store.read(self.ledger)), revision
+            self._stored = len(self._chain.hashes)
         return self._chain
 
     def chain(self) -> Chain:
@@ -111,15 +113,23 @@ class Workspace:
         """Who opened the case."""
         return self.chain().entries[0].examiner
 
-    def commit(self, chain: Chain, row: Row) -> Entry:
-        """Append a row that keeps the rules. Only the recorder calls this."""
-        self._revision = None  # if the commit fails, `chain` is ahead of the ledger
+    def extend(self, row: Row) -> Entry:
+        """Add a row in memory, if it keeps the rules. The recorder then calls `commit`."""
+        chain = self.chain()
         chain.append(row)
         if chain.problems:
             raise IntegrityError(f"Not recorded, as it would break the ledger. {chain.problems[0]}")
-        store.append(self.ledger, [row])
-        self._chain, self._revision = chain, store.revision(self.ledger)
         return chain.entries[-1]
+
+    def commit(self, rows: list[Row], staged: list[Path]) -> None:
+        """Put the staged files on the disk, and then the rows that record them."""
+        revision, self._revision = self._revision, None  # after a failure, all is read anew
+        if rows:
+            files.sync_all(staged, self.root)
+            store.append(self.ledger, rows)
+        self._stored += len(rows)
+        if revision is not None and len(self._chain.hashes) == self._stored:
+            self._revision = store.revision(self.ledger)
 
     def stored_path(self, file: RecordedFile, producer: Entry) -> str | None:
         """Where in the case the file belongs; None for an exhibit registered in place."""

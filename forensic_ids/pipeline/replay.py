@@ -105,6 +105,8 @@ class _Replay:
             return  # that is reported already, and the plan would stop at the same step
         try:
             retrace(self.workspace, entry)
+        except NotPossibleError as error:
+            self.unchecked.append(f"{_named(entry)} cannot be followed here: {error}")
         except Exception as error:  # the plan went through once, if the entry is true
             present = {"fids": present_versions().get("fids", "unknown")}
             self._differs(entry, present, f"{_named(entry)} is not as fids makes one: {error}")

@@ -6,7 +6,10 @@ each step that it asks for must be on the record. No step is run here.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, cast
+
+import msgspec
 
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.custody.runner import Outputs, Request, Runner, WorkIndex
@@ -29,11 +32,21 @@ class _Retracer:
         self.index = WorkIndex(self.workspace.entries())
 
     def run(self, request: Request) -> Outputs:
-        found = self.index.find(request)
+        found = [entry for each in self._anywhere(request) for entry in self.index.find(each)]
         if not found:
             raise IntegrityError(f"no entry has the step that its plan calls for: {request.title}")
         cited = [entry for entry in found if not self.cited.isdisjoint(entry.outputs.values())]
         return (cited or found)[-1].outputs
+
+    def _anywhere(self, request: Request) -> list[Request]:
+        """The plan names this machine's device; the examiner's may have been another."""
+        if not hasattr(request.parameters, "device"):
+            return [request]
+        devices = {str(entry.parameters.get("device")) for entry in self.workspace.entries()}
+        return [
+            replace(request, parameters=msgspec.structs.replace(request.parameters, device=device))
+            for device in sorted(devices)
+        ]
 
     def run_all(self, requests: Iterable[Request]) -> list[Outputs]:
         return [self.run(request) for request in requests]

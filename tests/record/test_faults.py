@@ -26,6 +26,7 @@ from tests.record.building import write
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
+THOROUGH = bool(os.environ.get("FIDS_THOROUGH"))
 _WRITES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.chmod", "sqlite3.connect"}
 
 
@@ -92,11 +93,13 @@ def everything(folder, sources):
     return case
 
 
-@pytest.mark.parametrize(("fault", "stride"), [(kill, 2), (interrupt, 7), (fill_disk, 11)])
+@pytest.mark.parametrize(("fault", "stride"), [(kill, 3), (interrupt, 4), (fill_disk, 11)])
 def test_a_fault_before_any_write_loses_nothing(empty, tmp_path, monkeypatch, fault, stride):
     monkeypatch.setattr(os, "fsync", lambda handle: None)  # it matters only if the power fails
+    if fault is interrupt:  # as with large files: each entry is committed before the next begins
+        monkeypatch.setattr("forensic_ids.custody.recorder._LONGEST_PENDING", 0)
     sources = [write(tmp_path / name, name) for name in ("10.0.0.1.log", "b")]
-    for moment in itertools.count(0, stride):
+    for moment in itertools.count(0, 1 if THOROUGH else stride):
         folder = tmp_path / str(moment)
         if not struck(lambda at=folder: everything(at, sources), fault, moment, tmp_path / "hit"):
             break

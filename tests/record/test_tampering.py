@@ -83,10 +83,12 @@ def test_a_renamed_exhibit_whose_name_is_not_in_the_ledger(case):
     assert f"Missing: {UNNAMED}" in problems(case)
 
 
-def test_only_the_last_entry_may_still_be_staged(case):
-    for name, exits in ((REPORT, 0), (EXHIBIT, 1)):
-        os.renames(case / name, case / ".work/staged" / name)
-        fids("verify", case, exits=exits)
+def test_a_file_that_is_still_staged_passes_only_by_its_hash(case):
+    staged = case / ".work/staged" / REPORT
+    os.renames(case / REPORT, staged)
+    assert "still in .work/staged" in fids("verify", case).output
+    flip(staged)
+    assert problems(case).startswith(f"Changed: {REPORT}")
 
 
 @pytest.mark.parametrize("name", [EXHIBIT, "evidence/E001", "evidence", "ledger.sqlite"])
