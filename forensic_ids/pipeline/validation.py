@@ -18,13 +18,15 @@ from forensic_ids.pipeline.planning import ModelPlan, Plan
 from forensic_ids.pipeline.results import basis
 from forensic_ids.pipeline.settings import Settings
 from forensic_ids.pipeline.validation_results import (
+    CANARIES,
+    FIDELITY,
     VALIDATION,
     Closing,
     reference_files,
     study_entries,
 )
 from forensic_ids.pipeline.validation_steps import STEPS as STEPS
-from forensic_ids.synthesis.settings import libraries
+from forensic_ids.synthesis.settings import device, libraries, require
 
 _PREPARED = ("train.parquet", "test.parquet", "origins.parquet")
 _SEEDS = 2**31
@@ -32,6 +34,8 @@ _SEEDS = 2**31
 
 def validate(runner: Runner, settings: Settings, model_id: str | None = None) -> None:
     workspace, size = runner.recorder.workspace, settings.validation
+    for name in (settings.synthesis.synthesizer, *size.generators):
+        require(name)
     plan, files = examine(runner, settings)
     model, made = _model(runner, plan, files, settings, model_id)
     seeds = [(settings.analysis.seed + repeat) % _SEEDS for repeat in range(size.repeats)]
@@ -87,7 +91,7 @@ def _units(
     design: Design, made: Files, settings: Settings, seeds: list[int]
 ) -> Iterator[tuple[str, Request]]:
     size, synthesis, detector = settings.validation, settings.synthesis, settings.detector
-    seed, folds = seeds[0], size.folds
+    seed, folds, on = seeds[0], size.folds, device(synthesis.synthesizer)
 
     def unit(step: Step[Any], parameters: Seeded, title: str, *names: str) -> Request:
         used = (
@@ -101,11 +105,11 @@ def _units(
     compared = (tuple(dict.fromkeys(size.classifiers)), size.classifier_rows)
     for each in seeds:
         for fold in range(folds):
-            comparing = steps.Comparing(each, synthesis, folds, fold, detector, *compared)
+            comparing = steps.Comparing(each, synthesis, on, folds, fold, detector, *compared)
             title = f"Cross-validating: seed {each}, fold {fold + 1} of {folds}"
             yield f"fold/{each}-{fold}", unit(steps.FOLD, comparing, title)
 
-    shifting = steps.Shifting(seed, synthesis, detector, size.max_rows)
+    shifting = steps.Shifting(seed, synthesis, on, detector, size.max_rows)
     for number in design.left_out:
         title = f"Leaving out the class {design.classes[number].name}"
         yield (
@@ -120,7 +124,7 @@ def _units(
 
     treatments = _treatments(settings)
     for fold in range(folds):
-        trial = (seed, synthesis, folds, fold, size.trial_classifier, size.trial_rows)
+        trial = (seed, synthesis, on, folds, fold, size.trial_classifier, size.trial_rows)
         where = f"fold {fold + 1} of {folds}"
         if design.rare:
             growing = steps.Growing(*trial, design.rare, treatments)
@@ -131,7 +135,7 @@ def _units(
 
     for name in dict.fromkeys((synthesis.synthesizer, *size.generators)):
         other = with_fields(synthesis, synthesizer=name)
-        trying = steps.Trying(seed, other, folds, 0, detector, size.trial_rows)
+        trying = steps.Trying(seed, other, device(name), folds, 0, detector, size.trial_rows)
         yield f"generator/{name}", unit(steps.GENERATOR, trying, f"Trying the generator {name}")
 
     held_out = ("reference.json", "test.parquet")
@@ -140,6 +144,10 @@ def _units(
     yield "reliance/all", unit(steps.RELIANCE, weighing, "Weighing the features", *names)
     detectors = (*held_out, "importance.json", "detector.json", "real-detector.json")
     yield "shap/all", unit(steps.SHAP, Seeded(seed), "Comparing SHAP values", *detectors)
+    training, planting = ("reference.json", "train.parquet"), steps.Generating(seed, synthesis, on)
+    title = "Comparing synthetic rows with real ones"
+    yield FIDELITY, unit(steps.FIDELITY, Seeded(seed), title, *training, "synthetic.parquet")
+    yield CANARIES, unit(steps.CANARIES, planting, "Planting canary rows", *training)
 
 
 def _treatments(settings: Settings) -> list[Treatment]:

@@ -14,8 +14,12 @@ from forensic_ids.ledger.entries import Entry, RecordedFile
 from forensic_ids.pipeline.planning import ModelPlan, Plan
 from forensic_ids.pipeline.results import Analysis, analyses, basis
 from forensic_ids.pipeline.summary import Artifacts
+from forensic_ids.synthesis.canaries import Canaries
+from forensic_ids.synthesis.fidelity_records import FidelityStudy
+from forensic_ids.synthesis.privacy import Privacy
 
 VALIDATION = "validation"
+FIDELITY, CANARIES = "fidelity-study.json", "canaries.json"
 
 
 class Closing(msgspec.Struct, frozen=True):
@@ -46,6 +50,9 @@ class Validation:
     covers: str | None
     not_covered: list[str]
     study: Study
+    fidelity: FidelityStudy
+    privacy: Privacy
+    canaries: Canaries
 
 
 def study_entries(workspace: Workspace) -> list[Entry]:
@@ -110,6 +117,9 @@ def read_validation(workspace: Workspace, entry: Entry) -> Validation:
         covers=next((model for model, same in detectors.items() if same), None),
         not_covered=[model for model, same in detectors.items() if not same],
         study=files.read("study.json", Study),
+        fidelity=files.read(FIDELITY, FidelityStudy),
+        privacy=files.read("privacy.json", Privacy),
+        canaries=files.read(CANARIES, Canaries),
     )
 
 

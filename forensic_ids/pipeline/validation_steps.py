@@ -37,6 +37,7 @@ class Designing(Seeded, frozen=True):
 
 class Generating(Seeded, frozen=True):
     synthesis: SynthesisSettings
+    device: str
 
 
 class OnFold(Generating, frozen=True):
@@ -190,6 +191,20 @@ def _agree(job: Job[Seeded]) -> None:
     write_json(job.out / RESULT, [whole, *by_class])
 
 
+def _compare_rows(job: Job[Seeded]) -> None:
+    from forensic_ids.synthesis.fidelity_study import study_fidelity
+
+    train, made = real_rows(job.inputs, "train.parquet"), read_rows(job.inputs["synthetic.parquet"])
+    write_json(job.out / RESULT, study_fidelity(train, made, job.parameters.seed))
+
+
+def _plant(job: Job[Generating]) -> None:
+    from forensic_ids.synthesis.canaries import plant_canaries
+
+    train, it = real_rows(job.inputs, "train.parquet"), job.parameters
+    write_json(job.out / RESULT, plant_canaries(train, it.synthesis, it.seed))
+
+
 def _gather(job: Job[Gathering]) -> None:
     from forensic_ids.detection.study import summary
     from forensic_ids.detection.study.growth import CountRun, GrowthRun
@@ -227,8 +242,10 @@ COUNTS = Step("study-sample-counts", 1, Counting, _count, _FITTING)
 SHIFT = Step("study-shift", 1, Shifting, _shift, _FITTING)
 RELIANCE = Step("study-importance", 1, Weighing, _weigh, _FITTING)
 SHAP = Step("study-shap", 1, Seeded, _agree, _FITTING)
+FIDELITY = Step("study-fidelity", 1, Seeded, _compare_rows, _FITTING)
+CANARIES = Step("study-canaries", 1, Generating, _plant, _FITTING)
 GATHER = Step("study-summary", 1, Gathering, _gather, ("numpy", "scipy"))
 STEPS: tuple[Step[Any], ...] = (
     *(DESIGN, FOLD, GENERATOR, GROWTH, COUNTS),
-    *(SHIFT, RELIANCE, SHAP, GATHER),
+    *(SHIFT, RELIANCE, SHAP, FIDELITY, CANARIES, GATHER),
 )

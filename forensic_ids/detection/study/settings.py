@@ -16,10 +16,10 @@ RowCount = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 class ValidationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     folds: Annotated[int, msgspec.Meta(ge=2, le=10)] = 5
     repeats: Annotated[int, msgspec.Meta(ge=1, le=50)] = 2
-    max_rows: Annotated[int, msgspec.Meta(ge=500)] = 30_000
+    max_rows: Annotated[int, msgspec.Meta(ge=500)] = 20_000
     classifiers: tuple[ClassifierName, ...] = CLASSIFIERS
     classifier_rows: Annotated[int, msgspec.Meta(ge=100, le=100_000)] = 3_000
-    trial_rows: Annotated[int, msgspec.Meta(ge=200)] = 6_000
+    trial_rows: Annotated[int, msgspec.Meta(ge=200)] = 5_000
     trial_classifier: ClassifierName = "xgboost"
     generators: tuple[str, ...] = ("cluster", *RESAMPLERS)
     rare_share: Annotated[float, msgspec.Meta(gt=0, le=0.5)] = 0.03

@@ -1,0 +1,254 @@
+"""Sentences about a validation study that the terminal and the report both use."""
+
+from collections.abc import Iterator
+
+from forensic_ids.detection.records import Rate
+from forensic_ids.detection.study.records import (
+    DETECTOR,
+    LATEST_SHARE,
+    Difference,
+    Growth,
+    Shift,
+    Spread,
+    Study,
+    Treatment,
+)
+from forensic_ids.pipeline.validation_results import Validation
+from forensic_ids.reporting.words import ABSENT, count, decimal, listing, percent, ranges
+from forensic_ids.synthesis.account import Auc
+
+CLASSIFIER_NAMES = {
+    DETECTOR: "The detector",
+    "xgboost": "XGBoost",
+    "random-forest": "Random forest",
+    "mlp": "MLP (64, 32)",
+    "svm": "SVM",
+    "knn": "KNN",
+}
+_MOSTLY = 0.5
+
+
+def spread(figure: Spread | None, places: int = 3) -> str:
+    if figure is None:
+        return ABSENT
+    deviation = "" if figure.deviation is None else f" ± {figure.deviation:.{places}f}"
+    return decimal(figure.mean, places) + deviation
+
+
+def change(difference: Difference | None, places: int = 4) -> str:
+    if difference is None:
+        return ABSENT
+    mean, low, high = (f"{it:+.{places}f}".replace("-", "−") for it in vars(difference).values())
+    return f"{mean} ({low} to {high})"
+
+
+def auc(area: Auc | None) -> str:
+    if area is None:
+        return ABSENT
+    return f"{decimal(area.value, 3)} ({decimal(area.low, 3)} to {decimal(area.high, 3)})"
+
+
+def quantity(value: float | None) -> str:
+    """Three digits, whatever the size."""
+    if value is None:
+        return ABSENT
+    for power, suffix in ((9, "G"), (6, "M"), (3, "k")):
+        if 0.9995 * 10**power <= abs(value) < 1e12:
+            return quantity(float(f"{value / 10**power:.3g}")) + suffix
+    return f"{value + 0.0:.3g}".replace("-", "−")
+
+
+def counted(rate: Rate) -> str:
+    return f"{percent(rate.value)} of {count(rate.total)}" if rate.total else ABSENT
+
+
+def treatment(given: Treatment) -> str:
+    if given.percent:
+        return f"{given.method}, adding {given.percent}%"
+    if given.count:
+        return f"{given.method}, to {count(given.count, 'row')}"
+    return f"{given.method}, cutting the other classes" if given.method else "Not grown"
+
+
+def scope(result: Validation) -> str:
+    design, size = result.study.design, result.settings
+    rows = f"all {count(design.rows)}"
+    if design.rows < design.distinct_rows:
+        rows = f"{count(design.rows)} of the {count(design.distinct_rows)}"
+    text = (
+        f"The study drew on {rows} distinct rows prepared from {listing(result.references)}, with "
+        f"{count(len(design.features), 'feature')}"
+    )
+    if design.rows < design.distinct_rows:
+        text += "; the sample favours small classes"
+    repeated = f"seed {result.seeds[0]}"
+    if len(result.seeds) > 1:
+        repeated = f"each of the seeds {ranges(result.seeds)}"
+    return (
+        f"{text}. They were cut into {size.folds} folds with {repeated}, and the generator, "
+        f"{result.synthesizer}, was fitted anew to the training side of each. Every test row is "
+        "real, and was not among the training rows."
+    )
+
+
+def cautions(result: Validation) -> Iterator[str]:
+    if result.model_labelled:
+        yield (
+            "Some labels in this reference are model-labelled, so the study measures agreement "
+            "with those labels, not with the truth."
+        )
+    if others := result.not_covered:
+        models = f"model{'s' if len(others) > 1 else ''} {listing(others)}"
+        yield (
+            f"The study does not cover {models} of the analysis, made from other rows, features "
+            "or settings."
+        )
+
+
+def conclusions(result: Validation) -> Iterator[str]:
+    """What the study found, the bad as plainly as the good."""
+    study = result.study
+    runs = study.of(DETECTOR, "binary")
+    real, synthetic, mixed = runs["real"], runs["synthetic"], runs["mixed"]
+    worse = _choose(
+        synthetic.against_real, "better", "worse", "neither measurably better nor worse"
+    )
+    yield (
+        f"Trained on synthetic rows alone, the detector did {worse} than on real rows: binary "
+        f"F1-macro {spread(synthetic.f1_macro, 4)} against {spread(real.f1_macro, 4)}, a change "
+        f"of {change(synthetic.against_real)}."
+    )
+    yield (
+        "Adding synthetic rows to the real ones "
+        + _choose(mixed.against_real, "helped", "did harm", "did not help measurably")
+        + f": a change of {change(mixed.against_real)}."
+    )
+    if study.growth:
+        yield _growth(study.growth)
+    if study.new_attacks:
+        yield _new_attacks(study.new_attacks)
+    if study.by_time:
+        latest = f"the latest {percent(LATEST_SHARE, 0)} or so"
+        yield f"Trained on the earlier rows and tested on {latest}, {_errors(study.by_time)}."
+    if study.by_exhibit:
+        worst = max(study.by_exhibit, key=_worst_rate)
+        yield f"With {worst.subject} left out, the worst of the exhibits tried, {_errors(worst)}."
+
+
+def fidelity(result: Validation) -> str:
+    found = result.fidelity
+    text = (
+        f"The fidelity score is {found.score:.1f} of 100, on {count(found.rows_compared)} real "
+        "training rows and as many synthetic ones, with the same number of each class."
+    )
+    if found.classifier_auc is not None:
+        text += (
+            " A classifier trained to tell them apart reached an AUC of "
+            f"{decimal(found.classifier_auc, 3)}, where 0.5 is chance and 1 is never wrong."
+        )
+    if rules := found.arithmetic:
+        text += (
+            f" The real rows show {count(rules.identities, 'rule')} of flow arithmetic; "
+            f"{percent(rules.synthetic_share, 2)} of the synthetic rows break none, against "
+            f"{percent(rules.real_share, 2)} of the real ones."
+        )
+    return text
+
+
+def canaries(result: Validation) -> str:
+    test = result.canaries
+    return (
+        f"The generator was fitted again with {count(test.planted)} made-up rows, the canaries, "
+        f"among the real ones. It reproduced {count(test.reproduced)} of them, and "
+        f"{count(test.unplanted_reproduced)} of as many that were not planted. Nearness to its "
+        f"rows told the two kinds apart with an AUC of {auc(test.auc)}. "
+        + (
+            "It passed this test, which does not make its rows anonymous."
+            if test.passed
+            else "It failed this test: its rows can give away an unusual flow."
+        )
+    )
+
+
+def omissions(result: Validation) -> Iterator[str]:
+    for each in result.study.design.omitted:
+        yield f"Not done: {each.part}, because {each.reason.replace('`', '')}."
+
+
+def _choose(difference: Difference | None, above: str, below: str, neither: str) -> str:
+    if difference and difference.low > 0:
+        return above
+    return below if difference and difference.high < 0 else neither
+
+
+def _growth(runs: list[Growth]) -> str:
+    untreated, *treated = runs
+    gains = [(it, it.gain) for it in treated if it.gain]
+    if not gains:
+        return "The rare classes have too few rows to show whether growing them helps."
+    helped = [(it, gain) for it, gain in gains if gain.low > 0]
+    harmed = sum(gain.high < 0 for _, gain in gains)
+    harm = f", and {count(harmed)} did measurable harm" if harmed else ""
+    if not helped:
+        return (
+            f"Augmenting the rare classes did not help: none of the {len(gains)} ways tried raised "
+            f"their mean F1, {spread(untreated.f1)}, measurably{harm}."
+        )
+    best, gain = max(helped, key=lambda pair: pair[1].mean)
+    return (
+        f"Of {len(gains)} ways to augment the rare classes, {len(helped)} raised their mean F1, "
+        f"{spread(untreated.f1)}, measurably{harm}. The best was {treatment(best.treatment)}: "
+        f"{change(gain, 3)}. Among so many, one can pass by chance."
+    )
+
+
+def _new_attacks(shifts: list[Shift]) -> str:
+    rates = {it.subject: it.synthetic.missed_new.value for it in shifts}
+    shares = {name: share for name, share in rates.items() if share is not None}
+    mostly = [name for name, share in shares.items() if share > _MOSTLY]
+    text = (
+        "When an attack class was left out of training, the detector missed between "
+        f"{percent(min(shares.values(), default=None))} and "
+        f"{percent(max(shares.values(), default=None))} of its rows"
+    )
+    if mostly:
+        text += f", and most of them for {len(mostly)} of {len(shares)} classes: {listing(mostly)}"
+    return (
+        f"{text}. A flow that is not flagged may be an attack of a kind that the reference lacks."
+    )
+
+
+def _errors(shift: Shift) -> str:
+    errors = shift.synthetic
+    parts = [
+        f"{verb} {counted(rate)} {rows}"
+        for verb, rate, rows in (
+            ("flagged", errors.false_alarms, "benign rows"),
+            ("missed", errors.missed_known, "rows of attacks that it had learned"),
+            ("missed", errors.missed_new, "rows of attacks that were new to it"),
+        )
+        if rate.total
+    ]
+    return f"the detector {listing(parts)}"
+
+
+def _worst_rate(shift: Shift) -> float:
+    """By the low end of the interval, so that a few rows do not decide."""
+    return max(rate.low or 0 for rate in vars(shift.synthetic).values())
+
+
+def growing(result: Validation) -> str:
+    design, size = result.study.design, result.settings
+    rare = listing((design.classes[at].name for at in design.rare), 12)
+    return (
+        f"Rare, with under {size.rare_share * 100:g}% of the distinct rows each: {rare}. In each "
+        f"fold of the first seed, a multi-class {CLASSIFIER_NAMES[size.trial_classifier]} model "
+        f"learned from at most {count(size.trial_rows)} real rows, and from what was added."
+    )
+
+
+def leading_features(study: Study, most: int) -> list[int]:
+    """The positions of the features with the most weight, over all classifiers."""
+    weights = [it.real for it in study.reliance] + [it.synthetic for it in study.reliance]
+    totals = [sum(feature) for feature in zip(*weights, strict=True)]
+    return sorted(range(len(totals)), key=lambda at: -totals[at])[:most]
