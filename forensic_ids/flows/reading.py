@@ -27,7 +27,7 @@ _CONVERT = "Convert a copy with `editcap -F pcapng`, and add that."
 _OTHER_FORMATS = {
     rb"\x0c\xa5[\x01\x02]\x00": "an nfcapd file, which is nfdump's own binary format. Export it "
     "with `TZ=UTC nfdump -r FILE -o json`, and add the result with --timezone UTC.",
-    rb"\x83\x10\x00\x20|\x80.\x00\x20\xe5\x61\x7a\xcb": "a binary Argus file. Export it with "
+    rb"\x83\x10\x00\x20": "a binary Argus file. Export it with "
     "`ra -r FILE -n -u -c , -Z b -s +dur +spkts +sbytes`, and add the result.",
     rb"\x00\x0a.{14}\x00[\x02\x03]": "an IPFIX file. Export its records as CSV or JSON, and add "
     "the result.",
@@ -41,7 +41,6 @@ _OTHER_FORMATS = {
     rb"ElfFile\0": "a Windows event log, which holds no flow records that fids reads.",
     rb"%PDF-": "a PDF document, not a capture or a flow log.",
     rb"SQLite format 3": "an SQLite database. Export its flow table as CSV, and add that.",
-    rb"\xff\xfe|\xfe\xff": "text in UTF-16. Save a copy as UTF-8, and add that.",
     rb"\s*>== Total ===": "Zeek's summary of a connection log. Add conn.log itself.",
 }
 _ETL = (
@@ -61,14 +60,15 @@ def read_flows(
 ) -> ReadSummary:
     """Write the exhibit's flow table. One that gives no flows is declined, with the cause."""
     check_options(options)
+    scratch.mkdir(parents=True, exist_ok=True)
     try:
         if re.match(_CAPTURE, start := _start_of(source)):
             from forensic_ids.flows.capture.reader import read_capture
 
-            return read_capture(source, destination, options, scratch, progress)
-        scratch.mkdir(parents=True, exist_ok=True)
-        log = _open_log(source, start, scratch)
-        summary = read_log(log, destination, options, scratch, progress)
+            summary = read_capture(source, destination, options, scratch, progress)
+        else:
+            log = _open_log(source, start, scratch)
+            summary = read_log(log, destination, options, scratch, progress)
     except DeclinedError as cause:
         write_table(destination, CORE, [])
         return ReadSummary(declined=str(cause))
@@ -105,12 +105,14 @@ def _open_log(source: Path, start: bytes, scratch: Path) -> Source:
     for magic, what in _OTHER_FORMATS.items():
         if re.match(magic, start, re.DOTALL):
             raise DeclinedError(f"It is {what}")
-    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", start)) > len(start) / 50:
+    head = next(blocks(source, HEAD_BYTES), None)
+    if not head:
+        raise DeclinedError("The file is empty.")
+    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top := head.data[:4096])) > len(top) / 50:
         is_trace = _ETL_NAME.search(start) or source.suffix.lower() == ".etl"
         raise DeclinedError(
             _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
         )
-    head = next(blocks(source, HEAD_BYTES))
     return JsonRecords(source, head) if is_json(head) else Delimited(source, head)
 
 

@@ -34,6 +34,7 @@ SAVED = {
     .replace("0.5", "0,5")
     .replace("0.9", "0,9"),
     "grouped thousands": CLEAN.replace("1400000.5", '"1,400,000.5"').replace("29200", '"29,200"'),
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "Windows line ends and a mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),

@@ -208,3 +208,9 @@ def test_a_column_map_gives_meaning(read):
     assert found.keys == {"n": "fwd_packets", "secs": "duration"}
     assert [found[name][1] for name in ("src_ip", "duration", "fwd_packets")] == ["10.0.0.1", 2, 1]
     assert found.times()[1] == "2024-05-01 13:00:00.001000"
+
+
+def test_an_unlabelled_table_is_read_if_it_has_the_expected_features(read):
+    content = table([{"size": 1.5, "gap": 2}] * 3)
+    assert read(content, expected_features=("column.size", "column.other")).summary.declined
+    assert read(content, expected_features=("column.size", "column.gap"))["column.gap"] == [2] * 3

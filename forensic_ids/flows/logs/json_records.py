@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from forensic_ids.flows.compression import open_content
 from forensic_ids.flows.logs import lines as text
 from forensic_ids.flows.logs.arrays import strings, to_arrow, whole
 from forensic_ids.flows.logs.dialects import recognise
@@ -125,8 +124,8 @@ class JsonRecords:
 
     def _scattered_objects(self, size: int) -> Iterator[_Objects]:
         rest, line, last = b"", 1, 0
-        with open_content(self._path) as content:
-            while more := content.read(size):
+        with text.open_text(self._path) as (stream, content):
+            while more := stream.read(size):
                 data = rest + more
                 starts, ends, used = _object_spans(data)
                 feeds = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))

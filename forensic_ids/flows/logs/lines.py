@@ -1,15 +1,18 @@
 """Text in blocks of whole lines, numbered as an editor numbers them."""
 
+import codecs
 import io
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.compression import Content, open_content
 from forensic_ids.flows.logs.arrays import flags_of
 from forensic_ids.flows.logs.source import Flags, Integers, Skips
 
@@ -17,6 +20,7 @@ BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 8 << 20
 HEAD_BYTES = 1 << 20
 MAX_LINES_IN_CELL = 50
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 _SLACK = 1 << 12  # room to finish the last line without moving the block
 _PIECE = 1 << 18
@@ -45,29 +49,38 @@ class Block:
         return pc.utf8_ltrim(lines, "\ufeff") if marked else lines
 
 
-class _CarriageReturns(io.RawIOBase):
-    """Turns the line ends of a file that has no line feeds into line feeds."""
+class _Recoded(io.RawIOBase):
+    """Text as UTF-8 with line feeds."""
 
-    def __init__(self, content: io.RawIOBase) -> None:
-        self._content = content
+    def __init__(self, content: Content, encoding: str) -> None:
+        self._text = io.TextIOWrapper(io.BufferedReader(content), encoding, errors="replace")
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._content.read(len(buffer)).replace(b"\r", b"\n")
+    def readinto(self, buffer: Any) -> int:
+        data = self._text.read(len(buffer) // 4).encode()
         buffer[: len(data)] = data
         return len(data)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[tuple[io.BufferedReader, Content]]:
+    """The text in UTF-8, and the content that it comes from."""
+    with open_content(path) as content:
+        head = content.read(1 << 16)
+    wide = head.startswith(_UTF16_MARKS)
+    with open_content(path) as content:
+        if wide or (b"\r" in head[:-1] and b"\n" not in head):
+            yield io.BufferedReader(_Recoded(content, "utf-16" if wide else "utf-8")), content
+        else:
+            yield io.BufferedReader(content), content
 
 
 def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterator[Block]:
     """With `quoted`, a block does not end within a quoted cell that spans lines."""
     size = size or BLOCK_BYTES
-    with open_content(path) as content:
-        head = content.read(1 << 16)
-    with open_content(path) as content:
-        returns_only = b"\r" in head[:-1] and b"\n" not in head
-        stream = io.BufferedReader(_CarriageReturns(content) if returns_only else content)
+    with open_text(path) as (stream, content):
         first_line = 1
         while stream.peek(1):
             data = bytearray(size + _SLACK)

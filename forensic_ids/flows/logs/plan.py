@@ -217,9 +217,10 @@ def _check_usable(plan: Plan, options: ReadOptions) -> None:
         return
     if {"ts", "uid"} <= set(names) and not plan.label_columns:
         raise DeclinedError("It is a Zeek log, but not a connection log. Add conn.log.")
-    if not plan.label_columns and not any(
-        fold(name) in map(fold, options.columns) for name in names
-    ):
+    mapped = set(map(fold, names)) & set(map(fold, options.columns))
+    expected = set(options.expected_features)
+    shared = expected & {feature.key for feature in plan.features}
+    if not (plan.label_columns or mapped or len(shared) >= min(len(expected), 3) > 0):
         raise DeclinedError(
             f"Its columns ({_some(names)}) fit no known flow format, and include neither "
             "addresses nor a label. Name its label column with --label-column, or map its "

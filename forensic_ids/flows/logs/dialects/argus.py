@@ -20,6 +20,7 @@ ct_dst_sport_ltm ct_dst_src_ltm attack_cat Label"""
 _BOT_IOT_FIELDS = """pkSeqID stime flgs proto saddr sport daddr dport pkts bytes state ltime seq dur
 mean stddev smac dmac sum min max soui doui sco dco spkts dpkts sbytes dbytes rate srate drate
 attack category subcategory"""
+_NOT_IP = ("arp", "rarp", "llc", "lldp", "ipx/spx")
 _SEQUENCE = d.unread("a sequence number")
 
 
@@ -81,7 +82,11 @@ def _derive(cells: Cells) -> dict[str, Values]:
 
 
 def _exclude(cells: Cells) -> dict[str, Flags]:
-    return {"a status record of Argus": cells.category("proto").where(lambda name: name == "man")}
+    protocol = cells.category("proto")
+    return {
+        "a status record of Argus": protocol.where(lambda name: name == "man"),
+        "the traffic is not IP": protocol.where(lambda name: name in _NOT_IP),
+    }
 
 
 _COMMON = {
@@ -130,7 +135,7 @@ responsebodylen: res_bdy_len
 
 ARGUS = Dialect(
     "argus",
-    "Argus flow records",
+    "a log of Argus flow records",
     {
         **_COMMON,
         "proto": d.PROTOCOL,

@@ -38,7 +38,7 @@ def _derive_nfdump(cells: Cells) -> dict[str, Values]:
 
 NFDUMP = Dialect(
     "nfdump",
-    "NetFlow records exported by nfdump",
+    "an nfdump export of NetFlow records",
     {
         "ts": d.START,
         "te": d.END,
