@@ -57,6 +57,7 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hours: str | None = None  # "24", or the twelve hours that a 12-hour clock covers: "08-20"
     clock_offset: float = 0.0  # seconds by which the exhibit's clock was ahead of true time
     sampling_rate: int = 1  # one packet or flow in this many was kept; counts are never scaled
+    expected_features: tuple[str, ...] = ()  # keys by which a table of no known format is usable
 
 
 @dataclass(frozen=True)
