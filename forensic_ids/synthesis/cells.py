@@ -13,38 +13,41 @@ from forensic_ids.flows.rows import Flags, Floats, Integers
 _COLUMNS_TRIED = 3
 _ROWS_JUDGED = 512
 _SMALLEST_PART = 5
+_LEAST_ROWS = (2, 25)
 _LARGEST_MULTIPLE = 6
 _ISOLATED_SHARE = 0.01
 
 
 def cut_into_cells(
-    points: Floats, mean_rows: int, need: Callable[[Integers], float]
+    points: Floats, mean_rows: int, needs: Callable[[list[Integers]], list[float]]
 ) -> list[Integers]:
     """The row numbers in each cell.
 
     Leakage grows with the number of cells, so that is fixed by `mean_rows`, and each cut goes to
-    the cell where size, spread and `need` together are greatest. No cell is cut below a fifth of
-    `mean_rows`.
+    the cell where size, spread and need together are greatest. No cell is cut below 25 rows,
+    or a fifth of `mean_rows` if that is less.
     """
-    least = max(2, mean_rows // _SMALLEST_PART)
+    least = int(np.clip(mean_rows // _SMALLEST_PART, *_LEAST_ROWS))
     mean_rows = max(mean_rows, 2 * least)
-
-    def entry(rows: Integers) -> tuple[float, int, Integers]:
-        if len(rows) < 2 * least:
-            urgency = -1.0
-        elif len(rows) > mean_rows * _LARGEST_MULTIPLE:
-            urgency = np.inf
-        else:
-            urgency = len(rows) * np.sqrt(points[rows].var(axis=0).sum()) * need(rows)
-        return -urgency, int(rows[0]), rows
-
-    cells = [entry(np.arange(len(points)))]
-    while len(cells) + 0.5 <= len(points) / mean_rows:
+    wanted = int(len(points) / mean_rows + 0.5)
+    cells: list[tuple[float, int, Integers]] = []
+    fresh = [np.arange(len(points))]
+    while len(cells) + len(fresh) < wanted:
+        rated = []
+        for rows in fresh:
+            if len(rows) < 2 * least:
+                heapq.heappush(cells, (1, rows[0], rows))
+            elif len(rows) > mean_rows * _LARGEST_MULTIPLE:
+                heapq.heappush(cells, (-np.inf, rows[0], rows))
+            else:
+                rated.append(rows)
+        for rows, need in zip(rated, needs(rated) if rated else [], strict=True):
+            spread = np.sqrt(points[rows].var(axis=0).sum())
+            heapq.heappush(cells, (-len(rows) * spread * need, rows[0], rows))
         rows = heapq.heappop(cells)[2]
         left = _best_cut(points, rows, least)
-        heapq.heappush(cells, entry(rows[left]))
-        heapq.heappush(cells, entry(rows[~left]))
-    return [rows for _, _, rows in cells]
+        fresh = [rows[left], rows[~left]]
+    return [*fresh, *(rows for _, _, rows in cells)]
 
 
 def most_isolated(ranks: Floats, cells: list[Integers]) -> Flags:
@@ -66,6 +69,8 @@ def _best_cut(points: Floats, rows: Integers, least: int) -> Flags:
     step = -(-len(rows) // _ROWS_JUDGED)
     judged = points[rows[::step]]
     judged -= np.rint(judged.mean(axis=0))
+    varies = np.flatnonzero(judged.any(axis=0) | (np.arange(judged.shape[1]) == 0))
+    judged = judged.take(varies, axis=1)
     covariance = judged.T @ judged
     explained = (covariance**2).sum(axis=0) / (covariance.diagonal() + 1)
     tried = np.argsort(-explained, kind="stable")[:_COLUMNS_TRIED]
@@ -79,7 +84,7 @@ def _best_cut(points: Floats, rows: Integers, least: int) -> Flags:
     ordered = judged[orders, tried[:, None]]
     gains *= np.where(ordered[:, sizes - 1] < ordered[:, sizes], 1, 1e-6)
     best, size = np.unravel_index(gains.argmax(), gains.shape)
-    column = points[rows, tried[best]]
+    column = points[rows, varies[tried[best]]]
     left: Flags = column <= column[::step][orders[best, sizes[size] - 1]]
     if not least <= left.sum() <= len(rows) - least:
         left[:] = False

@@ -14,6 +14,9 @@ _MOST_GROWTH = 5
 # Over the root of the training rows, this is the audit's standard error at an 80/20 split.
 _AUDIT_ERROR = 0.65
 _WIDEST_MARGIN = 0.02
+# A class that weighs on the overall figure is coarsened even if its interval reaches this low.
+_WEIGHTY_SHARE = 0.1
+_WEAK_EVIDENCE = 0.47
 
 
 def coarsen(
@@ -27,7 +30,8 @@ def coarsen(
             trial = _trial(tree, train, number, count, sizes[number], seed)
             if trial.attack is None:
                 break
-            passed = not may_fail(trial, margin)
+            weighty = real >= _WEIGHTY_SHARE * len(train)
+            passed = not may_fail(trial, margin, _WEAK_EVIDENCE if weighty else 0.5)
             distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
             tries.append(CoarseningTry(trial.name, sizes[number], distance, density, passed))
             if passed:

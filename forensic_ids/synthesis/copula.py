@@ -50,6 +50,6 @@ def _places(whole_numbers: Floats) -> Integers:
     count = whole_numbers.shape[1]
     keys = whole_numbers.astype(np.int64) * count + np.arange(count)
     keys.sort(axis=1)
-    places = np.empty_like(keys)
+    places: Integers = np.empty_like(keys)
     np.put_along_axis(places, keys % count, np.arange(count), axis=1)
     return places

@@ -11,17 +11,18 @@ from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
 from forensic_ids.synthesis.arrays import category_columns, row_keys, whole_columns
 from forensic_ids.synthesis.cells import cut_into_cells, most_isolated
 from forensic_ids.synthesis.copula import draw_shares, latent_scores
+from forensic_ids.synthesis.enforcement import as_margins, enforce
 from forensic_ids.synthesis.guide import Guide, fit_guide
-from forensic_ids.synthesis.identities import enforce, find_identities
+from forensic_ids.synthesis.identities import find_identities
 from forensic_ids.synthesis.notation import shorten_like, snap
 from forensic_ids.synthesis.rules import Rule
 from forensic_ids.synthesis.shares import apportion
 
-_CELL_ROWS = 100
+_CELL_ROWS = 120
 _CELL_ROWS_PER_FEATURE = 1.3
 _RANK_UNIT = 4096
 _COMMON_IN_CELL_ROWS = 8
-_ROWS_PER_KNOT_STEP = 50
+_ROWS_PER_KNOT_STEP = 100
 _EXPOSED_CLASS = 500
 _LONE_EXTREMES = 2
 _FEWEST_FOR_CAPPING = 50
@@ -74,15 +75,19 @@ def draw_class(
 ) -> Floats:
     _, first, which = np.unique(row_keys(real), return_index=True, return_inverse=True)
     values, repeats = real[first], np.bincount(which)
-    columns = _columns(values, repeats, tree.coded, cell_rows)
+    real_columns = np.ascontiguousarray(values.T)
+    restated, bases = as_margins(tree.rules, real_columns)
+    columns = _columns(restated, repeats, tree.coded, cell_rows)
 
-    def need(rows: Integers) -> float:
-        """How far the guide is misled when the cell's features are drawn independently."""
-        probe = random.permuted(values[rows[:_PROBE_ROWS]], axis=0)
-        return _LEAST_NEED + tree.guide.error(probe, is_attack)
+    def needs(cells: list[Integers]) -> list[float]:
+        """How far the guide is misled when a cell's features are drawn independently."""
+        probes = [random.permuted(values[rows[:_PROBE_ROWS]], axis=0) for rows in cells]
+        return [_LEAST_NEED + error for error in tree.guide.errors(probes, is_attack)]
 
     scale = _RANK_UNIT * tree.guide.weights / (2 * len(values))
-    cells = cut_into_cells(np.rint(np.multiply(columns.ranks.T, scale, order="C")), cell_rows, need)
+    cells = cut_into_cells(
+        np.rint(np.multiply(columns.ranks.T, scale, order="C")), cell_rows, needs
+    )
     sizes = apportion(count, np.array([repeats[cell].sum() for cell in cells]))
     isolated = most_isolated(columns.ranks, cells)
     drawn = np.empty((real.shape[1], count))
@@ -97,25 +102,24 @@ def draw_class(
         blended = np.rint(drawn[position]) if tree.whole[position] else drawn[position]
         drawn[position] = np.where(keep, exact[position], blended)
     del exact
-    real_columns, real_cells = np.ascontiguousarray(values.T), np.empty(len(values), np.int64)
+    real_cells = np.empty(len(values), np.int64)
     for number, cell in enumerate(cells):
         real_cells[cell] = number
     drawn_cells = np.repeat(np.arange(len(cells)), sizes)
-    enforce(tree.rules, drawn, drawn_cells, real_columns, real_cells)
+    enforce(tree.rules, bases, drawn, drawn_cells, real_columns, real_cells)
     for target in {rule.target for rule in tree.rules}:
-        drawn[target] = snap(drawn[target], columns.common[target])
+        drawn[target] = snap(drawn[target], real_columns[target])
     shorten_like(real_columns, drawn)
     # In their cells' order, the rows would show where the cuts were.
     return drawn.T[random.permutation(count)]
 
 
-def _columns(rows: Floats, repeats: Integers, coded: Flags, cell_rows: int) -> _Columns:
+def _columns(values: Floats, repeats: Integers, coded: Flags, cell_rows: int) -> _Columns:
     """With larger cells, fewer values count as common, and the quantile curves are smoother.
 
     They are smoother too in a small class, where each row shows more.
     """
     common_from = max(3, cell_rows // _COMMON_IN_CELL_ROWS)
-    values = np.array(rows.T, order="C")
     ranks, common = np.empty_like(values), []
     for column, rank, is_coded in zip(values, ranks, coded, strict=True):
         levels, which, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -126,7 +130,7 @@ def _columns(rows: Floats, repeats: Integers, coded: Flags, cell_rows: int) -> _
             # A lone extreme would show through any value drawn near it.
             inner = [_LONE_EXTREMES, repeats.sum() - 1 - _LONE_EXTREMES]
             column.clip(*levels[np.searchsorted(np.cumsum(flows), inner, "right")], out=column)
-    knot_step = max(1, cell_rows // _ROWS_PER_KNOT_STEP - 1) + 2 * (len(rows) < _EXPOSED_CLASS)
+    knot_step = max(1, cell_rows // _ROWS_PER_KNOT_STEP) + 2 * (len(repeats) < _EXPOSED_CLASS)
     return _Columns(values, ranks, common, knot_step)
 
 

@@ -95,13 +95,15 @@ def _matched(train: Rows, synthetic: Rows, seed: int) -> tuple[Rows, Rows]:
 def _main_features(real: Rows, varying: Flags, seed: int) -> list[int]:
     """The features of most use to a detector, with those of many values first."""
     weights = fit_guide(real, seed).weights
-    few = [len(np.unique(column)) < 10 for column in real.values.T]
+    few = np.array([len(np.unique(column)) < 10 for column in real.values.T])
     return [int(at) for at in np.lexsort((-weights, few)) if varying[at]][:_MAIN_FEATURES]
 
 
 def _correlations(method: str, names: list[str], real: Floats, made: Floats) -> Correlations:
     with np.errstate(all="ignore"):
-        first, second = (np.nan_to_num(np.corrcoef(x.T)).round(4) + 0.0 for x in (real, made))
+        first, second = (
+            np.nan_to_num(np.array(np.corrcoef(x.T))).round(4) + 0.0 for x in (real, made)
+        )
     differences = np.abs(first - second)[np.triu_indices(len(names), 1)]
     return Correlations(
         method,

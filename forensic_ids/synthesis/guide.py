@@ -21,17 +21,19 @@ class Guide:
     booster: xgboost.Booster
     weights: Floats
 
-    def error(self, values: Floats, is_attack: bool) -> float:
-        """The mean probability that the detector gives to the wrong side."""
-        score = float(np.mean(self.booster.inplace_predict(values), dtype=np.float64))
-        return 1 - score if is_attack else score
+    def errors(self, groups: list[Floats], is_attack: bool) -> list[float]:
+        """For each group of rows, the mean probability that the detector gives the wrong side."""
+        scores = self.booster.inplace_predict(np.concatenate(groups, dtype=np.float32))
+        wrong = 1 - scores if is_attack else scores
+        parts = np.split(wrong, np.cumsum([len(group) for group in groups[:-1]], dtype=int))
+        return [float(part.mean(dtype=np.float64)) for part in parts]
 
 
 def fit_guide(train: Rows, seed: int) -> Guide:
     rows = train.take(np.random.default_rng(seed).permutation(len(train))[:_ROWS])
     data = xgboost.QuantileDMatrix(rows.values, rows.is_attack)
     booster = xgboost.train(_PARAMETERS, data, _ROUNDS)
-    booster.set_param("nthread", 1)
+    booster.set_param({"nthread": 1})
     gains = np.full(rows.values.shape[1], 1e-12)
     for name, gain in booster.get_score(importance_type="total_gain").items():
         gains[int(name[1:])] = gain

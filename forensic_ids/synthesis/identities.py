@@ -1,12 +1,11 @@
-"""Finding the arithmetic that real rows obey, and making drawn rows obey it."""
+"""Finding the arithmetic that real rows obey."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
-from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
+from forensic_ids.flows.rows import Flags, Floats, Rows
 from forensic_ids.synthesis.arithmetic import SECOND_VERSIONS, candidates
 from forensic_ids.synthesis.arrays import whole_columns
 from forensic_ids.synthesis.rules import Rule, read_rule
@@ -14,7 +13,6 @@ from forensic_ids.synthesis.rules import Rule, read_rule
 _ROWS_CHECKED = 10_000
 _PROBES = 40
 _FEWEST_FOR_SEARCH = 100
-_BREAKERS_IN_CELL = 0.05
 # Spreadsheets have cut large values in published tables to three digits.
 _KNOWN_SLACK = 0.01
 _KNOWN_OBEYED = 0.98
@@ -98,13 +96,13 @@ def _equations(finder: _Finder, target: int, others: list[int]) -> Iterator[str]
     wanted, inputs = probes[target], probes[others]
 
     def fits(values: Floats, probe: int | slice = slice(None), rounding: float = 0) -> Flags:
-        return np.abs(values - wanted[probe]) <= rounding + _SEARCH_SLACK * np.abs(wanted[probe])
+        return np.isclose(values, wanted[probe], _SEARCH_SLACK, rounding)
 
     for power, written in ((1, ""), (2, " ** 2")):
         for one in np.flatnonzero(fits(inputs**power).all(axis=1)):
             yield f"c{target} == c{others[one]}{written}"
     middle = len(wanted) // 2
-    forms = [(np.add, 1.0, "+", 0.0)]
+    forms: list[tuple[np.ufunc, float, str, float]] = [(np.add, 1.0, "+", 0.0)]
     forms += [(np.divide, scale, "/", 0.5 * finder.whole[target]) for scale in _RATE_SCALES]
     for operator, scale, sign, rounding in forms:
         with np.errstate(all="ignore"):
@@ -139,41 +137,3 @@ def obeys_all(rules: list[Rule], values: Floats) -> Flags:
     for rule in rules:
         obeys &= ~rule.broken(columns, rule.limit(columns))
     return obeys
-
-
-def enforce(
-    rules: list[Rule], drawn: Floats, drawn_cells: Integers, real: Floats, real_cells: Integers
-) -> None:
-    """Move each drawn target, in place, to the nearest value allowed. The earlier rule wins.
-
-    Rules bind no tighter than they do the real rows of the cell, since a kind of flow that breaks
-    one may be known by just that. The arrays of values have one row for each feature.
-    """
-    enough = _BREAKERS_IN_CELL * np.bincount(real_cells)
-
-    def binding_limit(rule: Rule) -> Floats:
-        limit, error = rule.limit(drawn), rule.error(real, rule.limit(real))
-        missed = error > _SEARCH_SLACK
-        loose = np.bincount(real_cells, missed) >= enough
-        if loose.any():
-            allowed = np.zeros(len(enough))
-            np.maximum.at(allowed, real_cells[missed], np.minimum(error[missed], rule.tolerance))
-            allowed[np.bincount(real_cells, error > rule.tolerance) >= enough] = np.inf
-            limit[loose[drawn_cells] & (rule.error(drawn, limit) <= allowed[drawn_cells])] = np.nan
-        return _rounded(rule, limit)
-
-    for target, group in groupby(rules, key=lambda rule: rule.target):
-        for rule in reversed(list(group)):
-            limit = binding_limit(rule)
-            if rule.relation != ">=":
-                np.fmin(drawn[target], limit, out=drawn[target])
-            if rule.relation != "<=":
-                np.fmax(drawn[target], limit, out=drawn[target])
-
-
-def _rounded(rule: Rule, limit: Floats) -> Floats:
-    if not rule.whole:
-        return limit
-    if rule.relation == "==":
-        return np.floor(limit + 0.5)
-    return np.floor(limit + 1e-9) if rule.relation == "<=" else np.ceil(limit - 1e-9)

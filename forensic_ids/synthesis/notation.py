@@ -5,18 +5,23 @@ import numpy as np
 from forensic_ids.flows.rows import Floats
 
 _SIX_DIGITS = 5e-6
+_SINGLE_PRECISION = 1e-7
 _POWERS = np.array([10**power for power in range(19)], np.float64)
 _SHORT_FROM = _POWERS[5:13]
 _EVIDENCE = 8
+_COMMON_FROM = 5
 
 
-def snap(values: Floats, common: Floats) -> Floats:
-    """Take the source's 666666.6667 for a computed 666666.666666..."""
+def snap(values: Floats, real: Floats) -> Floats:
+    """Take the source's 666666.6667 for a computed 666666.666666..., if it is common there."""
+    levels, counts = np.unique(real, return_counts=True)
+    common = levels[counts >= _COMMON_FROM]
     if not len(common):
         return values
     nearest = common[np.searchsorted((common[1:] + common[:-1]) / 2, values)]
-    close = np.abs(nearest - values) <= _SIX_DIGITS * np.abs(nearest)
-    return np.where(close & (values != np.rint(values)), nearest, values)
+    # A whole number may equal a bound of its row, so it moves only by single-precision error.
+    tolerance = np.where(values == np.rint(values), _SINGLE_PRECISION, _SIX_DIGITS)
+    return np.where(np.abs(nearest - values) <= tolerance * np.abs(nearest), nearest, values)
 
 
 def shorten_like(real: Floats, drawn: Floats) -> None:
@@ -33,7 +38,7 @@ def shorten_like(real: Floats, drawn: Floats) -> None:
         evidence[:, position] = np.where(longest < _SHORT_FROM, from_there, 0)
     best = evidence.sum(axis=1).argmax()
     if evidence[best].max() >= _EVIDENCE:
-        for position in np.flatnonzero(evidence[best]):
+        for position in np.flatnonzero(evidence[best]).tolist():
             large = drawn[position] >= _SHORT_FROM[best]
             drawn[position, large] = _three_digits(drawn[position, large])
 

@@ -19,7 +19,6 @@ DENSITY_LIMIT = 0.55
 COPY_LIMIT = 0.02
 LEAST_ROWS = 50
 LEAST_HELD_OUT = 10
-_VAGUE = 0.47
 
 Refusal = Literal["copies", "too_small", "failed"]
 
@@ -93,7 +92,7 @@ def audit_privacy(
             synthetic.values[synthetic.classes == number],
             np.random.default_rng([seed, number]),
         )
-        for number in np.flatnonzero(synthetic.class_counts())
+        for number in np.flatnonzero(synthetic.class_counts()).tolist()
     ]
     overall = _overall_attack(trials)
     refusal: tuple[Refusal, str] | None = None
@@ -147,10 +146,10 @@ def _leak(result: Attack | None, matches: Matches) -> str | None:
     return _copying(matches)
 
 
-def may_fail(trial: Trial, margin: float) -> bool:
-    """The cautious rule for trial runs: an estimate near its limit counts, unless it is vague."""
+def may_fail(trial: Trial, margin: float, least_low: float) -> bool:
+    """The cautious rule for trial runs: an estimate near its limit already counts."""
     near = (
-        auc.value > limit - margin and auc.low > _VAGUE for _, auc, limit in _tests(trial.attack)
+        auc.value > limit - margin and auc.low > least_low for _, auc, limit in _tests(trial.attack)
     )
     return any(near) or _copying(trial.matches) is not None
 

@@ -11,7 +11,8 @@ from forensic_ids.synthesis.shares import apportion
 # A detector taught on fewer benign rows than this raises false alarms on natural traffic.
 _BENIGN_SHARE = (0.6, 0.9)
 _AUTOMATIC_ROWS = (2_000, 200_000)
-_RARE_CLASS_ROWS = 300
+_RARE_CLASS_SHARE = 0.012
+_RARE_CLASS_ROWS = (300, 1_000)
 _RARE_CLASS_GROWTH = 10
 _TRAIN_TOTAL = 200_000
 _TRAIN_ATTACK_MIN = 1_000
@@ -27,12 +28,13 @@ def resolve(real: Integers, settings: SynthesisSettings) -> tuple[Quotas, Intege
         enough = np.clip(max(benign / share, attacks.sum() / (1 - share)), *_AUTOMATIC_ROWS)
         total = settings.normal_n / share if settings.normal_n else enough
         made = np.rint(attacks * total * (1 - share) / max(attacks.sum(), 1)).astype(np.int64)
-        made = np.maximum(made, np.minimum(attacks * _RARE_CLASS_GROWTH, _RARE_CLASS_ROWS))
+        least = int(np.clip(total * _RARE_CLASS_SHARE, *_RARE_CLASS_ROWS))
+        made = np.maximum(made, np.minimum(attacks * _RARE_CLASS_GROWTH, least))
     normal_n = settings.normal_n or round(int(made.sum()) * share / (1 - share)) or benign
     counts = np.concatenate([[normal_n if benign else 0], made])
     if settings.synthesizer == "random-under":
         present = counts > 0
-        common = present & (real >= min(real[present].max(), _RARE_CLASS_ROWS))
+        common = present & (real >= min(real[present].max(), _RARE_CLASS_ROWS[0]))
         shrunk = counts * min(1, (real[common] / counts[common]).min())
         counts = np.minimum(np.ceil(shrunk).astype(np.int64), real)
     if counts.sum() > MOST_ROWS:

@@ -11,7 +11,8 @@ from forensic_ids.progress import Progress
 
 def apportion(total: int, weights: Integers) -> Integers:
     """Whole numbers that add up to `total`, each within one of its proportional part."""
-    return np.diff(np.cumsum(weights) * total // weights.sum(), prepend=0)
+    parts: Integers = np.diff(np.cumsum(weights) * total // weights.sum(), prepend=0)
+    return parts
 
 
 def parts_of(progress: Progress, weights: Iterable[float]) -> list[Progress]:

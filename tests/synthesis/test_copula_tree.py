@@ -136,9 +136,9 @@ def test_repeated_rows_keep_their_weight():
 @given(st.integers(1, 700), st.integers(1, 80), st.sampled_from([1, 2, 4000]))
 def test_cells_divide_the_rows_and_none_is_too_small(count, mean_rows, levels):
     points = np.random.default_rng(count).integers(levels, size=(count, 4)).astype(float)
-    cells = cut_into_cells(points, mean_rows, lambda rows: 1.0)
+    cells = cut_into_cells(points, mean_rows, lambda cells: [1.0] * len(cells))
     assert sorted(np.concatenate(cells)) == list(range(count))
-    assert min(map(len, cells)) >= min(count, max(2, mean_rows // 5))
+    assert min(map(len, cells)) >= min(count, max(2, mean_rows // 5), 25)
 
 
 def test_rows_and_audit_depend_on_the_seed_and_not_on_threads_or_blas_kernel():
