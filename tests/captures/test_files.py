@@ -127,3 +127,12 @@ def test_an_unread_interface_does_not_hide_the_others(read):
     reading = read(section.packets(PACKETS[:2]).packets(PACKETS, interface=1).data)
     assert reading.counts == WHOLE
     assert reading.skipped == [("link type 189 (USB), which fids does not read", 2, 1)]
+
+
+def test_the_account_stays_short_whatever_the_link_types(read):
+    section = Section()
+    for index in range(30):
+        section.interface((1000 + index, bytes)).packets(PACKETS[:1], index)
+    assert read(section.data).skipped[10:] == [
+        ("further link types that fids does not read", 20, 11)
+    ]

@@ -21,6 +21,7 @@ from forensic_ids.flows.table import Skipped
 _REASONS = {
     Skip.NOT_A_PACKET: "a pcapng record that is not a network packet",
     Skip.NO_INTERFACE: "from an interface that the file does not describe",
+    Skip.LINK_TYPE: "further link types that fids does not read",
     Skip.ARP: "ARP, which is not IP",
     Skip.NOT_IP: "neither IPv4 nor IPv6",
     Skip.SHORT: "captured too short to hold its headers",
@@ -41,6 +42,7 @@ _LINK_NAMES = {
     249: "USB",
 }
 _WIRELESS = {105, 119, 127}
+_LINKS_NAMED = 10
 
 _REMARKS = {
     "late": "Packets with an earlier time than the one before them: {}. "
@@ -77,13 +79,15 @@ class Account:
         self.read += len(packets)
         self.used += int(used.sum())
         self.snapped += int((used & (packets["captured"] < packets["wire"])).sum())
-        for skip in np.unique(skips[~used]).tolist():
-            if skip != Skip.LINK_TYPE:
-                _count(self._skipped, _REASONS[skip], numbers[skips == skip])
         unread = skips == Skip.LINK_TYPE
-        for link in np.unique(packets["link"][unread]).tolist():
-            _count(self._skipped, _link_reason(link), numbers[unread & (packets["link"] == link)])
-            self._unread_links.add(link)
+        for link in np.unique(packets["link"][unread])[:_LINKS_NAMED].tolist():
+            if link in self._unread_links or len(self._unread_links) < _LINKS_NAMED:
+                self._unread_links.add(link)
+                named = unread & (packets["link"] == link)
+                _count(self._skipped, _link_reason(link), numbers[named])
+                skips[named] = Skip.USED
+        for skip in np.unique(skips[skips != Skip.USED]).tolist():
+            _count(self._skipped, _REASONS[skip], numbers[skips == skip])
         timed = packets["time"] != NO_TIME
         times = np.concatenate([[self._last_time], packets["time"][timed]])
         self._last_time = times[-1]
