@@ -38,7 +38,7 @@ def rewrite(case, edited, signer=None):
     signer, previous, inserts = signer or own_signer(), None, []
     for seq, statement in enumerate(edited, 1):
         statement["predicate"] |= {"seq": seq, "previous": previous}
-        text = json.dumps(statement)
+        text = json.dumps(statement, separators=(",", ":"), ensure_ascii=False)
         signature = base64.b64encode(signer.sign(dsse_message(PAYLOAD_TYPE, text.encode())))
         row = (seq, text, signer.fingerprint, signature.decode())
         inserts.append(("INSERT INTO entries VALUES (?, ?, ?, ?)", row))
