@@ -62,8 +62,8 @@ _SERVICES = {
 
 
 def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
-    """The mark that most cells use in a way that cannot be the grouping of thousands."""
-    cells = pa.concat_arrays([strings([]), *columns])
+    """The mark that most values use in a way that cannot be the grouping of thousands."""
+    cells = pc.unique(pa.concat_arrays([strings([]), *columns]))
     votes = {}
     for mark, group in (".,", ",."):
         number = rf"^\s*[-+]?\d[\d{group} '\x{{a0}}\x{{202f}}]*[{mark}]\d+([eE][-+]?\d+)?\s*$"

@@ -62,7 +62,7 @@ class JsonRecords:
         self._by_line = 2 * objects >= filled and not text.matching(top[:1], r"^\s*\[").any()
         on_one_line = not self._by_line and re.search(rb"\}[ ,]*\{", head.data[: 1 << 16])
         self.unit: Literal["line", "row"] = "row" if on_one_line else "line"
-        first = next(self._objects(4 * text.HEAD_BYTES))
+        first = next(self._objects(text.HEAD_BYTES))
         rows, records, _ = _decoded(first.texts[:SAMPLE_RECORDS], first.records[:SAMPLE_RECORDS])
         self._seen: dict[KeyPath, type] = {}
         for row in rows:

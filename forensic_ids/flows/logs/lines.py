@@ -83,8 +83,10 @@ def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterato
     with open_text(path) as (stream, content):
         first_line = 1
         while stream.peek(1):
-            data = bytearray(size + _SLACK)
-            del data[stream.readinto(memoryview(data)[:size]) :]
+            # The first block holds the header and so takes the slow path: keep it small.
+            length = size if first_line > 1 else min(size, HEAD_BYTES)
+            data = bytearray(length + _SLACK)
+            del data[stream.readinto(memoryview(data)[:length]) :]
             lost = _extend_to_line_end(data, stream)
             if quoted and b'"' in data and data.count(b'"') % 2:
                 _extend_to_closing_quote(data, stream)

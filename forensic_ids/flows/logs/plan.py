@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.catalogue import is_known, unknown_key
@@ -54,12 +55,12 @@ class Plan:
     convention: Convention
     decimal_mark: str | None
 
-    @property
+    @cached_property
     def wanted(self) -> dict[str, Storage]:
         read = {name: role for name, role in self.roles.items() if role.kind != "unread"}
         return {name: _STORAGE.get(role.kind, "category") for name, role in read.items()}
 
-    @property
+    @cached_property
     def features(self) -> list[SourceFeature]:
         copied = [
             SourceFeature(key, name, role.scale, role.kind == "category" or key == "protocol_name")

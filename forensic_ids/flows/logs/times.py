@@ -157,9 +157,9 @@ def read_times(cells: pa.Array, convention: Convention, mark: str | None, epoch:
 def _as_epoch(cells: pa.Array, mark: str | None, epoch: bool) -> Floats:
     """Seconds, milliseconds, microseconds or nanoseconds: their ranges of dates do not overlap."""
     values = numbers(cells, mark)[0]
-    values = np.where((values < 1e20) & (values >= (0 if epoch else 1e8)), values, np.nan)
-    if not (values >= 1e11).any():
+    if len(values) and values.min() >= 1e8 and values.max() < 1e11:
         return np.rint(values * SECOND)
+    values = np.where((values < 1e20) & (values >= (0 if epoch else 1e8)), values, np.nan)
     scale = np.select([values < 1e11, values < 1e14, values < 1e17], [SECOND, 1e3, 1], 1e-3)
     return np.rint(values * scale)
 
@@ -167,7 +167,9 @@ def _as_epoch(cells: pa.Array, mark: str | None, epoch: bool) -> Floats:
 def _precision(written: Floats) -> set[str]:
     whole = written.astype(np.int64)
     found = {"microseconds": 1000, "milliseconds": 1_000_000}
-    clues = {name for name, step in found.items() if (whole % step).any()}
+    clues = {
+        name for name, step in found.items() if (whole[:64] % step).any() or (whole % step).any()
+    }
     if len(whole):
         clues |= {"seconds", "1970"} if whole.min() < 365 * _DAY else {"seconds"}
     return clues

@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 from forensic_ids.flows.logs.arrays import as_text, encoded, whole
 
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
-_RISING = ("record", "start", "clock")
 
 
 def write_table(destination: Path, schema: pa.Schema, parts: Iterable[pa.Table]) -> int:
@@ -27,13 +26,16 @@ def write_table(destination: Path, schema: pa.Schema, parts: Iterable[pa.Table])
         )
         for f in schema
     )
+    fractions = [field.name for field in schema if field.type == pa.float64()]
+    whole_numbers = [name for name in schema.names if name not in texts + fractions]
     rows = 0
     with pq.ParquetWriter(
         destination,
         stored,
         use_dictionary=repetitive,
-        column_encoding=dict.fromkeys(_RISING, "DELTA_BINARY_PACKED"),
-        compression={name: "none" if name in _RISING else "lz4" for name in schema.names},
+        column_encoding=dict.fromkeys(whole_numbers, "DELTA_BINARY_PACKED")
+        | dict.fromkeys(fractions, "BYTE_STREAM_SPLIT"),
+        compression={name: "none" if name in whole_numbers else "lz4" for name in schema.names},
         write_statistics=["record"],
         write_batch_size=1 << 16,
         store_schema=False,

@@ -1,8 +1,8 @@
 """How a tool's column departs from the feature that it is named after."""
 
 _PYTHON = (
-    "The Python port of CICFlowMeter enters the first packet twice and divides by n, not n - 1; "
-    "its active and idle times stay 0."
+    "The Python port of CICFlowMeter divides by n, not n - 1, and some of its versions enter the "
+    "first packet twice or never compute active and idle times."
 )
 _REPEATED = "The source holds this value a second time, under another name."
 

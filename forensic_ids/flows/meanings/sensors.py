@@ -15,8 +15,10 @@ _REPETITION = "Many like connections in a short time are typical of scans, flood
 _TABLE = """
 {}last_window | other | bytes | last TCP window {} | The window field of the last TCP packet {}.
 {}window_max | other | bytes | largest TCP window {} | The largest window field {}.
-{}ip_header_bytes | size | bytes | IP header volume {} | Sum of the IP header lengths {}.
-{}ip_header_min | size | bytes | smallest IP header {} | Length of the shortest IP header {}.
+{}ip_header_bytes | size | bytes | IP header volume {} | Sum of the IP header lengths {},
+    where a packet that is not TCP counts as 8.
+{}ip_header_min | size | bytes | smallest IP header {} | Length of the shortest IP header {},
+    where a packet that is not TCP counts as 8.
 {}retransmitted_packets | count | packets | number of retransmissions {} | TCP packets {} that
     repeat earlier ones.
 {}retransmitted_bytes | size | bytes | retransmitted volume {} | Bytes {} that were sent again.

@@ -90,8 +90,8 @@ _NOTES = {
     "v4": (_SPLITS,),
     "distrinet": (_SPLITS,),
     "python": (
-        "The Python port measures whole frames and counts each flow's first packet twice. Packet "
-        "and byte counts are given as it wrote them.",
+        "The Python port measures whole frames, and some of its versions count each flow's first "
+        "packet twice. Packet and byte counts are given as it wrote them.",
     ),
     "rescaled": (
         "The packet counts are not whole numbers, so the table was rescaled after CICFlowMeter "
