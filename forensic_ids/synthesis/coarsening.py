@@ -20,24 +20,30 @@ _WEAK_EVIDENCE = 0.47
 
 
 def coarsen(
-    tree: CopulaTree, train: Rows, counts: list[int], cell_rows: int, most_tries: int, seed: int
-) -> tuple[list[int], list[CoarseningTry]]:
-    """Enlarge the cells of each class that leaks, by half and then by doubling, and try again."""
+    tree: CopulaTree,
+    train: Rows,
+    number: int,
+    count: int,
+    cell_rows: int,
+    most_tries: int,
+    seed: int,
+) -> tuple[int, list[CoarseningTry]]:
+    """Enlarge a class's cells while it leaks, by half and then by doubling."""
+    real = np.count_nonzero(train.classes == number)
     margin = min(_AUDIT_ERROR / np.sqrt(len(train)), _WIDEST_MARGIN)
-    sizes, tries = [cell_rows] * len(counts), []
-    for number, (real, count) in enumerate(zip(train.class_counts(), counts, strict=True)):
-        for attempt in range(most_tries if count and real >= LEAST_ROWS else 0):
-            trial = _trial(tree, train, number, count, sizes[number], seed)
-            if trial.attack is None:
-                break
-            weighty = real >= _WEIGHTY_SHARE * len(train)
-            passed = not may_fail(trial, margin, _WEAK_EVIDENCE if weighty else 0.5)
-            distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
-            tries.append(CoarseningTry(trial.name, sizes[number], distance, density, passed))
-            if passed:
-                break
-            sizes[number] += sizes[number] if attempt else sizes[number] // 2
-    return sizes, tries
+    least_low = _WEAK_EVIDENCE if real >= _WEIGHTY_SHARE * len(train) else 0.5
+    tries = []
+    for attempt in range(most_tries if real >= LEAST_ROWS else 0):
+        trial = _trial(tree, train, number, count, cell_rows, seed)
+        if trial.attack is None:
+            break
+        passed = not may_fail(trial, margin, least_low)
+        distance, density = trial.attack.distance.auc(), trial.attack.density.auc()
+        tries.append(CoarseningTry(trial.name, cell_rows, distance, density, passed))
+        if passed:
+            break
+        cell_rows += cell_rows if attempt else cell_rows // 2
+    return cell_rows, tries
 
 
 def _trial(

@@ -33,7 +33,8 @@ def latent_scores(ranks: Floats) -> Floats:
 def draw_shares(scores: Floats, isolated: Flags, count: int, random: np.random.Generator) -> Floats:
     """Quantile levels with the cell's dependence, spread evenly over (0, 1) in each feature.
 
-    Gaussian weights times the scores have the scores' correlation, with no matrix to factor.
+    Sums of the rows under random weights are nearly normal and have the rows' correlation, with
+    no matrix to factor.
     Isolated rows would be redrawn nearly whole that way, so they get no weight, and a cell that
     is mostly such rows draws its features independently.
     """
@@ -41,15 +42,18 @@ def draw_shares(scores: Floats, isolated: Flags, count: int, random: np.random.G
         mixed = np.rint(_UNIT**2 * random.random((len(scores), count)))
     else:
         shared = scores[:, ~isolated]
-        mixed = shared @ np.rint(64 * random.standard_normal((shared.shape[1], count)))
+        weights = random.integers(-127, 128, (shared.shape[1], count), np.int8)
+        mixed = shared @ weights.astype(np.float64)
     return (_places(mixed) + random.random(count)) / count
 
 
 def _places(whole_numbers: Floats) -> Integers:
     """Each value's position in its sorted row; equal values keep their order."""
     count = whole_numbers.shape[1]
-    keys = whole_numbers.astype(np.int64) * count + np.arange(count)
+    bits = count.bit_length()
+    keys = (whole_numbers.astype(np.int64) << bits) + np.arange(count)
     keys.sort(axis=1)
+    keys &= (1 << bits) - 1
     places: Integers = np.empty_like(keys)
-    np.put_along_axis(places, keys % count, np.arange(count), axis=1)
+    places[np.arange(len(keys))[:, None], keys] = np.arange(count)
     return places

@@ -11,7 +11,7 @@ from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
 from forensic_ids.synthesis.arrays import category_columns, row_keys, whole_columns
 from forensic_ids.synthesis.cells import cut_into_cells, most_isolated
 from forensic_ids.synthesis.copula import draw_shares, latent_scores
-from forensic_ids.synthesis.enforcement import as_margins, enforce
+from forensic_ids.synthesis.enforcement import Placed, as_margins, enforce
 from forensic_ids.synthesis.guide import Guide, fit_guide
 from forensic_ids.synthesis.identities import find_identities
 from forensic_ids.synthesis.notation import shorten_like, snap
@@ -106,7 +106,7 @@ def draw_class(
     for number, cell in enumerate(cells):
         real_cells[cell] = number
     drawn_cells = np.repeat(np.arange(len(cells)), sizes)
-    enforce(tree.rules, bases, drawn, drawn_cells, real_columns, real_cells)
+    enforce(tree.rules, bases, Placed(drawn, drawn_cells), Placed(real_columns, real_cells))
     for target in {rule.target for rule in tree.rules}:
         drawn[target] = snap(drawn[target], real_columns[target])
     shorten_like(real_columns, drawn)

@@ -1,5 +1,6 @@
 """Making drawn rows obey the arithmetic of the real ones."""
 
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -8,9 +9,10 @@ from forensic_ids.flows.rows import Floats, Integers
 from forensic_ids.synthesis.rules import Rule
 
 _EXACT = 1e-6
-_BREAKERS_IN_CELL = 0.05
-_EQUATION_BREAKERS_MULTIPLE = 6
+_BREAKERS = 0.05
+_EQUATION_BREAKERS = 0.3
 _BITS_SAVED = 1
+_SIMPLE_BOUND_FEATURES = 3
 
 
 def as_margins(rules: list[Rule], real: Floats) -> tuple[Floats, dict[int, Rule]]:
@@ -24,15 +26,11 @@ def as_margins(rules: list[Rule], real: Floats) -> tuple[Floats, dict[int, Rule]
         bounds = [rule for rule in group if rule.relation == ">=" and "_bytes" in rule.text]
         least = _entropy(real[target]) - _BITS_SAVED if bounds else 0
         for rule in bounds:
-            margin = real[target] - _base(rule, real)
+            margin = real[target] - np.nan_to_num(_rounded(rule, rule.limit(real)))
             margin[np.abs(margin) <= _EXACT * np.abs(real[target])] = 0
             if (bits := _entropy(margin)) < least:
                 least, restated[target], bases[target] = bits, margin, rule
     return restated, bases
-
-
-def _base(rule: Rule, columns: Floats) -> Floats:
-    return np.nan_to_num(_rounded(rule, rule.limit(columns)))
 
 
 def _entropy(values: Floats) -> float:
@@ -40,44 +38,70 @@ def _entropy(values: Floats) -> float:
     return round(float(-(shares * np.log2(shares)).sum()), 6)
 
 
-def enforce(
-    rules: list[Rule],
-    bases: dict[int, Rule],
-    drawn: Floats,
-    drawn_cells: Integers,
-    real: Floats,
-    real_cells: Integers,
-) -> None:
-    """Move each drawn target, in place, to the nearest value allowed. The earlier rule wins.
+@dataclass(frozen=True)
+class Placed:
+    """Values with one row for each feature, and the cell that each flow is in."""
 
-    Rules bind no tighter than they do the real rows of the cell, since a kind of flow that breaks
-    one may be known by just that. The arrays of values have one row for each feature.
-    """
-    enough = _BREAKERS_IN_CELL * np.bincount(real_cells)
+    columns: Floats
+    cells: Integers
 
-    def binding_limit(rule: Rule) -> Floats:
-        limit, error = rule.limit(drawn), rule.error(real, rule.limit(real))
-        missed = error > _EXACT
-        loose = np.bincount(real_cells, missed) >= enough
-        if loose.any():
-            allowed = np.zeros(len(enough))
-            np.maximum.at(allowed, real_cells[missed], np.minimum(error[missed], rule.tolerance))
-            # A waived equation is broken by every drawn row, and a waived bound only by some.
-            many = enough * (_EQUATION_BREAKERS_MULTIPLE if rule.relation == "==" else 1)
-            allowed[np.bincount(real_cells, error > rule.tolerance) >= many] = np.inf
-            limit[loose[drawn_cells] & (rule.error(drawn, limit) <= allowed[drawn_cells])] = np.nan
-        return _rounded(rule, limit)
 
+def enforce(rules: list[Rule], bases: dict[int, Rule], drawn: Placed, real: Placed) -> None:
+    """Move each drawn target, in place, to the nearest value allowed. The earlier rule wins."""
+    sizes = np.bincount(real.cells)
     for target, group in groupby(rules, key=lambda rule: rule.target):
-        own = list(group)
-        if bases.get(target) in own:
-            drawn[target] += _base(bases[target], drawn)
-        for rule in reversed(own):
-            limit = binding_limit(rule)
+        values = drawn.columns[target]
+        own = [(rule, rule.limit(drawn.columns), rule.limit(real.columns)) for rule in group]
+        for rule, limit, _ in own:
+            if bases.get(target) is rule:
+                values += np.nan_to_num(_rounded(rule, limit))
+        for rule, limit, real_limit in own:
+            if rule.relation != "==" and len(rule.positions) <= _SIMPLE_BOUND_FEATURES:
+                on_bound = np.bincount(real.cells, real.columns[target] == real_limit) / sizes
+                _settle_on_bound(rule, _rounded(rule, limit), drawn, on_bound)
+        for rule, limit, real_limit in reversed(own):
+            _relax(rule, limit, drawn, rule.error(real.columns, real_limit), real.cells, sizes)
             if rule.relation != ">=":
-                np.fmin(drawn[target], limit, out=drawn[target])
+                np.fmin(values, _rounded(rule, limit), out=values)
             if rule.relation != "<=":
-                np.fmax(drawn[target], limit, out=drawn[target])
+                np.fmax(values, _rounded(rule, limit), out=values)
+
+
+def _settle_on_bound(rule: Rule, limit: Floats, drawn: Placed, on_bound: Floats) -> None:
+    """Put the same share of each cell exactly on the bound as in its real rows, nearest first.
+
+    Only moving the rows that cross it would push the whole distribution one way.
+    """
+    values = drawn.columns[rule.target]
+    room = (values - limit if rule.relation == ">=" else limit - values) / (
+        np.abs(values) + np.abs(limit) + _EXACT
+    )
+    there = np.bincount(drawn.cells, room <= 0, len(on_bound))
+    missing = on_bound * np.bincount(drawn.cells, minlength=len(on_bound)) - there
+    free = np.flatnonzero((room > 0) & (missing >= 1)[drawn.cells])
+    free = free[np.argsort(drawn.cells[free] + room[free] / 2, kind="stable")]
+    cells = drawn.cells[free]
+    moved = free[np.arange(len(free)) - np.searchsorted(cells, cells) + 0.5 < missing[cells]]
+    values[moved] = limit[moved]
+
+
+def _relax(
+    rule: Rule, limit: Floats, drawn: Placed, error: Floats, cells: Integers, sizes: Integers
+) -> None:
+    """Silence `limit` wherever it would bind tighter than it binds the cell's real rows.
+
+    They may miss it by rounding, or be a kind of flow that is known by breaking it.
+    """
+    missed = error > _EXACT
+    loose = np.bincount(cells[missed], minlength=len(sizes)) >= _BREAKERS * sizes
+    if loose.any():
+        allowed = np.zeros(len(sizes))
+        np.maximum.at(allowed, cells[missed], np.minimum(error[missed], rule.tolerance))
+        # A waived equation is broken by every drawn row, and a waived bound only by some.
+        many = _EQUATION_BREAKERS if rule.relation == "==" else _BREAKERS
+        allowed[np.bincount(cells, error > rule.tolerance) >= many * sizes] = np.inf
+        within = rule.error(drawn.columns, limit) <= allowed[drawn.cells]
+        limit[loose[drawn.cells] & within] = np.nan
 
 
 def _rounded(rule: Rule, limit: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Synthetic rows from real ones, by any generator."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,9 +21,10 @@ from forensic_ids.synthesis.settings import (
     libraries,
     require,
 )
-from forensic_ids.synthesis.shares import parts_of
 
 __all__ = ["Synthetic", "generate", "libraries", "synthesize"]
+
+_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -126,20 +128,22 @@ def _draw_copula_tree(
     from forensic_ids.synthesis.coarsening import coarsen
     from forensic_ids.synthesis.copula_tree import automatic_cell_rows, draw_class, fit_shared
 
-    fitting, trying, *drawing = parts_of(progress, [0.3, 0.7, *(counts / counts.sum())])
     tree = fit_shared(train, seed)
-    fitting(1)
     start = settings.cell_rows or automatic_cell_rows(train)
-    values = [train.values[:0]] * len(counts)
-    # The matrices are too small for a second thread to pay.
-    with threadpool_limits(1, "blas"):
-        sizes, tries = coarsen(tree, train, counts.tolist(), start, settings.coarsening_tries, seed)
-        trying(1)
-        for number, count in enumerate(counts):
-            if count:
-                real = train.values[train.classes == number]
-                random = np.random.default_rng([seed, number])
-                values[number] = draw_class(tree, real, number > 0, count, sizes[number], random)
-            drawing[number](1)
-    used = {number: size for number, size in enumerate(sizes) if counts[number]}
-    return _Drawn(values, used, tries, [rule.text for rule in tree.rules])
+
+    def one_class(number: int) -> tuple[Floats, int, list[CoarseningTry]]:
+        count = int(counts[number])
+        size, tries = coarsen(tree, train, number, count, start, settings.coarsening_tries, seed)
+        real, random = train.values[train.classes == number], np.random.default_rng([seed, number])
+        return draw_class(tree, real, number > 0, count, size, random), size, tries
+
+    identities = [rule.text for rule in tree.rules]
+    drawn = _Drawn([train.values[:0]] * len(counts), identities=identities)
+    wanted = np.flatnonzero(counts).tolist()
+    # The matrices are too small for BLAS's own threads to pay, so classes run side by side.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_THREADS) as pool:
+        for number, (values, size, tries) in zip(wanted, pool.map(one_class, wanted), strict=True):
+            drawn.values[number], drawn.cell_rows[number] = values, size
+            drawn.tries.extend(tries)
+            progress(float(counts[: number + 1].sum() / counts.sum()))
+    return drawn
