@@ -238,6 +238,21 @@ def test_odd_values_break_nothing_and_no_flow_is_cited_twice(tmp_path_factory, o
     assert len(records) == len(set(records)) == sum(it.flows for it in found)
 
 
+def test_a_coarse_clock_makes_no_rhythm_of_chance(tmp_path):
+    flows = [flow(t, CLIENT, many_hosts(n)) for n in range(1, 60) for t in at_random(8 * n, 200, n)]
+    assert examined(tmp_path, flows, resolution=60).findings == []
+
+
+def test_a_flood_across_a_clock_minute_is_stated_truly(tmp_path):
+    [found] = examined(
+        tmp_path, [silent(50 + n / 200, fwd_packets=0) for n in range(4000)]
+    ).findings
+    assert found.headline.endswith(
+        f"4,000 flows to TCP port 443 of {SERVER}, all within one minute."
+    )
+    assert any("no packets for 4,000 flows" in remark for remark in found.remarks)
+
+
 def test_thresholds_decide(tmp_path):
     strict = BehaviourSettings(port_scan=PortScanSettings(ports=(200, 400, 800)))
     assert [it.strength for it in examined(tmp_path, scan(), settings=strict).findings] == ["low"]
@@ -257,6 +272,13 @@ def test_a_beacon_is_found_across_the_files_of_a_rotated_log(tmp_path):
     drafts = examined(tmp_path, *(calls[n : n + 4] for n in range(0, 40, 4)))
     [found] = drafts.findings
     assert (found.flows, len(found.exhibits), drafts.overlaps) == (40, 10, [])
+
+
+def test_a_flood_that_runs_over_a_rotation_is_no_overlap(tmp_path):
+    flood = [silent(100 + n / 200, src_port=65_000) for n in range(4000)]
+    long_connection = flow(0, duration=200.0)
+    drafts = examined(tmp_path, flood[:2000], [*flood[2000:], long_connection | {"dst_port": 22}])
+    assert ([it.flows for it in drafts.findings], drafts.overlaps) == ([4000], [])
 
 
 def test_overlapping_exhibits_count_a_flow_once(tmp_path):

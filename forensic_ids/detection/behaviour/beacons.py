@@ -40,10 +40,11 @@ def beacons(store: Store, settings: BehaviourSettings) -> list[Event]:
     housekeeping = set(settings.everyday.housekeeping_udp_ports)
     store.run(f"""
         CREATE OR REPLACE TABLE series AS
-        SELECT {_KEYS}, row_number() OVER (ORDER BY {_KEYS}) AS event, first,
+        SELECT {_KEYS}, row_number() OVER (ORDER BY {_KEYS}) AS event, first, tick,
             sum(flows) OVER (ORDER BY {_KEYS}) // {_FLOWS_AT_ONCE} AS part
         FROM (
-            SELECT {_KEYS}, count(*) AS flows, min(t) AS first FROM unexplained WHERE NOT reply
+            SELECT {_KEYS}, count(*) AS flows, min(t) AS first, max(tick) AS tick
+            FROM unexplained JOIN exhibit USING (exhibit) WHERE NOT reply
             GROUP BY ALL HAVING flows >= {rule.check_ins[0]}
                 AND max(t) - first >= {rule.steady_seconds[0] * SECOND}
         ) JOIN host ON host = dst
@@ -86,7 +87,9 @@ def _steady_series(store: Store, settings: BehaviourSettings) -> Iterator[tuple[
     rule = settings.beacon
     for (part,) in store.rows("SELECT DISTINCT part FROM series ORDER BY part"):
         numbers, series, seconds = _fresh_calls(store, part)
-        found = rhythms(series, seconds, rule.jitter, store.resolution, rule.check_ins[0])
+        ticks = store.rows(f"SELECT tick FROM series WHERE part = {part} ORDER BY event")
+        resolution = np.array(ticks)[:, 0] / SECOND
+        found = rhythms(series, seconds, rule.jitter, resolution, rule.check_ins[0])
         edges = np.searchsorted(series, np.arange(len(numbers) + 1))
         for n in np.flatnonzero((found.cautious >= rule.steady_share[0]) & (found.steady > 0)):
             own = slice(edges[n], edges[n + 1])

@@ -52,8 +52,12 @@ def floods(store: Store, settings: BehaviourSettings) -> list[Event]:
                 count(DISTINCT minute) AS minutes
             FROM found GROUP BY event, dst, protocol
         ), peaks AS (
-            SELECT event, max(flows) AS peak
-            FROM (SELECT event, minute, count(*) AS flows FROM found GROUP BY ALL) GROUP BY event
+            SELECT event, max(flows) AS peak FROM (
+                SELECT event, sum(flows) OVER (
+                    PARTITION BY event ORDER BY second RANGE 59 PRECEDING) AS flows
+                FROM (SELECT event, t // {SECOND} AS second, count(*) AS flows
+                    FROM found GROUP BY ALL)
+            ) GROUP BY event
         ), totals AS (SELECT dst, protocol, sum(flows) AS total FROM load GROUP BY ALL)
         SELECT event, protocol, flows, unserved, routine, crowd, packets, rate, peak, minutes,
             total - sum(flows) OVER target,
@@ -157,7 +161,9 @@ def _of_flows(store: Store, settings: BehaviourSettings, burst: _Burst) -> Event
     if served and surge is not None:
         name = "Rate, against this host's rate at other times (taken as 1 a minute or more)"
         measurements.append(at_least(name, surge, "times", (None, rule.surge, rule.surge)))
-    peak = f", {burst.peak:,} of them in the busiest minute" if timed else ""
+    peak = f", {burst.peak:,} of them within one minute" if timed else ""
+    if timed and burst.peak == burst.flows:
+        peak = ", all within one minute"
     return Event(
         burst.number,
         "flood",

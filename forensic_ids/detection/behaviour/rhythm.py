@@ -13,7 +13,7 @@ from forensic_ids.flows.rows import Floats, Integers
 
 _MERGE_SECONDS = (0.2, 1.5, 10.0, 60.0, 300.0)
 _QUANTILES = (0.5, 0.25)
-_PERIODS_PER_MERGE = 5  # merging leaves no short intervals, which would make chance look steady
+STEPS_PER_PERIOD = 5  # merging or a coarse clock hides short intervals, and chance looks steady
 _MOST_MISSED = 4
 _CAUTION = 3.0  # standard errors
 
@@ -38,12 +38,15 @@ def check_ins(series: Integers, seconds: Floats, merge: float) -> tuple[Integers
 
 
 def rhythms(
-    series: Integers, seconds: Floats, jitter: float, resolution: float, least: float
+    series: Integers, seconds: Floats, jitter: float, resolution: Floats, least: float
 ) -> Rhythms:
-    """`series` counts up from 0, and `seconds` rises within each. It takes `least` check-ins."""
+    """`series` counts up from 0, and `seconds` rises within each. It takes `least` check-ins.
+
+    `resolution` is that of each series' clock.
+    """
     count = int(series[-1]) + 1
     best = np.zeros((6, count))
-    for merge in sorted({max(merge, resolution) for merge in _MERGE_SECONDS}):
+    for merge in _MERGE_SECONDS:
         owner, times = check_ins(series, seconds, merge)
         totals = np.bincount(owner, minlength=count)
         within = (np.diff(owner) == 0) & (totals[owner[1:]] >= least)
@@ -57,12 +60,13 @@ def rhythms(
             period = ordered[np.minimum(place, len(gaps) - 1)]
             ratio = gaps / period[owner]
             beats = np.rint(ratio)
-            near = np.abs(ratio - beats) <= jitter
+            # Less half a tick, or whole ticks would make the window wider than it is said to be.
+            near = np.abs(ratio - beats) <= (jitter - resolution / period / 2)[owner]
             steady = np.bincount(owner[near & (beats == 1)], minlength=count)
             missed = near & (beats > 1) & (beats <= _MOST_MISSED)
             judged = sizes - np.bincount(owner[missed], minlength=count)
             cautious = _lower_bound(steady, np.maximum(judged, 1))
-            cautious[period < _PERIODS_PER_MERGE * merge] = 0
+            cautious[period < STEPS_PER_PERIOD * np.maximum(merge, resolution)] = 0
             reading = np.stack([cautious, period, np.full(count, merge), totals, steady, judged])
             best = np.where(cautious > best[0], reading, best)
     return Rhythms(*best)

@@ -7,12 +7,13 @@ from functools import partial
 from forensic_ids.detection.behaviour.beacons import beacons
 from forensic_ids.detection.behaviour.floods import floods
 from forensic_ids.detection.behaviour.guessing import guessing
+from forensic_ids.detection.behaviour.rhythm import STEPS_PER_PERIOD
 from forensic_ids.detection.behaviour.scans import host_sweeps, port_scans
 from forensic_ids.detection.behaviour.settings import BehaviourSettings
 from forensic_ids.detection.behaviour.uploads import uploads
 from forensic_ids.detection.findings.events import Event
 from forensic_ids.detection.findings.model import KIND_NAMES, STRENGTHS, Unexamined
-from forensic_ids.detection.findings.store import Store
+from forensic_ids.detection.findings.store import TCP, UDP, Store
 from forensic_ids.detection.findings.wording import counted, span
 from forensic_ids.progress import Progress, no_progress
 
@@ -72,17 +73,19 @@ def blind_spots(store: Store) -> list[Unexamined]:
     """What each exhibit lacks for the rules."""
     spots = []
     for exhibit, flows, placed, ports, sizes, replies in store.rows(f"""
-        SELECT exhibit, count(*), count(*) FILTER ({_PLACED}), bool_or(dport >= 0),
+        SELECT exhibit, count(*), count(*) FILTER ({_PLACED}),
+            bool_or(dport >= 0) OR NOT bool_or(protocol IN (-1, {TCP}, {UDP})),
             count(fwd_bytes), count(failed)
         FROM flow GROUP BY exhibit ORDER BY exhibit"""):
         file = store.files[exhibit]
-        coarse = store.resolution
+        coarse = file.summary.time_resolution or 0
         reasons = {
             "Without times, no beacon could be sought and no rate of flows measured.": (
                 store.times == "none"
             ),
             f"Times are only good to {span(coarse)}, so no beacon faster than one in "
-            f"{span(5 * coarse)} could be sought.": coarse > 1 and store.times != "none",
+            f"{span(STEPS_PER_PERIOD * coarse)} could be sought.": coarse > 1
+            and store.times != "none",
             "Without ports, neither port scans nor password guessing could be sought.": not ports,
             "Without byte counts, neither uploads nor password guessing could be sought.": (
                 not sizes

@@ -52,7 +52,7 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
     ports = _by_event(store, _leaders("dport") + " ORDER BY event, place", _port)
     volumes, exhibits, samples = _volumes(store), _exhibits(store), _samples(store)
     plots = draw(store, {n: e.plot for n, e in enumerate(events) if not isinstance(e.plot, Plot)})
-    records = _write_members(store, members_path)
+    records, uncounted = _write_members(store, members_path), _uncounted(store)
 
     findings = []
     for n, flows, first, last, end, protocol, fwd_packets, bwd_packets, chief in store.rows("""
@@ -90,7 +90,7 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
             bwd_packets=bwd_packets,
             volumes=volumes[n],
             measurements=event.measurements,
-            remarks=[*event.remarks, *event.binding_limits],
+            remarks=[*event.remarks, *uncounted[n], *event.binding_limits],
             innocent_explanations=list(event.innocent_explanations),
             technique=event.technique,
             attack_type=event.attack_type,
@@ -195,17 +195,29 @@ def _samples(store: Store) -> dict[int, list[SampleFlow]]:
 
 def _write_members(store: Store, path: Path) -> dict[int, bytes]:
     """Write the records in order, and give a digest of each event's."""
-    columns = store.db.sql(
-        "SELECT event::INTEGER AS event, id FROM cited ORDER BY ALL"
-    ).fetchnumpy()
-    events, ids = np.asarray(columns["event"]), np.asarray(columns["id"])
     names = pa.array([file.evidence for file in store.files])
+    digests: dict[int, Any] = defaultdict(hashlib.sha256)
+    ordered = store.db.execute("SELECT event, id FROM cited ORDER BY ALL").to_arrow_reader(BATCH)
     with pq.ParquetWriter(path, MEMBERS, compression="zstd") as writer:
-        for start in range(0, len(ids), 8 * BATCH):
-            part = slice(start, start + 8 * BATCH)
-            exhibits, records = np.divmod(ids[part], 1 << RECORD_BITS)
-            finding = pa.array(events[part]).cast(pa.string())
-            writer.write_table(pa.table([finding, names.take(exhibits), records], schema=MEMBERS))
-    ids &= (1 << RECORD_BITS) - 1
-    parts = np.split(ids.astype("<i8", copy=False), np.flatnonzero(np.diff(events)) + 1)
-    return {n: hashlib.sha256(part.data).digest() for n, part in enumerate(parts)}
+        for batch in ordered:
+            events = batch["event"].to_numpy()
+            exhibits, records = np.divmod(batch["id"].to_numpy(), 1 << RECORD_BITS)
+            columns = [batch["event"].cast(pa.string()), names.take(exhibits), records]
+            writer.write_table(pa.table(columns, schema=MEMBERS))
+            starts = np.flatnonzero(np.diff(events, prepend=-1))
+            for event, own in zip(events[starts], np.split(records, starts[1:]), strict=True):
+                digests[int(event)].update(own.astype("<i8").tobytes())
+    return {event: digest.digest() for event, digest in digests.items()}
+
+
+def _uncounted(store: Store) -> dict[int, list[str]]:
+    return _by_event(
+        store,
+        """SELECT event, count(*) FILTER (coalesce(fwd_packets, 0) = 0
+                AND coalesce(bwd_packets, 0) = 0) AS empty
+           FROM cited GROUP BY event HAVING empty > 0 AND count(fwd_packets) > 0""",
+        lambda flows: (
+            f"The source counts no packets for {counted(flows, 'flow')} here, so the totals of "
+            "packets and bytes are too low."
+        ),
+    )

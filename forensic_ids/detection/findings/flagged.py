@@ -26,8 +26,8 @@ def malicious_flows(scores: Path) -> pa.Table:
             cited = pc.and_not(malicious, batch["learned"]).fill_null(False)
             columns = {
                 "position": np.arange(offset, offset + len(batch)),
-                "score": batch["score"].cast(pa.float64()),
-                "attack_type": batch["attack_type"].cast(pa.string()),
+                "score": batch["score"],
+                "attack_type": batch["attack_type"].cast(pa.string()).dictionary_encode(),
             }
             parts.append(pa.table(columns).filter(cited))
             offset += len(batch)

@@ -79,20 +79,22 @@ SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, exhibit, t,
 FROM plain
 """
 
+# A run of equal flows that goes on past the end of one file is no repeat of that file.
 _REPEATS = """
 CREATE TABLE repeated AS
 WITH twice AS (
-    SELECT id, exhibit, t, min(exhibit) OVER (
-        PARTITION BY src, dst, sport, dport, protocol ORDER BY t
-        RANGE BETWEEN {near} PRECEDING AND {near} FOLLOWING) AS other
+    SELECT id, exhibit, t, min(exhibit) OVER near AS other, count(*) OVER near AS alike
     FROM flow SEMI JOIN (
         SELECT hash(src, dst, sport, dport) AS key FROM flow
         WHERE src >= 0 AND exhibit IN (SELECT a FROM concurrent UNION SELECT b FROM concurrent)
         GROUP BY key HAVING min(exhibit) < max(exhibit)
     ) ON key = hash(src, dst, sport, dport)
     WHERE t IS NOT NULL
+    WINDOW near AS (PARTITION BY src, dst, sport, dport, protocol ORDER BY t
+        RANGE BETWEEN {near} PRECEDING AND {near} FOLLOWING)
 )
-SELECT id, exhibit, other FROM twice SEMI JOIN concurrent ON a = other AND b = exhibit
+SELECT id, exhibit, other FROM twice JOIN concurrent ON a = other AND b = exhibit
+WHERE t BETWEEN first AND last OR alike = 2
 """
 
 
@@ -178,6 +180,7 @@ def open_store(
             "exhibit",
             exhibit=range(len(files)),
             basis=[bases.index(basis) for basis in bases],
+            tick=[round((file.summary.time_resolution or 0) * SECOND) for file in files],
             headers=[{"payload": 6, "frame": 78}.get(basis or "", 60) for basis in bases],
         )
         db.register("arriving", _stream(files, _ADDRESSES, selection))
@@ -216,7 +219,8 @@ def _stream(
                     added = [pa.nulls(len(batch), field.type) for field in scored]
                 else:
                     batch = batch.take(positions[low:high] - start)
-                    added = [chosen[name][low:high].combine_chunks() for name in scored.names]
+                    part = chosen.slice(low, high - low).select(scored.names).cast(scored)
+                    added = [column.combine_chunks() for column in part.columns]
                 t = batch[clock].cast(pa.int64())
                 if file.summary.times == "none":
                     t = pa.array(np.zeros(len(batch), np.int64))
@@ -235,7 +239,8 @@ def drop_repeats(store: Store, seconds: float) -> list[Overlap]:
     store.run("""
         CREATE TABLE concurrent AS
         WITH span AS (SELECT exhibit, min(t) AS first, max(t) AS last FROM flow GROUP BY exhibit)
-        SELECT x.exhibit AS a, y.exhibit AS b FROM span x JOIN span y ON x.exhibit < y.exhibit
+        SELECT x.exhibit AS a, y.exhibit AS b, x.first, x.last
+        FROM span x JOIN span y ON x.exhibit < y.exhibit
             AND (x.first < y.last AND y.first < x.last OR x.first = y.first)""")
     store.run(_REPEATS.format(near=round(max(seconds, store.resolution) * SECOND)))
     store.run("DELETE FROM flow WHERE id IN (SELECT id FROM repeated)")
