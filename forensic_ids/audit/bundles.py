@@ -2,6 +2,7 @@
 
 import hashlib
 import ipaddress
+import os
 import re
 import shutil
 import stat
@@ -123,7 +124,9 @@ def _manifest(hashes: Mapping[str, str]) -> bytes:
 
 
 def is_bag(folder: Path) -> bool:
-    return (folder / "bagit.txt").exists() or (folder / CONTENTS).exists()
+    """A bundle that has lost one of its files is still a bundle, and a damaged one."""
+    marks = ("bagit.txt", CONTENTS, f"{PAYLOAD}/{store.LEDGER}")
+    return sum(os.path.lexists(folder / mark) for mark in marks) > 1
 
 
 def open_bag(bag: Path) -> tuple[Contents, Identity, list[str]]:

@@ -56,13 +56,19 @@ def open_signed(path: Path) -> SignedFile:
         return _open_pdf(path.name, content)
     if _OPENING.encode() in content or signature_path(path).is_file():
         return _open_html(path, content)
-    if content.lstrip().startswith(b"{") and (b"payloadType" in content or b"keyid" in content):
+    if _is_checkpoint(content):
         head, signer = open_document(content, CHECKPOINT_TYPE, Head)
         envelope = msgspec.json.decode(content, type=Envelope)
         return SignedFile(
             path.name, "checkpoint", head, signer, True, envelope.timestamp, envelope.payload
         )
     raise UsageError(f"{path} is not a case, bundle, report or checkpoint that fids wrote.")
+
+
+def _is_checkpoint(content: bytes) -> bool:
+    """Even a damaged one; but an exported ledger, whose envelopes have no certificates, is none."""
+    marks = (CHECKPOINT_TYPE.encode(), b'"certificates"', b'"payloadType"')
+    return content.lstrip().startswith(b"{") and sum(mark in content for mark in marks) > 1
 
 
 def _open_html(path: Path, content: bytes) -> SignedFile:

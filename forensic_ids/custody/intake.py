@@ -70,9 +70,13 @@ def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
         elif path.resolve().is_relative_to(case):
             raise UsageError(f"{path} is a folder of the case itself. Name the files to add.")
         else:
+            own = {case: "the case itself", home.user_home().resolve(): "the folder of keys"}
+            own = {place: what for place, what in own.items() if path.resolve() in place.parents}
+            skipped += [
+                Taken(files.as_text(at), "skipped", reason=what) for at, what in own.items()
+            ]
             for found in sorted(found for found, _ in files.walk(path)):
-                real = found.parent.resolve()
-                if real.is_relative_to(case) or real.is_relative_to(home.user_home().resolve()):
+                if any(found.parent.resolve().is_relative_to(place) for place in own):
                     continue
                 if found.is_file():
                     sources.append(found)

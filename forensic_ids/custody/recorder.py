@@ -290,10 +290,14 @@ def _finish_moves(workspace: Workspace, entries: Iterable[Entry]) -> None:
     for entry in entries:
         for file in entry.outputs.values():
             relative = workspace.stored_path(file, entry)
-            if relative and (source := workspace.locate(relative)) == staged / relative:
-                target = workspace.root / relative
-                if not workspace.is_plain(source) or target.resolve() != target:
-                    raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
+            if relative is None or not os.path.lexists(source := staged / relative):
+                continue
+            target = workspace.root / relative
+            if not workspace.is_plain(source) or target.resolve() != target:
+                raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
+            if target.exists():
+                workspace.checked_path(file)  # or the staged file may be the only true one
+            else:
                 files.move(source, target)
                 moved.append(target.parent)
     files.sync_all(moved, workspace.root)

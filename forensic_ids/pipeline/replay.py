@@ -14,6 +14,7 @@ from forensic_ids.audit.provenance import unfounded
 from forensic_ids.audit.results import Check, Match, StepReplay, counted, judged
 from forensic_ids.audit.signatures import open_signed
 from forensic_ids.audit.trust import against_checkpoint
+from forensic_ids.custody.copying import read_source
 from forensic_ids.custody.runner import execute
 from forensic_ids.custody.steps import Step
 from forensic_ids.custody.versions import present_versions
@@ -98,6 +99,16 @@ class _Replay:
         else:
             self.problems.append(f"{text}, on the same versions.")
 
+    def receipt(self, entry: Entry) -> None:
+        """Reports print these for other tools' records, and verification rests on SHA-256 alone."""
+        try:
+            reading = read_source(self._paths(entry.outputs)["exhibit"], None)
+        except (NotPossibleError, KeyError):
+            return  # each step that needs the file says that it is not here
+        for name, value in {"size": reading.size, **reading.hashes}.items():
+            if entry.parameters.get(name, value) != value:
+                self.problems.append(f"{_named(entry)} gives its exhibit a wrong {name}.")
+
     def analysis(self, entry: Entry) -> None:
         unreplayed = {step.seq for step in self.steps if step.not_replayed}
         producers = self.workspace.chain().producers
@@ -143,6 +154,8 @@ def replay(
     for entry in workspace.entries():
         if entry.step_version is not None:
             run.step(entry, steps.get(entry.action))
+        elif entry.action == Action.ADD:
+            run.receipt(entry)
         elif entry.action == Action.ANALYSIS:
             run.analysis(entry)
         elif entry.action == Action.REPORT:

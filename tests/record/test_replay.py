@@ -84,6 +84,13 @@ def test_an_unknown_step_is_named(counted, unknown):
     assert "Entry 4" in replayed(counted, 3)["unchecked"][0]
 
 
+def test_an_invented_md5(counted):
+    edited = statements(counted)
+    edited[1]["predicate"]["parameters"]["md5"] = "0" * 32
+    rewrite(counted, edited)
+    assert "a wrong md5" in replayed(counted, 1)["problems"][0]
+
+
 def test_parameters_are_untrusted(counted):
     edit(counted, parameters={"letter": ["x"], "run": "anything"})
     assert "cannot have run as recorded" in replayed(counted, 1)["problems"][0]

@@ -72,8 +72,10 @@ def test_a_changed_pdf(pdf, change):
     fids("verify", pdf, exits=1)
 
 
-def test_a_file_that_fids_did_not_write(case):
-    assert "not a case" in fids("verify", case / "case.toml", exits=2).output
+def test_a_file_of_another_kind_is_not_called_changed(case):
+    fids("export", "ledger", "-o", case / "ledger.jsonl", "--case", case)
+    for name in ("case.toml", "ledger.jsonl", "ledger.sqlite", "evidence"):
+        assert "not a case" in fids("verify", case / name, exits=2).output
 
 
 def test_a_checkpoint_timestamped_from_an_address(case, tmp_path, authority):
