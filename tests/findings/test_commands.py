@@ -84,6 +84,23 @@ def test_a_findings_packets_are_its_own(simulated, tmp_path):
     assert Case(case).entries()[-1].parameters["sha256"] == made["sha256"]
 
 
+@pytest.mark.parametrize("kind", ["pcap", "pcapng"])
+def test_packets_come_from_every_file_of_a_rotated_capture(tmp_path, kind):
+    if not shutil.which("editcap"):
+        pytest.skip("editcap is not installed")
+    simulate_capture(tmp_path / "whole.pcap", seed=3, attacks=["beacon"], hosts=2)
+    (parts := tmp_path / "parts").mkdir()
+    subprocess.run(
+        ["editcap", "-F", kind, "-i1800", tmp_path / "whole.pcap", parts / "p"], check=True
+    )
+    case = new_case(tmp_path / "case", parts)
+    finding, cut = analyse(case)["beacon"], tmp_path / f"cut.{kind}"
+    fids("export", "packets", finding["id"], "-o", cut, "--case", case)
+    told = subprocess.run(["capinfos", "-TMrc", cut], capture_output=True, check=True).stdout
+    assert len(finding["exhibits"]) > 1
+    assert int(told.split()[-1]) == finding["fwd_packets"] + finding["bwd_packets"]
+
+
 def test_the_exports_agree_with_the_findings(simulated, tmp_path):
     case, _, found = simulated
     for kind, name in (("findings", "f.csv"), ("findings", "f.json"), ("timeline", "t.jsonl")):

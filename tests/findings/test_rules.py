@@ -1,15 +1,19 @@
 """Each attack in its variants, and the ordinary traffic that resembles it."""
 
 import itertools
+import os
 import random
 from datetime import timedelta
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forensic_ids.detection.behaviour.settings import BehaviourSettings, PortScanSettings
+from forensic_ids.detection.findings.drafting import by_behaviour
+from forensic_ids.progress import no_progress
 from tests.findings.traffic import (
     CLIENT,
     OUTSIDE,
@@ -17,6 +21,7 @@ from tests.findings.traffic import (
     beacon,
     examined,
     flow,
+    flow_file,
     lookup,
     office,
     refused,
@@ -290,6 +295,21 @@ def test_overlapping_exhibits_count_a_flow_once(tmp_path):
         ("E002", "E001", 40)
     ]
     assert drafts.traffic[0].flows == 120
+
+
+def test_outputs_do_not_depend_on_the_threads(tmp_path, monkeypatch):
+    file = flow_file(tmp_path / "flows.parquet", scan(ports=range(1, 2001)) + beacon())
+    many = pa.concat_tables([pq.read_table(file.path)] * 150)
+    pq.write_table(many.set_column(0, "record", pa.array(range(1, len(many) + 1))), file.path)
+
+    def outputs(threads):
+        monkeypatch.setattr(os, "cpu_count", lambda: threads)
+        members, roles = tmp_path / "members.parquet", {"E001": "questioned"}
+        drafts = by_behaviour([file], roles, BehaviourSettings(), members, tmp_path, no_progress)
+        assert sum(it.flows for it in drafts.findings) == len(many)
+        return drafts, members.read_bytes()
+
+    assert outputs(1) == outputs(4)
 
 
 def test_the_overview_adds_up(tmp_path):

@@ -23,7 +23,7 @@ from forensic_ids.detection.findings.model import (
     Volume,
 )
 from forensic_ids.detection.findings.plots import draw
-from forensic_ids.detection.findings.store import BATCH, RECORD_BITS, SECOND, Store
+from forensic_ids.detection.findings.store import RECORD_BITS, SECOND, Store
 from forensic_ids.detection.findings.wording import counted, protocol_name
 from forensic_ids.documents import to_json
 
@@ -197,9 +197,8 @@ def _write_members(store: Store, path: Path) -> dict[int, bytes]:
     """Write the records in order, and give a digest of each event's."""
     names = pa.array([file.evidence for file in store.files])
     digests: dict[int, Any] = defaultdict(hashlib.sha256)
-    ordered = store.db.execute("SELECT event, id FROM cited ORDER BY ALL").to_arrow_reader(BATCH)
     with pq.ParquetWriter(path, MEMBERS, compression="zstd") as writer:
-        for batch in ordered:
+        for batch in store.batches("SELECT event, id FROM cited ORDER BY ALL"):
             events = batch["event"].to_numpy()
             exhibits, records = np.divmod(batch["id"].to_numpy(), 1 << RECORD_BITS)
             columns = [batch["event"].cast(pa.string()), names.take(exhibits), records]

@@ -129,6 +129,17 @@ class Store:
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.db.execute(sql).fetchall()
 
+    def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
+        """Equal batches: the engine's own vary from run to run, and would show in a file."""
+        reader = pa.RecordBatchReader.from_stream(self.db.sql(sql))
+        held = reader.schema.empty_table()
+        for batch in reader:
+            held = pa.concat_tables([held, pa.table(batch)])
+            while len(held) >= BATCH:
+                yield from held[:BATCH].combine_chunks().to_batches()
+                held = held[BATCH:]
+        yield from filter(len, held.combine_chunks().to_batches())
+
     def put(self, name: str, **columns: Any) -> None:
         """Make a table of whole numbers."""
         arrays = {key: np.asarray(values, np.int64) for key, values in columns.items()}
