@@ -51,7 +51,7 @@ def _boosted(values: Floats, targets: Integers, classes: int) -> Scorer:
     if classes == 2:
         booster = boost(values, targets, 100, max_depth=6, eta=0.1)
     else:  # each round grows one tree for each class, so there are fewer and longer steps
-        several = {"objective": "multi:softprob", "num_class": classes}
+        several: dict[str, Any] = {"objective": "multi:softprob", "num_class": classes}
         booster = boost(values, targets, 30, max_depth=6, eta=0.3, **several)
     return lambda rows: predict(booster, rows)
 

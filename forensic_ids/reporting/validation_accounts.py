@@ -14,7 +14,7 @@ from forensic_ids.detection.study.records import (
     Treatment,
 )
 from forensic_ids.pipeline.validation_results import Validation
-from forensic_ids.reporting.words import ABSENT, count, decimal, listing, percent, ranges
+from forensic_ids.reporting.words import ABSENT, count, decimal, listing, percent
 from forensic_ids.synthesis.account import Auc
 
 CLASSIFIER_NAMES = {
@@ -81,9 +81,9 @@ def scope(result: Validation) -> str:
     )
     if design.rows < design.distinct_rows:
         text += "; the sample favours small classes"
-    repeated = f"seed {result.seeds[0]}"
-    if len(result.seeds) > 1:
-        repeated = f"each of the seeds {ranges(result.seeds)}"
+    repeated = (
+        f"{'seed' if len(result.seeds) == 1 else 'each of the seeds'} {listing(result.seeds)}"
+    )
     return (
         f"{text}. They were cut into {size.folds} folds with {repeated}, and the generator, "
         f"{result.synthesizer}, was fitted anew to the training side of each. Every test row is "
@@ -119,9 +119,9 @@ def conclusions(result: Validation) -> Iterator[str]:
         f"of {change(synthetic.against_real)}."
     )
     yield (
-        "Adding synthetic rows to the real ones "
+        "Mixing synthetic rows with the real ones "
         + _choose(mixed.against_real, "helped", "did harm", "did not help measurably")
-        + f": a change of {change(mixed.against_real)}."
+        + f": binary F1-macro changed by {change(mixed.against_real)}."
     )
     if study.growth:
         yield _growth(study.growth)
@@ -133,6 +133,8 @@ def conclusions(result: Validation) -> Iterator[str]:
     if study.by_exhibit:
         worst = max(study.by_exhibit, key=_worst_rate)
         yield f"With {worst.subject} left out, the worst of the exhibits tried, {_errors(worst)}."
+    if not result.canaries.passed:
+        yield "The generator failed the canary test: its rows can give away an unusual flow."
 
 
 def fidelity(result: Validation) -> str:
@@ -158,9 +160,9 @@ def fidelity(result: Validation) -> str:
 def canaries(result: Validation) -> str:
     test = result.canaries
     return (
-        f"The generator was fitted again with {count(test.planted)} made-up rows, the canaries, "
-        f"among the real ones. It reproduced {count(test.reproduced)} of them, and "
-        f"{count(test.unplanted_reproduced)} of as many that were not planted. Nearness to its "
+        f"The generator {result.synthesizer} was fitted again with {count(test.planted)} made-up "
+        f"rows, the canaries, among the real ones. It reproduced {count(test.reproduced)} of them, "
+        f"and {count(test.unplanted_reproduced)} of as many that were not planted. Nearness to its "
         f"rows told the two kinds apart with an AUC of {auc(test.auc)}. "
         + (
             "It passed this test, which does not make its rows anonymous."
@@ -172,7 +174,10 @@ def canaries(result: Validation) -> str:
 
 def omissions(result: Validation) -> Iterator[str]:
     for each in result.study.design.omitted:
-        yield f"Not done: {each.part}, because {each.reason.replace('`', '')}."
+        yield f"Not done: {each.part}, because {each.reason}."
+    if (counts := result.settings.sample_counts) and not result.study.sample_counts:
+        fewest = count(min(counts), "training row")
+        yield f"Not done: recall against sample count, because no attack class has {fewest}."
 
 
 def _choose(difference: Difference | None, above: str, below: str, neither: str) -> str:
@@ -188,17 +193,17 @@ def _growth(runs: list[Growth]) -> str:
         return "The rare classes have too few rows to show whether growing them helps."
     helped = [(it, gain) for it, gain in gains if gain.low > 0]
     harmed = sum(gain.high < 0 for _, gain in gains)
-    harm = f", and {count(harmed)} did measurable harm" if harmed else ""
-    if not helped:
-        return (
-            f"Augmenting the rare classes did not help: none of the {len(gains)} ways tried raised "
-            f"their mean F1, {spread(untreated.f1)}, measurably{harm}."
-        )
-    best, gain = max(helped, key=lambda pair: pair[1].mean)
+    best, gain = max(helped or gains, key=lambda pair: pair[1].mean)
+    outcome = (
+        f"helped in {len(helped)} of the {len(gains)} ways tried"
+        if helped
+        else f"did not help measurably in any of the {len(gains)} ways tried"
+    )
+    harm = f", and did measurable harm in {harmed}" if harmed else ""
     return (
-        f"Of {len(gains)} ways to augment the rare classes, {len(helped)} raised their mean F1, "
-        f"{spread(untreated.f1)}, measurably{harm}. The best was {treatment(best.treatment)}: "
-        f"{change(gain, 3)}. Among so many, one can pass by chance."
+        f"Augmenting the rare classes {outcome}{harm}. Their mean F1 was {spread(untreated.f1)}; "
+        f"the best way ({treatment(best.treatment)}) changed it by {change(gain, 3)}."
+        + (" The best of many is partly luck." if helped else "")
     )
 
 
@@ -206,13 +211,13 @@ def _new_attacks(shifts: list[Shift]) -> str:
     rates = {it.subject: it.synthetic.missed_new.value for it in shifts}
     shares = {name: share for name, share in rates.items() if share is not None}
     mostly = [name for name, share in shares.items() if share > _MOSTLY]
+    extremes = dict.fromkeys(percent(pick(shares.values(), default=None)) for pick in (min, max))
     text = (
-        "When an attack class was left out of training, the detector missed between "
-        f"{percent(min(shares.values(), default=None))} and "
-        f"{percent(max(shares.values(), default=None))} of its rows"
+        "When an attack class was left out of training, the detector missed "
+        f"{' to '.join(extremes)} of its rows"
     )
     if mostly:
-        text += f", and most of them for {len(mostly)} of {len(shares)} classes: {listing(mostly)}"
+        text += f", and over half for {len(mostly)} of {len(shares)} classes: {listing(mostly)}"
     return (
         f"{text}. A flow that is not flagged may be an attack of a kind that the reference lacks."
     )

@@ -35,8 +35,8 @@ def design_study(
 
     def largest(part: str, count: int) -> slice:
         if count > most_left_out:
-            reason = f"`most_left_out` limits it to the largest {most_left_out} of {count}"
-            omitted.append(Omission(part + (", in part" if most_left_out else ""), reason))
+            rest = f"{part}, for the smallest {count - most_left_out} of {count}"
+            omitted.append(Omission(rest, f"the setting most_left_out is {most_left_out}"))
         return slice(most_left_out)
 
     rare = sorted(at for at in attacks if distinct[at] < rare_share * len(rows))

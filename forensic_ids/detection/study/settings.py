@@ -18,7 +18,7 @@ class ValidationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True
     repeats: Annotated[int, msgspec.Meta(ge=1, le=50)] = 2
     max_rows: Annotated[int, msgspec.Meta(ge=500)] = 20_000
     classifiers: tuple[ClassifierName, ...] = CLASSIFIERS
-    classifier_rows: Annotated[int, msgspec.Meta(ge=100, le=100_000)] = 3_000
+    classifier_rows: Annotated[int, msgspec.Meta(ge=100, le=100_000)] = 2_000
     trial_rows: Annotated[int, msgspec.Meta(ge=200)] = 5_000
     trial_classifier: ClassifierName = "xgboost"
     generators: tuple[str, ...] = ("cluster", *RESAMPLERS)

@@ -19,8 +19,8 @@ _HELD_OUT_SHARE = 0.2
 
 
 def of_class(rows: Rows, number: int, seed: int) -> Flags:
-    """The whole class, and a part of the others on which to count false alarms."""
-    return (rows.classes == number) | held_out(rows, _HELD_OUT_SHARE, seed)
+    """The whole class, and a part of the benign rows on which to count false alarms."""
+    return np.where(rows.is_attack, rows.classes == number, held_out(rows, _HELD_OUT_SHARE, seed))
 
 
 def of_exhibit(origins: pa.Table, exhibit: str) -> Flags:

@@ -32,7 +32,7 @@ def thinned(rows: Rows, cap: int, seed: int) -> Rows:
     if len(rows) <= cap:
         return rows
     counts = rows.class_counts()
-    equal_part = int(cap * _SHARE_DIVIDED_EQUALLY) // np.count_nonzero(counts)
+    equal_part = int(cap * _SHARE_DIVIDED_EQUALLY) // int(np.count_nonzero(counts))
     least = np.minimum(counts, max(equal_part, 1))
     spare = max(cap - int(least.sum()), 0)
     return sample_classes(rows, least + apportion(spare, counts - least), seed)

@@ -30,7 +30,7 @@ from forensic_ids.synthesis.fidelity_records import (
 _SIDES = (("real", DARK), ("synthetic", WARM))
 _SHADES = LinearSegmentedColormap.from_list("signed", [WARM, "#ffffff", DARK])
 _LEVELS = 5
-_LOADINGS = 6
+_LOADINGS = 5
 
 
 def _short(text: str, width: int) -> str:
@@ -168,7 +168,8 @@ def _cells(plot: Axes, matrix: Floats, inches: float) -> None:
     levels = np.rint(np.clip(matrix, -1, 1) * _LEVELS)
     for level in np.unique(levels[levels != 0]):
         rows, edges = np.nonzero(np.diff(levels == level, prepend=False, append=False))
-        strokes = _strokes(edges[::2] * 1.0, rows[::2] * 1.0, (edges[1::2] - edges[::2]) * 1.0)
+        starts, ends = edges.astype(np.float64).reshape(-1, 2).T
+        strokes = _strokes(starts, rows[::2].astype(np.float64), ends - starts)
         colour, width = _SHADES(level / _LEVELS / 2 + 0.5), 72 * inches / len(matrix)
         plot.plot(*strokes, color=colour, lw=width, solid_capstyle="butt", snap=False)
     plot.set(xlim=(0, matrix.shape[1]), ylim=(len(matrix) - 0.5, -0.5))
