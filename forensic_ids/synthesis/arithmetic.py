@@ -118,12 +118,14 @@ def _gaps(name: str, total: str, count: str) -> Iterator[str]:
     yield f"{name}_min == 0 if {count} < 1"
     yield f"{name}_min <= {total} / {count} if {count} > 0"
     yield f"{name}_min == {total} if {count} == 1"
+    yield f"{name}_max <= {total}"
+    yield f"{name}_max >= {name}_min"
     yield f"{name}_max >= {total} / {count} if {count} > 1"
     yield f"{name}_max >= ({total} - {name}_min) / ({count} - 1) if {count} > 1"
     yield f"{name}_max <= {total} - ({count} - 1) * {name}_min if {count} > 1"
     yield f"{name}_max == {total} if {count} < 2"
-    yield from _mean(name, total, count)
     yield from _mean_within_extremes(name)
+    yield from _mean(name, total, count)
     yield from _spread(name, count)
 
 

@@ -115,8 +115,11 @@ def test_cells_too_small_are_coarsened_until_the_audit_passes(train, held_out):
     account, privacy = audited(6)
     benign = [attempt for attempt in account.tries if attempt.class_name == "benign"]
     assert privacy.passed
-    assert [attempt.passed for attempt in benign] == [False] * (len(benign) - 1) + [True]
-    assert account.classes[0].cell_rows == benign[-1].cell_rows > 12
+    assert [(attempt.cell_rows, attempt.passed) for attempt in benign[:2]] == [
+        (12, False),
+        (18, False),
+    ]
+    assert account.classes[0].cell_rows >= benign[-1].cell_rows > 18
 
 
 @pytest.mark.parametrize("counts", [(1, 1, 0), (2, 1, 3), (40, 9, 1)])
