@@ -8,13 +8,18 @@ from pathlib import Path
 
 from forensic_ids.custody import files
 from forensic_ids.custody.exhibits import deleted_copies
-from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace
+from forensic_ids.custody.workspace import LOCK, STAGED, WORK, State, Workspace
 from forensic_ids.errors import IntegrityError
 from forensic_ids.ledger import store
 from forensic_ids.ledger.chain import Chain
 from forensic_ids.ledger.entries import RECORD_FOLDERS, Entry, RecordedFile
 
 _LITTER = {".ds_store", "thumbs.db", "desktop.ini", ".directory"}
+_FAULTS = {
+    "changed": "Changed: {name} (recorded with SHA-256 {sha256}).",
+    "not plain": "Changed: {name} is a link, or no plain file.",
+    "missing": "Missing: {name} (entry {seq}).",
+}
 _MOST_THREADS = 8
 _LARGE = 2**17
 
@@ -46,35 +51,33 @@ def take_inventory(
     found = Inventory()
     rest = dict(listing)
     deleted = deleted_copies(chain.entries)
-    to_hash: list[tuple[RecordedFile, Path, str]] = []
+    held: dict[RecordedFile, str] = {}
     in_place: dict[RecordedFile, Entry] = {}
     for file, entry in chain.producers.items():
         if file.path in withheld:
             continue
-        relative = _stored_path(workspace, file, entry, listing)
-        if relative is None:
-            if file not in deleted:
-                in_place[file] = entry
-            continue
+        if (relative := _stored_path(workspace, file, entry, listing)) is not None:
+            held[file] = relative
+        elif file not in deleted:
+            in_place[file] = entry
+    for (file, relative), outcome in zip(held.items(), _inspect_all(workspace, held), strict=True):
+        rest.pop(relative, None)
         shown = files.as_text(relative)
-        if rest.pop(relative, False):
-            to_hash.append((file, workspace.root / relative, shown))
+        if isinstance(outcome, OSError):
+            found.unchecked.append(f"{shown} could not be read: {outcome.strerror}.")
             continue
-        path = workspace.locate(relative)
-        staged = path is not None and path != workspace.root / relative
-        if path is None and file in deleted:
+        state, path = outcome
+        if state == "missing" and file in deleted:
             found.remarks.append(f"{shown} was deleted on disposal, by entry {deleted[file]}.")
-        elif path is None:
-            found.problems.append(f"Missing: {shown} (entry {entry.seq}).")
-        elif not workspace.is_plain(path):
-            found.problems.append(f"Changed: {shown} is a link, or no plain file.")
+        elif state != "sound":
+            seq = chain.producers[file].seq
+            found.problems.append(_FAULTS[state].format(name=shown, seq=seq, sha256=file.sha256))
         else:
-            to_hash.append((file, path, shown))
-            if staged:
+            found.matched += 1
+            if relative not in listing and path != workspace.root / relative:
                 rest.pop(f"{STAGED}/{relative}", None)
                 found.remarks.append(f"{shown} is still in {STAGED}; the next command moves it.")
-    to_hash += _find_in_place(workspace, in_place, elsewhere, found)
-    _compare_hashes(workspace, to_hash, found)
+    _check_in_place(workspace, in_place, elsewhere, found)
     _sort_the_rest(workspace.root, rest, found)
     return found
 
@@ -89,60 +92,52 @@ def _stored_path(
         return next((path for path in listing if path.startswith(folder)), file.path)
 
 
-def _find_in_place(
+def _check_in_place(
     workspace: Workspace,
     wanted: Mapping[RecordedFile, Entry],
     elsewhere: Iterable[Path],
     found: Inventory,
-) -> list[tuple[RecordedFile, Path, str]]:
+) -> None:
     """Look only where the verifier says, or this machine remembers: never where the case says."""
     sizes = [entry.parameters.get("size") for entry in wanted.values()]
     workspace.places |= files.by_hash(elsewhere, sizes) if wanted else {}
-    located = []
     for file in wanted:
-        exhibit = file.path.split("/")[1]
-        if place := workspace.place_of(file):
-            located.append((file, place, f"{exhibit}, kept at {files.as_text(place)}"))
-        else:
+        exhibit, place = file.path.split("/")[1], workspace.place_of(file)
+        if place is None:
             found.unchecked.append(
                 f"{exhibit} is kept outside the case, and no file with its hash was found. "
                 "Say where it is with --evidence PATH."
             )
-    return located
+        elif file.sha256 in workspace.places or workspace.matches(file, place):
+            found.matched += 1
+        else:
+            name = f"{exhibit}, kept at {files.as_text(place)}"
+            found.problems.append(_FAULTS["changed"].format(name=name, sha256=file.sha256))
 
 
-def _compare_hashes(
-    workspace: Workspace, wanted: list[tuple[RecordedFile, Path, str]], found: Inventory
-) -> None:
-    def compare(file: RecordedFile, path: Path, shown: str) -> bool | OSError:
+def _inspect_all(
+    workspace: Workspace, held: Mapping[RecordedFile, str]
+) -> list[tuple[State, Path] | OSError]:
+    def inspect(file: RecordedFile, relative: str) -> tuple[State, Path] | OSError:
         try:
-            try:
-                return workspace.matches(file, path)
-            except FileNotFoundError:  # it was staged, and a running command has moved it since
-                return workspace.matches(
-                    file, Path(str(path).replace(f"{os.sep}{Path(STAGED)}", ""))
-                )
+            return workspace.inspect(file, relative)
         except OSError as error:
             return error
 
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         outcomes = [
-            pool.submit(compare, *each) if _is_large(each[1]) else compare(*each) for each in wanted
+            pool.submit(inspect, file, relative)
+            if _is_large(f"{workspace.root}/{relative}")
+            else inspect(file, relative)
+            for file, relative in held.items()
         ]
-    for (file, _, shown), pending in zip(wanted, outcomes, strict=True):
-        outcome = pending.result() if isinstance(pending, Future) else pending
-        if isinstance(outcome, OSError):
-            found.unchecked.append(f"{shown} could not be read: {outcome.strerror}.")
-        elif outcome:
-            found.matched += 1
-        else:
-            found.problems.append(f"Changed: {shown} (recorded with SHA-256 {file.sha256}).")
+    return [each.result() if isinstance(each, Future) else each for each in outcomes]
 
 
-def _is_large(path: Path) -> bool:
+def _is_large(path: str) -> bool:
     """Whether hashing it takes longer than handing it to a thread."""
     try:
-        return path.stat().st_size > _LARGE
+        return os.lstat(path).st_size > _LARGE
     except OSError:
         return False
 

@@ -49,12 +49,10 @@ def dispose(
     workspace = recorder.workspace
     if delete and (outside := [exhibit.id for exhibit in exhibits if exhibit.in_place]):
         raise UsageError(f"{outside[0]} is kept outside the case, where fids deletes nothing.")
-    producers = workspace.chain().producers
     copies = [
         workspace.checked_path(each.file)  # so that a changed exhibit cannot vanish unnoticed
         for each in (exhibits if delete else ())
-        if not each.deleted
-        or workspace.locate(str(workspace.stored_path(each.file, producers[each.file])))
+        if not each.deleted or any(workspace.root.glob(f"evidence/{each.id}/*"))
     ]
     entry = stated(recorder, Action.DISPOSE, words, exhibits, deleted=delete)
     for path in copies:

@@ -202,7 +202,7 @@ class Intake:
         relative = workspace.stored_path(file, self.held[file.sha256])
         if relative is None:
             home.remember_place(file.sha256, source.resolve())
-        elif copy and workspace.locate(relative) is None:
+        elif copy and workspace.inspect(file, relative)[0] == "missing":
             self.recorder.check_free(relative)
             files.make_read_only(copy)
             files.move(copy, workspace.root / relative)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from forensic_ids.custody import files
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from forensic_ids.custody.recorder import Recorder
 
 T = TypeVar("T")
+State = Literal["sound", "changed", "missing", "not plain"]
 
 WORK = ".work"
 STAGED = f"{WORK}/staged"
@@ -41,6 +42,14 @@ def is_case(folder: Path) -> bool:
     """A case that has lost its ledger is still a case, and a damaged one."""
     return os.path.lexists(folder / store.LEDGER) or (
         (folder / "case.toml").is_file() and (folder / "evidence").is_dir()
+    )
+
+
+def _not_as_recorded(name: str, state: State) -> IntegrityError:
+    fault = {"changed": "has changed since it was recorded", "not plain": "is not a plain file"}
+    return IntegrityError(
+        f"{files.as_text(name)} {fault.get(state, 'is missing')}. "
+        "Restore it from a copy; `fids verify` lists all that is wrong."
     )
 
 
@@ -138,11 +147,10 @@ class Workspace:
             return file.path
         if producer.parameters.get("in_place") and not self.bundled:
             return None
-        receipt = producer.outputs[PRIVATE]
-        quoted = read_private(self._checked_at(receipt, receipt.path), _StoredName).stored_as
+        quoted = self.private(producer, _StoredName).stored_as
         name = os.fsdecode(unquote_to_bytes(quoted))
         if name in ("", "..") or Path(name).name != name or "\0" in name:
-            raise IntegrityError(f"{receipt.path} gives no file name for {file.path}.")
+            raise IntegrityError(f"Entry {producer.seq} gives no file name for {file.path}.")
         return f"{folder}/{'exhibit' if self.bundled and not files.is_portable(name) else name}"
 
     def place_of(self, file: RecordedFile) -> Path | None:
@@ -164,12 +172,6 @@ class Workspace:
             self._checked[file] = identity
         return True
 
-    def locate(self, relative: str) -> Path | None:
-        """The file in its place, or staged by a command that has not moved it yet."""
-        placed = self.root / relative
-        # The second look at its place is for a file that was moved between the first two.
-        return next(filter(os.path.lexists, (placed, self.root / STAGED / relative, placed)), None)
-
     def checked_path(self, file: RecordedFile) -> Path:
         """The file's path, once its content is known to have the recorded hash."""
         producer = self._chain.producers.get(file) or self.chain().producers.get(file)
@@ -183,27 +185,40 @@ class Workspace:
                 f"{exhibit} is kept outside the case, and is not where it was last seen. "
                 f"Say where it is with `fids evidence locate {exhibit} PATH`."
             )
-        return self._check(file, place, str(place))
+        if not self.matches(file, place):
+            raise _not_as_recorded(str(place), "changed")
+        return place
 
     def private(self, entry: Entry, kind: type[T]) -> T:
         """The content of the entry's salted artifact."""
-        return read_private(self.checked_path(entry.outputs[PRIVATE]), kind)
+        file = entry.outputs[PRIVATE]
+        try:
+            return read_private(self._checked_at(file, file.path), kind)
+        except FileNotFoundError:  # it was staged, and a running command has moved it since
+            return read_private(self._checked_at(file, file.path), kind)
+
+    def inspect(self, file: RecordedFile, relative: str) -> tuple[State, Path]:
+        """How the file is: in its place, or staged by a command that has not moved it yet."""
+        placed = self.root / relative
+        if not os.path.lexists(placed):
+            staged = self.root / STAGED / relative
+            state = self._state(file, staged)
+            if state == "sound" or not os.path.lexists(placed):  # or it was moved meanwhile
+                return state, staged
+        return self._state(file, placed), placed
+
+    def _state(self, file: RecordedFile, path: Path) -> State:
+        try:
+            if not self.is_plain(path):
+                return "not plain" if os.path.lexists(path) else "missing"
+            return "sound" if self.matches(file, path) else "changed"
+        except FileNotFoundError:
+            return "missing"
 
     def _checked_at(self, file: RecordedFile, relative: str) -> Path:
-        path = self.locate(relative)
-        if path is None or not self.is_plain(path):
-            raise IntegrityError(
-                f"{relative} is missing, or is not a plain file. "
-                "Restore it from a copy; `fids verify` lists all that is wrong."
-            )
-        return self._check(file, path, relative)
-
-    def _check(self, file: RecordedFile, path: Path, shown: str) -> Path:
-        if not self.matches(file, path):
-            raise IntegrityError(
-                f"{files.as_text(shown)} has changed since it was recorded. "
-                "Restore it from a copy; `fids verify` lists all that is wrong."
-            )
+        state, path = self.inspect(file, relative)
+        if state != "sound":
+            raise _not_as_recorded(relative, state)
         return path
 
     def work_folder(self) -> Path:
