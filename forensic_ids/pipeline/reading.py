@@ -30,15 +30,7 @@ def _options(exhibit: Exhibit, settings: Settings, expected: tuple[str, ...]) ->
     stated = msgspec.structs.asdict(exhibit.statements)
     shared = {name: stated[name] for name in ReadOptions.__struct_fields__ if name in stated}
     columns = settings.columns.get("all", {}) | settings.columns.get(exhibit.id, {})
-    options = ReadOptions(
-        **shared,
-        columns=columns,
-        **(
-            {"expected_features": expected}
-            if expected and "expected_features" in ReadOptions.__struct_fields__
-            else {}
-        ),
-    )
+    options = ReadOptions(**shared, columns=columns, expected_features=expected)
     check_options(options)
     return options
 

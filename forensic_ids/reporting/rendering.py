@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import logging
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from markupsafe import Markup
 from forensic_ids.detection.findings.model import KIND_NAMES, Finding
 from forensic_ids.detection.findings.wording import protocol_name
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.explanation.records import SHAP_UNIT
+from forensic_ids.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.reporting import accounts, words
 from forensic_ids.reporting.model import Report, leading_events
@@ -50,7 +51,9 @@ def render_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update({function.__name__: function for function in _FILTERS})
+    environment.filters.update(
+        {function.__name__: function for function in (*_FILTERS, contrasting)}
+    )
     drawings = (
         *(explanations.waterfall, explanations.importance, explanations.beeswarm),
         *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
@@ -94,6 +97,16 @@ def _visible(value: Any) -> Any:
     return "".join(
         c if c.isprintable() or c in kept else c.encode("unicode_escape").decode() for c in value
     )
+
+
+def contrasting(studies: list[CaseStudy]) -> list[CaseStudy]:
+    """The three to draw: password guessing, a scan and denial of service, as far as there are."""
+    ranked = sorted(studies, key=lambda study: -study.real_rows)
+    kinds = (
+        next((it for it in ranked if re.search(pattern, it.attack_class, re.I)), None)
+        for pattern in ("brute|patator|guess", "scan|recon", "dos|flood")
+    )
+    return list({it.attack_class: it for it in (*kinds, *ranked) if it}.values())[:3]
 
 
 def _timelines(findings: list[Finding]) -> list[list[Finding]]:
