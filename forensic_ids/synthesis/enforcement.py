@@ -10,6 +10,7 @@ from forensic_ids.synthesis.rules import Rule
 
 _EXACT = 1e-6
 _BREAKERS = 0.05
+_FEWEST_BREAKERS = 3
 _EQUATION_BREAKERS = 0.3
 _BITS_SAVED = 1
 _SIMPLE_BOUND_FEATURES = 3
@@ -93,7 +94,8 @@ def _relax(
     They may miss it by rounding, or be a kind of flow that is known by breaking it.
     """
     missed = error > _EXACT
-    loose = np.bincount(cells[missed], minlength=len(sizes)) >= _BREAKERS * sizes
+    enough = np.maximum(_BREAKERS * sizes, np.minimum(_FEWEST_BREAKERS, sizes))
+    loose = np.bincount(cells[missed], minlength=len(sizes)) >= enough
     if loose.any():
         allowed = np.zeros(len(sizes))
         np.maximum.at(allowed, cells[missed], np.minimum(error[missed], rule.tolerance))

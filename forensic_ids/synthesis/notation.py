@@ -28,16 +28,18 @@ def shorten_like(real: Floats, drawn: Floats) -> None:
     """Cut large values to three digits, in place, in the features where a spreadsheet did so.
 
     Both arrays have one row for each feature. All features share one threshold, so the order
-    between them is kept.
+    between them is kept. Where most features have long values, the short ones are chance.
     """
     evidence = np.zeros((len(_SHORT_FROM), len(real)), np.int64)
+    against = np.zeros(len(_SHORT_FROM), np.int64)
     for position, column in enumerate(real):
         large = np.unique(column[(column >= _SHORT_FROM[0]) & (column < _POWERS[-1])])
         longest = large[large != _three_digits(large)].max(initial=0)
         from_there = len(large) - np.searchsorted(large, _SHORT_FROM)
         evidence[:, position] = np.where(longest < _SHORT_FROM, from_there, 0)
+        against += longest >= _SHORT_FROM
     best = evidence.sum(axis=1).argmax()
-    if evidence[best].max() >= _EVIDENCE:
+    if evidence[best].max() >= _EVIDENCE and np.count_nonzero(evidence[best]) >= against[best]:
         for position in np.flatnonzero(evidence[best]).tolist():
             large = drawn[position] >= _SHORT_FROM[best]
             drawn[position, large] = _three_digits(drawn[position, large])

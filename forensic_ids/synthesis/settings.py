@@ -61,6 +61,15 @@ def device(name: str) -> str:
     return best_device()
 
 
+def require_device(name: str, recorded: str) -> None:
+    """Rows made on one kind of device are not those made on another."""
+    if (here := device(name)) != recorded:
+        raise NotPossibleError(
+            f"The {name} synthesizer was run on {recorded}, and would run on {here} here. "
+            "Use a machine like the examiner's; an empty CUDA_VISIBLE_DEVICES hides a GPU."
+        )
+
+
 def epochs_of(name: str, settings: SynthesisSettings) -> int | None:
     """None for a generator that is not trained in epochs."""
     return (settings.epochs or _EPOCHS[name]) if name in _EPOCHS else None

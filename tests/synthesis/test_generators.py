@@ -75,6 +75,12 @@ def test_without_the_extra_the_error_names_the_install_command(name, train, monk
         synthesize(train, SynthesisSettings(name), 0)
 
 
+def test_rows_recorded_on_another_device_are_not_remade():
+    settings_module.require_device("copula-tree", "cpu")
+    with pytest.raises(NotPossibleError, match="run on cuda, and would run on cpu"):
+        settings_module.require_device("copula-tree", "cuda")
+
+
 @pytest.mark.parametrize("name", [pytest.param("cgan", marks=needs_sdv)])
 def test_the_gan_learns_where_its_class_lies(name):
     train = narrow((300, 0, 256))
