@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.flows.logs import lines
+from forensic_ids.flows.logs import delimited, lines
 from forensic_ids.flows.reading import original_records
 from forensic_ids.flows.table import ReadOptions
 from tests.tables import samples
@@ -80,6 +80,7 @@ def test_a_damaged_log_is_accounted_for(read, tmp_path, monkeypatch, name):
     for seed in range(ROUNDS):
         chance = random.Random(f"{name} {seed}")
         monkeypatch.setattr(lines, "BLOCK_BYTES", chance.choice([600, 1 << 16]))
+        monkeypatch.setattr(delimited, "MANY_NUMBERS", chance.choice([0, 10**9]))
         content = damaged(gzip.compress(sound, mtime=0) if seed % 6 == 5 else sound, chance)
         found = read(content, timezone="Europe/Berlin")
         if found.summary.flows:

@@ -26,6 +26,8 @@ from forensic_ids.flows.logs.source import (
     unique_names,
 )
 
+MANY_NUMBERS = 70_000_000  # from here on, the compiled scan saves more time than it takes to load
+
 _MAX_TEXT_COLUMNS = 4
 _TYPES = {
     "number": pa.float64(),
@@ -47,6 +49,7 @@ class Delimited:
 
     def __init__(self, path: Path, head: text.Block) -> None:
         self._path = path
+        self._expected_lines = head.line_count / head.share
         top = head.lines()[:SAMPLE_RECORDS].to_pylist()
         self.layout = find_layout([line.rstrip("\r\n") for line in top])
         self.names = list(self.layout.names)
@@ -130,7 +133,8 @@ class Delimited:
         if layout.spaced_labels:
             data = data.replace(b"   ", layout.separator.encode())
         try:
-            columns = self._read(pa.py_buffer(data), layout, wanted)
+            columns = self._scan(data, block.line_count, layout, wanted)
+            columns = columns or self._read(pa.py_buffer(data), layout, wanted)
         except pa.ArrowInvalid:
             return None
         numeric = [column for column in columns.values() if column.type == pa.float64()]
@@ -157,6 +161,16 @@ class Delimited:
                     wanted = {**wanted, layout.names[int(found[1])]: "text"}
         columns = self._read(data, layout, dict.fromkeys(wanted, "text"))
         return Chunk(numbers[keep], columns, skips)
+
+    def _scan(
+        self, data: bytearray, lines: int, layout: Layout, wanted: Mapping[str, Storage]
+    ) -> dict[str, pa.Array] | None:
+        numbers = self._expected_lines * [*wanted.values()].count("number")
+        if numbers < MANY_NUMBERS or self.decimal_mark == "," or b'"' in data:
+            return None
+        from forensic_ids.flows.logs.scanning import scan
+
+        return scan(data, lines, layout.separator, layout.names, wanted)
 
     def _read(
         self, data: pa.Buffer, layout: Layout, wanted: Mapping[str, Storage]

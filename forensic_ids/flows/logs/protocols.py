@@ -28,4 +28,7 @@ NUMBERS = {
 
 
 def portless(protocol: Floats) -> Flags:
-    return ~np.any([np.isnan(protocol), *(protocol == number for number in _WITH_PORTS)], axis=0)
+    found: Flags = ~np.isnan(protocol)
+    for number in _WITH_PORTS:
+        found &= protocol != number
+    return found

@@ -41,7 +41,7 @@ def read_log(
         if informed == plan or not passes_left:
             break
         plan = informed
-    notes = []
+    notes: list[str] = []
     if plan.dialect.joining:
         from forensic_ids.flows.logs.joining import join_records
 

@@ -161,7 +161,8 @@ def _as_epoch(cells: pa.Array, mark: str | None, epoch: bool) -> Floats:
         return np.rint(values * SECOND)
     values = np.where((values < 1e20) & (values >= (0 if epoch else 1e8)), values, np.nan)
     scale = np.select([values < 1e11, values < 1e14, values < 1e17], [SECOND, 1e3, 1], 1e-3)
-    return np.rint(values * scale)
+    microseconds: Floats = np.rint(values * scale)
+    return microseconds
 
 
 def _precision(written: Floats) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from forensic_ids.flows.table import ByteBasis
 Kind = Literal[
     "number", "category", "text", "address", "port", "protocol", "time", "label", "unread"
 ]
-Values = Floats | Categories | pa.Array
+Values: TypeAlias = "Floats | Categories | pa.Array"
 
 
 @dataclass(frozen=True)
