@@ -283,7 +283,8 @@ def _measures(values: dict[str, Values], plan: Plan) -> dict[str, Values]:
         keys[f"{side}_packets"] = plan.key_for(f"{side}_packets")
         keys[f"{side}_bytes"] = plan.bytes_key(plan.byte_basis, side)
     found = {n: values.get(feature_column(key or "")) for n, key in keys.items()}
-    return {n: v / SECOND if n == "duration" else v for n, v in found.items() if v is not None}
+    numeric = {name: v for name, v in found.items() if isinstance(v, np.ndarray)}
+    return {name: v / SECOND if name == "duration" else v for name, v in numeric.items()}
 
 
 def _drop_impossible(values: dict[str, Values], chunk: Chunk, tally: Tally) -> None:

@@ -15,7 +15,7 @@ from forensic_ids.flows.table import ByteBasis
 Kind = Literal[
     "number", "category", "text", "address", "port", "protocol", "time", "label", "unread"
 ]
-Values: TypeAlias = "Floats | Categories | pa.Array"
+Values: TypeAlias = Floats | Categories | pa.Array
 
 
 @dataclass(frozen=True)
