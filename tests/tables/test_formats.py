@@ -131,8 +131,9 @@ def test_cicflowmeter_outcomes(read):
         assert read(table(rows))["outcome"] == ["answered", "rejected", "unanswered", "partial"]
 
 
-def test_a_negative_duration_stays_a_feature_but_is_no_fact(read):
-    found = read(table([CIC_ROW | {"Flow Duration": -1}]))
+@pytest.mark.parametrize("written", ["-1", "−1", "(1)", "1-"])
+def test_a_negative_duration_stays_a_feature_but_is_no_fact(read, written):
+    found = read(table([CIC_ROW | {"Flow Duration": written}]))
     assert (found["duration"], found.table["f.duration"].to_pylist()) == ([None], [-1])
     assert found.says("Negative or endless durations")
 

@@ -5,10 +5,16 @@ import subprocess
 
 import pytest
 
+from forensic_ids.flows.logs import joining
 from tests.tables.samples import VPC, eve_event, json_lines, nfdump_row, table
 
 CLIENT, SERVER = "10.0.0.1:40000", "10.0.0.2:80"
 FOOTER = "Summary\nflows,bytes,packets,avg_bps,avg_pps,avg_bpp\n2,360,6,0,0,60\n"
+
+
+@pytest.fixture(autouse=True)
+def _short_spans(monkeypatch):
+    monkeypatch.setattr(joining, "_SPAN", 4)
 
 
 def test_a_reply_is_joined_even_if_it_is_logged_first(read):

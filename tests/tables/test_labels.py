@@ -15,7 +15,19 @@ def labelled(**columns):
     ("name", "spellings"),
     [
         ("benign", ["BENIGN", " Benign ", "normal.", "Normal", "0", "0.0", "BenignTraffic"]),
-        (None, ["", "-", "NeedManualLabel", "No Label", "Background", "flow=Background-UDP"]),
+        (
+            None,
+            [
+                "",
+                "-",
+                "NeedManualLabel",
+                "No Label",
+                "Background",
+                "flow=Background-UDP",
+                "BENI",
+                "<b>Benign",
+            ],
+        ),
         ("Web Attack - XSS", ["Web Attack � XSS", "Web Attack ï¿½ XSS", "web attack – xss"]),
         ("Backdoor", ["Backdoor", " Backdoors", "BACKDOOR"]),
         ("DoS Hulk", ["DoS Hulk", "DoS attacks-Hulk", "DoS Hulk - Attempted"]),

@@ -95,6 +95,8 @@ def _number(cell: str, mark: str | None) -> float:
     cell = normalize("NFKC", cell).lower().replace("−", "-").removeprefix("'")
     if re.fullmatch("0x[0-9a-f]{1,15}", cell):
         return int(cell, 16)
+    if negative := re.fullmatch(r"\((\d.*)\)|(\d.*)-", cell):  # as in a spreadsheet's accounts
+        cell = "-" + (negative[1] or negative[2])
     group = {".": ",", ",": ".", None: "," if cell.count(",") > 1 else ""}[mark]
     if grouped := re.match(rf"[-+]?[1-9]\d{{0,2}}([{group} '’]\d{{3}})+(?!\d)", cell):
         cell = re.sub(r"[^-\d]", "", grouped[0]) + cell[grouped.end() :]

@@ -17,6 +17,8 @@ from forensic_ids.flows.table import feature_column
 
 REPLY_SLACK_SECONDS = 5
 
+_MEMORY = "2GB"
+_SPAN = 500_000
 _TCP_TRIES = 7
 _GROUP_ROWS = 1 << 16
 _ENDS = """
@@ -60,6 +62,13 @@ FROM (
 )
 GROUP BY run, CASE WHEN run_size > 2 THEN (began, ended) END
 HAVING count(*) = 2 AND sum(upward::INTEGER) = 1 AND max(_blocked) = 0;
+
+CREATE TEMP TABLE flows AS
+SELECT least(record, reply) AS first, record AS opening, reply,
+    reply IS NULL AND two_way AS unsure, two_way IS NOT NULL AS placed
+FROM (SELECT record FROM unjoined ANTI JOIN pairs ON record = reply)
+LEFT JOIN pairs ON record = opening
+LEFT JOIN places USING (record);
 """
 
 
@@ -68,7 +77,8 @@ def join_records(
 ) -> tuple[int, list[str]]:
     """Returns the number of flows, and notes on what was done."""
     settings: dict[str, str | bool | int | float | list[str]] = {
-        "memory_limit": "1500MB",
+        "memory_limit": _MEMORY,
+        "threads": min(pa.cpu_count(), 4),  # each needs memory of its own
         "temp_directory": str(scratch / "joining"),
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -96,8 +106,12 @@ def _regrouped(parts: Iterator[pa.Table], schema: pa.Schema) -> Iterator[pa.Tabl
 
 
 def _rows(database: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.Table]:
-    for batch in pa.RecordBatchReader.from_stream(database.sql(query)):
-        yield pa.Table.from_batches([batch])
+    """Whole rows are too wide to sort at once, so the query takes one span of records at a time."""
+    [(last,)] = database.sql("SELECT coalesce(max(record), 0) FROM unjoined").fetchall()
+    for first in range(1, last + 1, _SPAN):
+        span = query.replace("$span", f"{first} AND {first + _SPAN - 1}")
+        for batch in pa.RecordBatchReader.from_stream(database.sql(span)):
+            yield pa.Table.from_batches([batch])
 
 
 def _count(database: duckdb.DuckDBPyConnection, rows: str) -> int:
@@ -119,7 +133,7 @@ def _join_replies(
         epoch_us(a.clock) + round(a.duration * 1e6), epoch_us(b.clock) + round(b.duration * 1e6)
     ) - epoch_us(least(a.clock, b.clock)) END"""
     changes = {
-        "record": "least(a.record, b.record)",
+        "record": "first",
         "last_record": "CASE WHEN b.record IS NOT NULL THEN greatest(a.record, b.record) END",
         "duration": f"round({span}) / 1e6",
         feature_column(plan.key_for("duration") or ""): f"round({span})",
@@ -133,13 +147,13 @@ def _join_replies(
             changes[name.format("bwd")] = f'coalesce(b."{forward}", a."{name.format("bwd")}")'
     query = f"""
         SELECT a.* REPLACE ({_replacements(changes, schema)}), b._flags AS _reply_flags,
-            (b.record IS NULL AND places.two_way)::DOUBLE AS _unsure,
-            (places.record IS NOT NULL)::DOUBLE AS _placed
-        FROM (SELECT * FROM unjoined ANTI JOIN pairs ON record = reply) a
-        LEFT JOIN pairs ON a.record = opening
-        LEFT JOIN unjoined b ON b.record = reply
-        LEFT JOIN places ON places.record = a.record
-        ORDER BY least(a.record, b.record)
+            unsure::DOUBLE AS _unsure, placed::DOUBLE AS _placed
+        FROM (FROM flows WHERE first BETWEEN $span)
+        JOIN unjoined a ON a.record = opening
+        LEFT JOIN (
+            FROM unjoined SEMI JOIN (FROM flows WHERE first BETWEEN $span) ON record = reply
+        ) b ON b.record = reply
+        ORDER BY first
     """
     pairs = _count(database, "pairs")
     unsure = _count(database, "places WHERE two_way") - 2 * pairs
@@ -206,7 +220,7 @@ def _join_alerts(
     query = f"""
         SELECT events.* REPLACE ({_replacements(changes, schema)})
         FROM events LEFT JOIN alerted USING (_flow)
-        WHERE _is_alert = 0 OR record IN (FROM unlogged)
+        WHERE record BETWEEN $span AND (_is_alert = 0 OR record IN (FROM unlogged))
         ORDER BY record
     """
     notes = []

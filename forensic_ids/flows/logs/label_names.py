@@ -66,7 +66,7 @@ class Meaning:
 
 
 def _repaired(text: str) -> str:
-    return normalize("NFKC", re.sub(_DAMAGED_DASH, " ", text)).lower()
+    return normalize("NFKC", re.sub(_DAMAGED_DASH, " ", normalize("NFC", text))).lower()
 
 
 def _letters(text: str) -> str:
@@ -100,6 +100,8 @@ def meaning_of(written: str) -> Meaning:
         return Meaning("unlabelled", None)
     if plain in ("0", "false", "no") or re.fullmatch(_BENIGN, plain):
         return Meaning("benign", BENIGN)
+    if any(word.startswith(plain) for word in ("benign", "normal")):  # the file was cut here
+        return Meaning("unlabelled", None)
     if plain == "1" or re.fullmatch(_ANY_ATTACK, plain):
         return Meaning("attack", ATTACK)
     if re.fullmatch(r"-?\d+", plain):
@@ -111,7 +113,7 @@ def meaning_of(written: str) -> Meaning:
         return Meaning("benign", BENIGN)
     name = " ".join(_ACRONYMS.get(word, word.capitalize()) for word in words)
     known = "c&c" in words or re.search(_ATTACK_WORDS, plain)
-    if known and words[0] in ("no", "non", "not"):
+    if "benign" in plain or (known and words[0] in ("no", "non", "not")):
         return Meaning("unlabelled", None)
     return Meaning("attack" if known else "unknown", name)
 
