@@ -20,10 +20,13 @@ from forensic_ids.synthesis.shares import apportion
 
 _CELL_ROWS = 120
 _CELL_ROWS_PER_FEATURE = 1.3
+_SMALL_REFERENCE = 4_500
+_MOST_CAUTION = 1.5
 _RANK_UNIT = 4096
 _COMMON_IN_CELL_ROWS = 8
 _ROWS_PER_KNOT_STEP = 100
 _EXPOSED_CLASS = 500
+_EXPOSED_KNOT_STEP = 2
 _LONE_EXTREMES = 2
 _FEWEST_FOR_CAPPING = 50
 _PROBE_ROWS = 100
@@ -61,8 +64,12 @@ def fit_shared(train: Rows, seed: int) -> CopulaTree:
 
 
 def automatic_cell_rows(train: Rows) -> int:
-    """A correlation among many features memorises its rows unless they outnumber the features."""
-    return max(_CELL_ROWS, round(_CELL_ROWS_PER_FEATURE * train.values.shape[1]))
+    """A correlation among many features memorises its rows unless they outnumber the features.
+
+    In a small reference a trial run can pass by luck, so the cells start larger.
+    """
+    caution = float(np.clip(_SMALL_REFERENCE / len(train), 1, _MOST_CAUTION))
+    return round(caution * max(_CELL_ROWS, _CELL_ROWS_PER_FEATURE * train.values.shape[1]))
 
 
 def draw_class(
@@ -130,7 +137,9 @@ def _columns(values: Floats, repeats: Integers, coded: Flags, cell_rows: int) ->
             # A lone extreme would show through any value drawn near it.
             inner = [_LONE_EXTREMES, repeats.sum() - 1 - _LONE_EXTREMES]
             column.clip(*levels[np.searchsorted(np.cumsum(flows), inner, "right")], out=column)
-    knot_step = max(1, cell_rows // _ROWS_PER_KNOT_STEP) + 2 * (len(repeats) < _EXPOSED_CLASS)
+    knot_step = max(1, cell_rows // _ROWS_PER_KNOT_STEP)
+    if len(repeats) < _EXPOSED_CLASS:
+        knot_step += _EXPOSED_KNOT_STEP
     return _Columns(values, ranks, common, knot_step)
 
 

@@ -35,7 +35,7 @@ class _Finder:
             return False
         if any(other.target == rule.target and other.fixes_target for other in self.rules):
             return False
-        if share_obeying(rule, self.columns, if_silent=0) < needed:
+        if _share_obeying(rule, self.columns) < needed:
             return False
         self.rules.append(rule)
         return True
@@ -96,7 +96,7 @@ def _equations(finder: _Finder, target: int, others: list[int]) -> Iterator[str]
     wanted, inputs = probes[target], probes[others]
 
     def fits(values: Floats, probe: int | slice = slice(None), rounding: float = 0) -> Flags:
-        return np.isclose(values, wanted[probe], _SEARCH_SLACK, rounding)
+        return np.asarray(np.isclose(values, wanted[probe], _SEARCH_SLACK, rounding))
 
     for power, written in ((1, ""), (2, " ** 2")):
         for one in np.flatnonzero(fits(inputs**power).all(axis=1)):
@@ -124,11 +124,11 @@ def _bounds(columns: Floats, target: int, others: list[int]) -> Iterator[str]:
                 yield f"c{target} {relation} c{others[one]}"
 
 
-def share_obeying(rule: Rule, columns: Floats, if_silent: float = 1) -> float:
-    """The share among the rows of which the rule speaks."""
+def _share_obeying(rule: Rule, columns: Floats) -> float:
+    """The share among the rows of which the rule speaks; 0 if it speaks of none."""
     limit = rule.limit(columns)
     spoken = np.count_nonzero(~np.isnan(limit))
-    return 1 - np.count_nonzero(rule.broken(columns, limit)) / spoken if spoken else if_silent
+    return 1 - np.count_nonzero(rule.broken(columns, limit)) / spoken if spoken else 0
 
 
 def obeys_all(rules: list[Rule], values: Floats) -> Flags:
