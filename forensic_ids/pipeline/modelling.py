@@ -21,7 +21,7 @@ from forensic_ids.flows.table import ReadSummary
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.planning import ModelPlan, Plan
 from forensic_ids.pipeline.settings import Settings
-from forensic_ids.synthesis.settings import SynthesisSettings, device, libraries
+from forensic_ids.synthesis.settings import SynthesisSettings, device, libraries, require_device
 
 TABLES = ("numpy", "pyarrow")
 BOOSTING = (*TABLES, "xgboost")
@@ -77,6 +77,7 @@ def _prepare(job: Job[Preparing]) -> None:
 def _synthesize(job: Job[Synthesizing]) -> None:
     from forensic_ids.synthesis.synthesize import synthesize
 
+    require_device(job.parameters.settings.synthesizer, job.parameters.device)
     train = real_rows(job.inputs, "train.parquet")
     made = synthesize(train, job.parameters.settings, job.parameters.seed, job.progress)
     write_rows(job.out / "synthetic.parquet", made.rows)
