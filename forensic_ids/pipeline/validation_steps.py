@@ -21,7 +21,7 @@ from forensic_ids.explanation.records import GlobalExplanation
 from forensic_ids.flows.rows import Rows, read_rows, write_rows
 from forensic_ids.flows.table import ReadSummary
 from forensic_ids.pipeline.modelling import BOOSTING, Seeded, real_rows
-from forensic_ids.synthesis.settings import SynthesisSettings
+from forensic_ids.synthesis.settings import SynthesisSettings, require_device
 
 T = TypeVar("T")
 
@@ -38,6 +38,11 @@ class Designing(Seeded, frozen=True):
 class Generating(Seeded, frozen=True):
     synthesis: SynthesisSettings
     device: str
+
+    def generator(self) -> SynthesisSettings:
+        """The settings, provided that the generator would run on the recorded device here."""
+        require_device(self.synthesis.synthesizer, self.device)
+        return self.synthesis
 
 
 class OnFold(Generating, frozen=True):
@@ -115,7 +120,7 @@ def _fold(job: Job[Comparing]) -> None:
     from forensic_ids.detection.study.scenarios import run_fold
 
     it = job.parameters
-    models = (it.synthesis, it.detector, it.classifiers, it.classifier_rows)
+    models = (it.generator(), it.detector, it.classifiers, it.classifier_rows)
     write_json(job.out / RESULT, run_fold(_split(job), *models, it.seed, job.progress))
 
 
@@ -125,7 +130,7 @@ def _try_generator(job: Job[Trying]) -> None:
 
     it = job.parameters
     split = _split(job, it.trial_rows)
-    made = synthesize(split.train, it.synthesis, it.seed, job.progress)
+    made = synthesize(split.train, it.generator(), it.seed, job.progress)
     write_json(job.out / RESULT, try_generator(split, made, it.detector, it.seed))
 
 
@@ -134,7 +139,7 @@ def _grow(job: Job[Growing]) -> None:
 
     it = job.parameters
     split = _split(job, it.trial_rows)
-    runs = grow_rare_classes(split, it.rare, it.treatments, it.synthesis, it.classifier, it.seed)
+    runs = grow_rare_classes(split, it.rare, it.treatments, it.generator(), it.classifier, it.seed)
     write_json(job.out / RESULT, runs)
 
 
@@ -143,7 +148,7 @@ def _count(job: Job[Counting]) -> None:
 
     it, split = job.parameters, _split(job)
     benign = int(thinned(split.train, it.trial_rows, it.seed).class_counts()[0])
-    runs = vary_sample_count(split, it.counts, benign, it.synthesis, it.classifier, it.seed)
+    runs = vary_sample_count(split, it.counts, benign, it.generator(), it.classifier, it.seed)
     write_json(job.out / RESULT, runs)
 
 
@@ -161,7 +166,7 @@ def _shift(job: Job[Shifting]) -> None:
             subject, is_test = it.exhibit, shifts.of_exhibit(origins, it.exhibit)
         else:
             subject, (rows, is_test) = "latest rows", shifts.latest(rows, origins)
-    models = (it.max_rows, it.synthesis, it.detector, it.seed)
+    models = (it.max_rows, it.generator(), it.detector, it.seed)
     write_json(job.out / RESULT, shifts.measure_shift(subject, rows, is_test, *models))
 
 
@@ -202,7 +207,7 @@ def _plant(job: Job[Generating]) -> None:
     from forensic_ids.synthesis.canaries import plant_canaries
 
     train, it = real_rows(job.inputs, "train.parquet"), job.parameters
-    write_json(job.out / RESULT, plant_canaries(train, it.synthesis, it.seed))
+    write_json(job.out / RESULT, plant_canaries(train, it.generator(), it.seed))
 
 
 def _gather(job: Job[Gathering]) -> None:
