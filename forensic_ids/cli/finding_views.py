@@ -38,7 +38,7 @@ def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = (
                 it.strength,
                 it.kind,
                 _exhibits(it),
-                moment(it.first),
+                moment(it.first, it.first_written),
                 it.headline + decided.get(it.id, ""),
             )
             for it in findings
@@ -89,7 +89,9 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         return ", ".join(filter(None, (sent and f"{sent} sent", back and f"{back} received")))
 
     first, last = finding.first, finding.last
-    later = f", {span((last - first).total_seconds())} later" if first and last else ""
+    later = ""
+    if first and last and finding.times == "utc":
+        later = f", {span((last - first).total_seconds())} later"
     packets = (
         None if it is None else f"{it:,}" for it in (finding.fwd_packets, finding.bwd_packets)
     )
@@ -97,8 +99,8 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         ("From", some([it.ip for it in finding.leading_sources], finding.source_count)),
         ("To", some([it.ip for it in finding.leading_destinations], finding.destination_count)),
         ("Ports", some([str(it.port) for it in finding.leading_ports], finding.port_count)),
-        ("First flow", moment(first) or "no time is given"),
-        ("Last flow", f"{moment(last)}{later}" if last != first else ""),
+        ("First flow", moment(first, finding.first_written) or "no time is given"),
+        ("Last flow", f"{moment(last, finding.last_written)}{later}" if last != first else ""),
         ("Packets", both_ways(*packets)),
     ]
     for volume in finding.volumes:
@@ -116,7 +118,9 @@ def _record(flow: "SampleFlow") -> tuple[object, ...]:
 
     return (
         f"{flow.evidence}:{flow.record}",
-        flow.time and flow.time.replace(tzinfo=None).isoformat(" ", "milliseconds"),
+        flow.time.isoformat(" ", "milliseconds").replace("+00:00", "Z")
+        if flow.time and flow.time.tzinfo
+        else flow.time_written,
         end(flow.src_ip, flow.src_port),
         end(flow.dst_ip, flow.dst_port),
         protocol_name(flow.protocol) or None,

@@ -90,7 +90,7 @@ def _lead(
 
     def headline(who: Parties) -> str:
         why = "".join(f", most of all for its {names[at]}" for at in telling[:1])
-        return f"One flow from {who.source} to {who.service} is unusual in its exhibit{why}."
+        return f"Flow {who.flow}{who.route} is unusual in its exhibit{why}."
 
     return Event(
         position,

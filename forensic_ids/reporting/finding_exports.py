@@ -63,7 +63,7 @@ def _row(finding: Finding, review: Review | None) -> dict[str, Any]:
     }
     if finding.times != "utc":
         for end in ("first", "last"):
-            row |= {end: None, f"{end}_as_written": row[end] and row[end].isoformat()}
+            row |= {end: None, f"{end}_as_written": row[f"{end}_written"]}
     if len(finding.volumes) == 1:  # bytes on different bases have no sum
         row |= vars(finding.volumes[0]) | {"byte_basis": finding.volumes[0].basis}
     if review:

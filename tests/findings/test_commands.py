@@ -174,7 +174,10 @@ def test_an_exhibit_from_another_month_redoes_nothing(tmp_path):
 def test_a_clock_as_written_is_never_set_against_another(tmp_path):
     flows = scan()
     case = new_case(tmp_path / "case", plain_table(tmp_path / "local.csv", flows))
-    assert analyse(case)["port_scan"]["first"] == "2024-03-01T09:00:00"
+    found = analyse(case)["port_scan"]
+    assert found["last_written"] == Case(case).overview().parts[0].last_written
+    assert "2024-03-01T09:00:02.990 (as written)" in fids("explain", "F001", "--case", case).stdout
+    assert found["records"][1]["time_written"] == "2024-03-01T09:00:00.010"
     fids("export", "timeline", "-o", tmp_path / "t.csv", "--case", case, exits=3)
 
     add(case, tmp_path / "conn.log", flows)

@@ -23,7 +23,7 @@ from forensic_ids.detection.findings.model import (
     Volume,
 )
 from forensic_ids.detection.findings.plots import draw
-from forensic_ids.detection.findings.store import RECORD_BITS, SECOND, Store
+from forensic_ids.detection.findings.store import END_FLOWS, RECORD_BITS, SECOND, Store
 from forensic_ids.detection.findings.wording import counted, protocol_name
 from forensic_ids.documents import to_json
 
@@ -54,6 +54,14 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
     plots = draw(store, {n: e.plot for n, e in enumerate(events) if not isinstance(e.plot, Plot)})
     records, uncounted = _write_members(store, members_path), _uncounted(store)
 
+    ends = {}
+    if store.times == "as-written":
+        ends = {
+            n: ids for n, *ids in store.rows(f"SELECT event, {END_FLOWS} FROM cited GROUP BY 1")
+        }
+    sampled = (flow.record for own in samples.values() for flow in own)
+    written = store.written([*sampled, *(flow for ids in ends.values() for flow in ids)])
+
     findings = []
     for n, flows, first, last, end, protocol, fwd_packets, bwd_packets, chief in store.rows("""
         SELECT event, count(*), min(t), max(t), max(t + lasted),
@@ -66,6 +74,7 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
         from_hosts, source_count = _split(sources[n])
         to_hosts, destination_count = _split(destinations[n])
         to_ports, port_count = _split(ports[n])
+        first_flow, last_flow = ends.get(n, (None, None))
         finding = Finding(
             id="",
             kind=event.kind,
@@ -95,10 +104,12 @@ def describe(store: Store, events: Sequence[Event], members_path: Path) -> list[
             technique=event.technique,
             attack_type=event.attack_type,
             exhibits=exhibits[n],
-            records=samples[n],
+            records=[replace(it, time_written=written.get(it.record)) for it in samples[n]],
             representative=store.reference(chief),
             plot=event.plot if isinstance(event.plot, Plot) else plots.get(n),
             digest="",
+            first_written=written.get(first_flow),
+            last_written=written.get(last_flow),
         )
         finding = replace(finding, headline=event.headline(_parties(finding)))
         digest = hashlib.sha256(to_json(finding) + records[n]).hexdigest()
@@ -118,8 +129,13 @@ def _parties(finding: Finding) -> Parties:
         service = f"{finding.port_count:,} {protocol} ports of {target}"
     else:
         service = f"{target} over {protocol}" if protocol else target
-    source = hosts(finding.src_ip, finding.source_count)
-    return Parties(source, target, " ".join(service.split()))
+    source, service = hosts(finding.src_ip, finding.source_count), " ".join(service.split())
+    route = f" from {source} to {service}"
+    if not finding.source_count + finding.destination_count:
+        port = f"{protocol} port {finding.dst_port}".strip()
+        route = "" if finding.dst_port is None else f" to {port}"
+    chief = finding.representative
+    return Parties(source, service, route, f"{chief.evidence}:{chief.record}")
 
 
 def _by_event(store: Store, sql: str, make: Callable[..., T]) -> dict[int, list[T]]:

@@ -16,11 +16,12 @@ from forensic_ids.detection.findings.model import (
 
 @dataclass(frozen=True)
 class Parties:
-    """Phrases for a headline, such as "10.0.0.5", "12 hosts" and "TCP port 22 of 10.0.0.9"."""
+    """Phrases for a headline, each as far as the records give it."""
 
-    source: str
-    target: str
-    service: str
+    source: str  # 10.0.0.5, or 12 hosts
+    service: str  # TCP port 22 of 10.0.0.9
+    route: str  # " from 10.0.0.5 to TCP port 22 of 10.0.0.9", " to port 22", or nothing
+    flow: str  # E001:12, the representative
 
 
 @dataclass(frozen=True)

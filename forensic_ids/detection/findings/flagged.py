@@ -84,8 +84,7 @@ def flagged_events(store: Store) -> list[Event]:
         _event(*row)
         for row in store.rows("""
             SELECT event, max(named), coalesce(sum(flows) FILTER (named <> ''), 0), sum(flows),
-                middle, lowest, min(file) < 0,
-                CASE WHEN min(dport) = max(dport) THEN nullif(min(dport), -1) END
+                middle, lowest
             FROM placed JOIN (
                 SELECT event, median(score) AS middle, min(score) AS lowest
                 FROM member GROUP BY event) USING (event)
@@ -104,8 +103,6 @@ def _event(
     flows: int,
     median: float,
     lowest: float,
-    addressed: bool,
-    port: int | None,
 ) -> Event:
     attack_type = name if bearers > flows / 2 else None
     remarks = ["The model judges each flow alone. Its score is no probability of an attack."]
@@ -116,12 +113,10 @@ def _event(
         )
 
     def headline(who: Parties) -> str:
-        where = "" if port is None else f" to port {port}"
-        where = f" from {who.source} to {who.service}" if addressed else where
         most = "most of them " if bearers < flows else ""
         unnamed = "but could not name a type" + (" for most" if bearers else "")
         named = f"{most}as resembling “{name}”" if attack_type else unnamed
-        return f"The model flagged {counted(flows, 'flow')}{where}, {named}."
+        return f"The model flagged {counted(flows, 'flow')}{who.route}, {named}."
 
     limits = [Limit("medium", "It rests on the model alone.")]
     if number < 0:

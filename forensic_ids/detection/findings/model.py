@@ -1,6 +1,8 @@
 """What findings.json and overview.json hold.
 
-A time is aware when it is UTC, and naive when it is one exhibit's clock as written.
+A time is aware when it is UTC, and naive when it is one exhibit's own clock. A naive time may hold
+the reader's guess at the hour or the date, so it serves only for order and spans: what is shown is
+the source's own text, in the field that ends in `_written`.
 An address stands in a field of its own, or plain in a sentence.
 """
 
@@ -129,6 +131,7 @@ class SampleFlow:
     packets: int | None
     bytes: int | None
     outcome: str | None
+    time_written: str | None = None
 
 
 @dataclass(frozen=True)
@@ -191,6 +194,8 @@ class Finding:
     plot: Plot | None
     digest: str
     in_reference: bool = False  # all its exhibits are reference
+    first_written: str | None = None
+    last_written: str | None = None
 
 
 @dataclass(frozen=True)
@@ -281,6 +286,8 @@ class Traffic:
     conversations: list[Conversation]
     activity_step: float | None
     activity: list[int]
+    first_written: str | None = None
+    last_written: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from forensic_ids.detection.findings.model import Conversation, HostTraffic, ServiceTraffic, Traffic
 from forensic_ids.detection.findings.plots import bar_width
-from forensic_ids.detection.findings.store import SECOND, TCP, UDP, Store
+from forensic_ids.detection.findings.store import END_FLOWS, SECOND, TCP, UDP, Store
 
 _BUSIEST = 15
 _EITHER = {53: "DNS", 88: "Kerberos", 389: "LDAP", 3389: "RDP", 5060: "SIP"}
@@ -68,6 +68,10 @@ def _part(store: Store, role: str, basis: str | None, numbers: list[int]) -> Tra
         step = width / SECOND
         activity = [bars.get(bar, 0) for bar in range((last - first) // width + 1)]
     store.run("DROP TABLE talk")
+    ends = (None, None)
+    if store.times == "as-written":
+        [ends] = store.rows(f"SELECT {END_FLOWS} FROM part")
+    written = store.written(ends)
     return Traffic(
         evidence=[store.files[number].evidence for number in numbers],
         role=role,
@@ -87,4 +91,6 @@ def _part(store: Store, role: str, basis: str | None, numbers: list[int]) -> Tra
         conversations=[Conversation(*row) for row in conversations],
         activity_step=step,
         activity=activity,
+        first_written=written.get(ends[0]),
+        last_written=written.get(ends[1]),
     )

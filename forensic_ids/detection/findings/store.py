@@ -6,7 +6,7 @@ port or protocol is -1. Labels are never loaded.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,6 +24,7 @@ from forensic_ids.flows.table import CORE, ReadSummary
 SECOND = 1_000_000
 TCP, UDP = 6, 17
 ICMP = (1, 58)
+END_FLOWS = "min_by(id, (t, id)) FILTER (t IS NOT NULL), max_by(id, (t, id)) FILTER (t IS NOT NULL)"
 BATCH = 1 << 17
 RECORD_BITS = 40
 
@@ -155,6 +156,15 @@ class Store:
             return epoch + timedelta(microseconds=t)
         except OverflowError:
             return None
+
+    def written(self, flow_ids: Iterable[int | None]) -> dict[int | None, str]:
+        """The source's own text for these flows' times, unless they are in UTC."""
+        if self.times != "as-written":
+            return {}
+        [file] = self.files  # such an exhibit is examined alone, so an id is a record
+        wanted = [("record", "in", pa.array(set(flow_ids), pa.int64()))]
+        table = pq.read_table(file.path, columns=["record", "start_as_written"], filters=wanted)
+        return dict(zip(*table.to_pydict().values(), strict=True))
 
     def reference(self, flow_id: int) -> FlowRef:
         exhibit, record = divmod(flow_id, 1 << RECORD_BITS)

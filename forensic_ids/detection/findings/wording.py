@@ -35,11 +35,11 @@ def protocol_name(protocol: int | None) -> str:
     return "" if protocol is None else _PROTOCOLS.get(protocol, f"IP protocol {protocol}")
 
 
-def moment(time: datetime | None) -> str | None:
-    """To the second, saying whose clock it is."""
-    if time is None:
-        return None
-    return f"{time:%Y-%m-%d %H:%M:%S} " + ("UTC" if time.tzinfo else "as written")
+def moment(time: datetime | None, written: str | None = None) -> str | None:
+    """UTC to the second, or else the source's own text."""
+    if time and time.tzinfo:
+        return f"{time:%Y-%m-%d %H:%M:%S} UTC"
+    return written and f"{written} (as written)"
 
 
 def listed(names: list[str], most: int = 6) -> str:
