@@ -33,7 +33,7 @@ def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
     plot.xaxis.set_major_formatter(
         calendar.DateFormatter("%Y-%m-%d" if high - low > 6 else pattern)
     )
-    clock = "UTC" if first.tzinfo else "the exhibit’s own clock, zone unknown"
+    clock = "UTC" if first.tzinfo else "the exhibit’s own clock, read as section 3 says"
     plot.set_xlabel(f"Time ({clock}), from {first.date().isoformat()}")
 
 
