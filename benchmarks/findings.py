@@ -38,7 +38,7 @@ def _grown(flows: int) -> Path:
     if path.with_suffix(".json").exists():
         return path
     real = _real_flows()
-    times = real["start"].cast(pa.int64()).to_numpy() % _WEEK + 2500 * _WEEK
+    times = real["clock"].cast(pa.int64()).to_numpy() % _WEEK + 2500 * _WEEK
     with pq.ParquetWriter(path, CORE) as writer:
         for copy, done in enumerate(range(0, flows, len(real))):
             columns = dict(zip(CORE.names, real.columns, strict=True))
