@@ -16,18 +16,14 @@ def show_analysis(result: AnalysisResult) -> None:
         say(sentence(untrained.reason), "yellow", 2)
     for model in result.models:
         _show_model(model)
-    models = {model.id: model for model in result.models}
-    if questioned := [it for it in result.evidence if accounts.judged(it)]:
+    if any(it.judgement or it.no_verdict for it in result.evidence):
         heading("What the model could judge")
-        if not models and not result.untrained:
-            say("Nothing: the case has no labelled reference, so there is no model.", indent=2)
-            questioned = []
-        for exhibit in questioned:
-            say(accounts.judged(exhibit), indent=2)
-            if exhibit.model in models and (
-                types := accounts.attack_types(exhibit, models[exhibit.model])
-            ):
-                say(types, indent=2)
+        for exhibit in result.evidence:
+            for line in (accounts.judged(exhibit), accounts.attack_types(exhibit, result.models)):
+                if line:
+                    say(line, indent=2)
+        for line in accounts.unjudged(result.evidence):
+            say(line, indent=2)
     if result.incomplete:
         say()
         say(result.incomplete, "bold yellow")
@@ -64,7 +60,7 @@ def _remarks(exhibit: EvidenceResult) -> list[str]:
     if reading.declined:
         return [f"Not analysed. {sentence(reading.declined)}", *accounts.skipped(reading)]
     lines = [f"{exhibit.role.capitalize()}: {exhibit.role_reason}."]
-    if reading.labels:
+    if any(it.as_written.strip() for it in reading.labels):
         classes = (
             f"{it.as_written.strip() or 'blank'}"
             + ("" if it.name == it.as_written else f" → {it.name or 'unlabelled'}")
@@ -75,7 +71,7 @@ def _remarks(exhibit: EvidenceResult) -> list[str]:
     for origin, marked in exhibit.labels.origins.items() if exhibit.labels else ():
         classes = (f"{name} ({count(flows)})" for name, flows in marked.items())
         lines.append(f"Marked with `fids label` ({origin}): {listing(classes, 40)}.")
-    if reading.left_out:
+    if reading.left_out and (exhibit.role == "reference" or exhibit.labels):
         lines.append(f"Not features: {'; '.join(accounts.left_out(reading.left_out))}.")
     return [*lines, *accounts.skipped(reading), *reading.notes, *reading.time_questions]
 

@@ -37,6 +37,7 @@ def explain_model(
     random = np.random.default_rng(seed)
     sample = fill(test.values[random.permutation(len(test))[:_GLOBAL_ROWS]], reference.medians)
     shap = model.values(sample)
+    model.cross_check(sample[:_SWARM_ROWS])
     weight, real_weight = np.abs(shap).mean(axis=0), np.abs(real_model.values(sample)).mean(axis=0)
     order, real_order = (np.argsort(-each, kind="stable") for each in (weight, real_weight))
     features = [describe(key) for key in reference.layout.features]

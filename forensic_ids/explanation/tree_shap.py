@@ -8,6 +8,7 @@ gives few different words, so each word is worked out once and then looked up.
 import json
 import math
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -71,15 +72,27 @@ class TreeShap:
             np.abs(self.base + values.sum(axis=1) - margins).max(),
             np.abs(values[sample] - self._reference(rows[sample])[:, :-1]).max(),
         )
-        if not error <= _TOLERANCE:
-            raise NotPossibleError(
-                f"SHAP values differ from the model's output by {error:.2g} log-odds, so they "
-                "were not used. Please report this, with the output of `fids doctor`."
-            )
+        _require_small(error, "the model's output")
         return values
+
+    def cross_check(self, rows: Floats) -> None:
+        """Raise unless the shap library agrees. It is slow to load, so this is once a model."""
+        with warnings.catch_warnings(action="ignore"):
+            import shap
+
+            expected = shap.TreeExplainer(self._booster).shap_values(rows)
+        _require_small(np.abs(self.values(rows) - expected).max(), "the shap library's")
 
     def _reference(self, rows: Floats) -> Floats:
         return np.asarray(self._booster.predict(xgboost.DMatrix(rows), pred_contribs=True))
+
+
+def _require_small(error: float, yardstick: str) -> None:
+    if not error <= _TOLERANCE:
+        raise NotPossibleError(
+            f"SHAP values differ from {yardstick} by {error:.2g} log-odds, so they were not "
+            "used. Please report this, with the output of `fids doctor`."
+        )
 
 
 def _flatten(trees: list[dict[str, Any]]) -> _Forest:

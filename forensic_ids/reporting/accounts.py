@@ -29,10 +29,17 @@ def left_out(columns: list[LeftOut]) -> Iterator[str]:
         yield f"{listing(names, 30)} ({reason})"
 
 
+def unjudged(evidence: list[EvidenceResult]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for exhibit in evidence:
+        if exhibit.no_verdict:
+            by_reason.setdefault(exhibit.no_verdict, []).append(exhibit.id)
+    for reason, exhibits in by_reason.items():
+        yield f"No model judged any flow of {listing(exhibits, 60)}: {reason}."
+
+
 def judged(exhibit: EvidenceResult) -> str | None:
     """What share of a questioned exhibit the model could judge, and with what result."""
-    if exhibit.no_verdict:
-        return f"No model judged any flow of {exhibit.id}: {exhibit.no_verdict}."
     if not (verdicts := exhibit.judgement):
         return None
     text = (
@@ -46,9 +53,10 @@ def judged(exhibit: EvidenceResult) -> str | None:
     return " ".join([f"{text}.", *verdicts.scope_notes])
 
 
-def attack_types(exhibit: EvidenceResult, model: ModelResult) -> str | None:
+def attack_types(exhibit: EvidenceResult, models: list[ModelResult]) -> str | None:
     if not (verdicts := exhibit.judgement) or not verdicts.malicious:
         return None
+    model = next(model for model in models if model.id == exhibit.model)
     parts = [
         f"{count(flows)} {name} (measured precision "
         f"{percent(model.evaluation.type_precision[name].value)})"

@@ -60,7 +60,7 @@ def render_html(
         traffic.finding_plot,
     )
     wordings = (accounts.skipped, accounts.left_out, accounts.judged, accounts.attack_types)
-    wordings_of_models = (accounts.lineage, accounts.cautions)
+    wordings_of_models = (accounts.lineage, accounts.cautions, accounts.unjudged)
     try:
         script = environment.get_template("tables.js").render()
         environment.globals.update(

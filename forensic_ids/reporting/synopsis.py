@@ -105,6 +105,7 @@ def _certainty(report: Report) -> Iterator[str]:
             f"{percent(alarms.value, 2)} of benign ones (95% interval {interval(alarms)}) and "
             f"missed {percent(misses.value, 2)} of attacks ({interval(misses)}). Expect worse on "
             "other traffic."
+            + (" That is not enough for it to give verdicts." if model.unreliable else "")
             + (" Some of those labels are model-labelled." if model.model_labelled else "")
         )
     if report.finding_count:
@@ -151,6 +152,7 @@ def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]
         yield "There is no model, so an attack that meets none of the rules makes no finding."
     elif len(questioned) <= _EXHIBITS_ONE_BY_ONE:
         yield from filter(None, map(accounts.judged, questioned))
+        yield from accounts.unjudged(questioned)
     else:
         verdicts = [it.judgement for it in questioned if it.judgement]
         share = sum(it.malicious + it.not_flagged for it in verdicts) / sum(

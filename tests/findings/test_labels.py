@@ -154,3 +154,5 @@ def test_labels_in_one_capture_find_the_same_attack_in_the_next(tmp_path):
     assert {source["evidence"] for it in flagged for source in it["exhibits"]} == {"E002"}
     assert (flagged[0]["src_ip"], flagged[0]["strength"]) == (unknown.src_ip, "medium")
     assert flagged[0]["flows"] >= 0.9 * unknown.flows
+    verdicts = fids_json("analyze", "--case", case)["evidence"][1]["judgement"]
+    assert verdicts["not_flagged"] >= 0.9 * (verdicts["flows"] - unknown.flows)
