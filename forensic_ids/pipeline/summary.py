@@ -78,6 +78,7 @@ class AnalysisResult:
     models: list[ModelResult]
     untrained: list[Untrained]
     findings: list[Finding]
+    unlisted: int
     notes: list[str]
     incomplete: str | None
 
@@ -124,6 +125,7 @@ def summarise(files: Artifacts) -> AnalysisResult:
         models=models,
         untrained=untrained,
         findings=document.findings,
+        unlisted=document.unlisted,
         notes=document.notes,
         incomplete=incomplete,
     )

@@ -80,6 +80,8 @@ def _found(report: Report) -> str:
                 f"In the {role} evidence the analysis made no finding of an attack pattern, which "
                 "does not show that nothing happened."
             )
+    if unlisted := report.analysis.unlisted:
+        sentences.append(f"It counted {count(unlisted, 'further event')} without listing them.")
     if leads := sum(each.findings for each in report.tally if each.kind == "anomaly"):
         sentences.append(f"It also lists {count(leads, 'unusual flow')}, for a look only.")
     if len({each.kind == "model" for each in report.tally if each.kind != "anomaly"}) > 1:
@@ -105,7 +107,7 @@ def _certainty(report: Report) -> Iterator[str]:
             f"{percent(alarms.value, 2)} of benign ones (95% interval {interval(alarms)}) and "
             f"missed {percent(misses.value, 2)} of attacks ({interval(misses)}). Expect worse on "
             "other traffic."
-            + (" That is not enough for it to give verdicts." if model.unreliable else "")
+            + (" It is not reliable enough to give verdicts." if model.unreliable else "")
             + (" Some of those labels are model-labelled." if model.model_labelled else "")
         )
     if report.finding_count:

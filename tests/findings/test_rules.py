@@ -270,6 +270,7 @@ def test_findings_past_the_limit_are_counted(tmp_path):
     drafts = examined(tmp_path, flows, settings=BehaviourSettings(most_of_a_kind=1))
     assert [it.src_ip for it in drafts.findings] == ["10.0.2.3"]
     assert "3 further events" in drafts.notes[0]
+    assert drafts.unlisted == 3
 
 
 def test_a_beacon_is_found_across_the_files_of_a_rotated_log(tmp_path):

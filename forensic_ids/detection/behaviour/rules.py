@@ -35,15 +35,15 @@ _PLACED = "src >= 0 AND dst >= 0 AND t IS NOT NULL"
 
 def examine(
     store: Store, settings: BehaviourSettings, progress: Progress = no_progress
-) -> tuple[list[Event], list[str]]:
-    """The events, whose flows are left in the table `member`, and notes on any left out."""
+) -> tuple[list[Event], list[str], int]:
+    """The events, whose flows are left in the table `member`; notes on any left out; how many."""
     store.put("member", event=[], id=[])
     store.run(f"""
         CREATE VIEW unexplained AS FROM flow ANTI JOIN member USING (id)
         WHERE {_PLACED} AND NOT to_group""")
     events: list[Event] = []
     if not any(file.summary.has_addresses for file in store.files):
-        return events, []
+        return events, [], 0
     for done, rule in enumerate(_RULES, 1):
         found = [event for event in rule(store, settings) if event.strength]
         numbers = range(len(events), len(events) + len(found))
@@ -51,7 +51,8 @@ def examine(
         store.run("INSERT INTO member SELECT number, id FROM found JOIN graded USING (event)")
         events += [replace(event, number=n) for event, n in zip(found, numbers, strict=True)]
         progress(done / (len(_RULES) + 1))
-    return _strongest(events, settings.most_of_a_kind)
+    kept, notes = _strongest(events, settings.most_of_a_kind)
+    return kept, notes, len(events) - len(kept)
 
 
 def _strongest(events: list[Event], most: int) -> tuple[list[Event], list[str]]:

@@ -101,7 +101,7 @@ class BehaviourSettings(_Settings, frozen=True):
     beacon: BeaconSettings = BeaconSettings()
     bulk_upload: UploadSettings = UploadSettings()
     everyday: EverydaySettings = EverydaySettings()
-    most_of_a_kind: Annotated[int, msgspec.Meta(ge=1, le=20_000)] = 1_000
+    most_of_a_kind: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 10_000
     same_flow_seconds: Annotated[float, msgspec.Meta(ge=0, le=3_600)] = 5
     days_apart: Annotated[float, msgspec.Meta(gt=0, le=36_500)] = 7
 

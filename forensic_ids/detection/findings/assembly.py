@@ -43,6 +43,7 @@ class Drafts:
     overlaps: list[Overlap] = field(default_factory=list)
     traffic: list[Traffic] = field(default_factory=list)
     marks: dict[str, list[int]] = field(default_factory=dict)
+    unlisted: int = 0
 
 
 Part = tuple[Drafts, Path]
@@ -89,6 +90,7 @@ def assemble(
         unexamined=unexamined,
         overlaps=overlaps,
         numbers=[*earlier, *(_numbered(ids[key], drafts[key]) for key in new)],
+        unlisted=sum(part.unlisted for part, _ in parts),
     )
 
 

@@ -33,9 +33,9 @@ def by_behaviour(
     with open_store(files, scratch) as store:
         marks, unexamined = connection_marks(store), blind_spots(store)
         overlaps = drop_repeats(store, settings.same_flow_seconds)
-        events, notes = examine(store, settings, progress)
+        events, notes, unlisted = examine(store, settings, progress)
         findings = describe(store, events, members)
-        return Drafts(findings, notes, unexamined, overlaps, traffic(store, roles), marks)
+        return Drafts(findings, notes, unexamined, overlaps, traffic(store, roles), marks, unlisted)
 
 
 def by_model(

@@ -233,6 +233,7 @@ class FindingsDocument:
     unexamined: list[Unexamined]
     overlaps: list[Overlap]
     numbers: list[Numbered]
+    unlisted: int  # events that met a rule, but are past `most_of_a_kind`
 
 
 @dataclass(frozen=True)
