@@ -46,7 +46,7 @@ def recorded(entry: "Entry", then: str = "") -> Outcome:
 @output_option
 @click.option("--timestamp-url", metavar="URL", help="Get an RFC 3161 timestamp from there.")
 def checkpoint(case: "CaseRecord", output: Path, timestamp_url: str | None) -> Outcome:
-    """Write the ledger's signed head. Kept elsewhere, it shows any later cut or rewrite."""
+    """Write the ledger's signed head. Kept elsewhere, it shows a cut or rewrite up to there."""
     head = case.checkpoint(output, timestamp_url=timestamp_url)
 
     def show() -> None:

@@ -24,7 +24,9 @@ def show(case: "CaseRecord", id: str) -> Outcome:
     events = case.chain_of_custody(id)
 
     def print_events() -> None:
-        say(f"Chain of custody of {id.upper()}", "bold")
+        exhibit = next(each for each in case.exhibits() if each.id == id.upper())
+        say(f"Chain of custody of {exhibit.id}: {exhibit.name}", "bold")
+        say(f"SHA-256 {exhibit.file.sha256}")
         for event in events:
             heading(f"{event.time:%Y-%m-%d %H:%M:%S} UTC  {event.summary}")
             table((), [("entry", f"{event.seq}, by {event.examiner}"), *event.details.items()])
@@ -70,7 +72,7 @@ def dispose(case: "CaseRecord", ids: tuple[str, ...], **options: Any) -> Outcome
 @click.argument("id")
 @click.argument("place", metavar="PATH", type=click.Path(path_type=Path))
 def locate(case: "CaseRecord", id: str, place: Path) -> Outcome:
-    """Find an exhibit that was registered in place and has moved, by its hash."""
+    """Find an exhibit, registered in place, after a move."""
     return recorded(case.locate(id, place), f"{id.upper()} is found, and has its recorded hash.")
 
 

@@ -178,7 +178,7 @@ def list_(case: "CaseRecord") -> Outcome:
     help="Withdraw a statement, such as role or timezone.",
 )
 def set_(case: "CaseRecord", ids: tuple[str, ...], unset: list[str], **options: Any) -> Outcome:
-    """State what an exhibit cannot say of itself: its role, labels or time zone."""
+    """State an exhibit's role, labels or time zone."""
     withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
     entry = case.set_evidence(ids, **withdrawn | _stated(options))
     return recorded(entry, "Run `fids analyze` to apply it.")

@@ -41,7 +41,7 @@ def bundle(case: "CaseRecord", output: Path, withhold_evidence: bool) -> Outcome
 @command("ledger", example="fids export ledger -o ledger.jsonl")
 @output_option
 def ledger(case: "CaseRecord", output: Path) -> Outcome:
-    """The entries as DSSE envelopes: one on each line, or a list in a .json file."""
+    """The entries as DSSE envelopes. One on each line; a list, in a .json file."""
     return _written(output, case.export_ledger(output))
 
 

@@ -54,7 +54,7 @@ def new(watcher: Watcher, examiner: str) -> Outcome:
 @command("import", example="fids key import identity.p12", on_case=False)
 @_file
 def import_(watcher: Watcher, path: Path) -> Outcome:
-    """Take in a PKCS#12 file: a backup, or an identity from your laboratory."""
+    """Take in a backup or a laboratory's identity (PKCS#12)."""
     from forensic_ids.api.keys import import_key
 
     return _about(import_key(path), "Imported.")
