@@ -111,7 +111,10 @@ def conclusions(result: Validation) -> Iterator[str]:
     runs = study.of(DETECTOR, "binary")
     real, synthetic, mixed = runs["real"], runs["synthetic"], runs["mixed"]
     worse = _choose(
-        synthetic.against_real, "better", "worse", "neither measurably better nor worse"
+        synthetic.against_real,
+        "measurably better",
+        "measurably worse",
+        "neither measurably better nor worse",
     )
     yield (
         f"Trained on synthetic rows alone, the detector did {worse} than on real rows: binary "
@@ -132,7 +135,10 @@ def conclusions(result: Validation) -> Iterator[str]:
         yield f"Trained on the earlier rows and tested on {latest}, {_errors(study.by_time)}."
     if study.by_exhibit:
         worst = max(study.by_exhibit, key=_worst_rate)
-        yield f"With {worst.subject} left out, the worst of the exhibits tried, {_errors(worst)}."
+        yield (
+            f"Of the exhibits left out, {worst.subject} fared worst: trained on the others, with "
+            f"{count(worst.training_attacks, 'attack row')}, {_errors(worst)}."
+        )
     if not result.canaries.passed:
         yield "The generator failed the canary test: its rows can give away an unusual flow."
 
@@ -141,7 +147,7 @@ def fidelity(result: Validation) -> str:
     found = result.fidelity
     text = (
         f"The fidelity score is {found.score:.1f} of 100, on {count(found.rows_compared)} real "
-        "training rows and as many synthetic ones, with the same number of each class."
+        "training rows and as many synthetic ones, matched class by class."
     )
     if found.classifier_auc is not None:
         text += (

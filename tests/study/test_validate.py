@@ -112,7 +112,7 @@ def test_the_report_carries_the_study_and_all_of_it_replays(studied):
     assert "synthesize" not in [it.action for it in case.entries()[before:]]
     page = text_of(fids_json("report", "--format", "html", "--case", case.folder)["html"])
     assert "the method that made model M1" in page
-    assert all(" ".join(line.split()) in page for line in conclusions(case.validation()))
+    assert all(line in page for line in conclusions(case.validation()))
     for figure in ("False alarms", "Class balance", "Q-Q", "Synthetic minus real", "t-SNE: real"):
         assert figure in page
     fids("verify", case.folder, "--replay")

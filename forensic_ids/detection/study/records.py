@@ -119,6 +119,7 @@ class Shift:
 
     subject: str
     training_rows: int
+    training_attacks: int
     test_rows: int
     new_classes: list[str]
     real: Errors

@@ -66,4 +66,5 @@ def measure_shift(
         real = pool.submit(errors, split.train)
         synthetic = errors(synthesize(split.train, synthesis, seed).rows)
         new = [rows.layout.class_names[number] for number in np.unique(test.classes[is_new])]
-        return Shift(subject, len(split.train), len(test), new, real.result(), synthetic)
+        sizes = (len(split.train), int(split.train.is_attack.sum()), len(test))
+        return Shift(subject, *sizes, new, real.result(), synthetic)

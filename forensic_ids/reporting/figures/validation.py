@@ -41,7 +41,7 @@ def curves(study: Study) -> Figure:
         for side in ("recall", "precision")
     )
     for column, scenario in enumerate(SCENARIOS):
-        roc, other = (panel(drawn, 0.6 + 2.08 * column, low, 1.75, 1.1) for low in (2.18, 0.62))
+        roc, other = (panel(drawn, 0.6 + 2.1 * column, low, 1.68, 1.1) for low in (2.18, 0.62))
         for it in found:
             if it.scenario == scenario and it.curves:
                 colour, dashes = _LINES[it.classifier]
