@@ -18,10 +18,10 @@ from forensic_ids.synthesis.notation import shorten_like, snap
 from forensic_ids.synthesis.rules import Rule
 from forensic_ids.synthesis.shares import apportion
 
-_CELL_ROWS = 120
+_CELL_ROWS = 100
 _CELL_ROWS_PER_FEATURE = 1.3
-_SMALL_REFERENCE = 4_500
-_MOST_CAUTION = 1.5
+_SMALL_REFERENCE = 5_400
+_MOST_CAUTION = 1.8
 _RANK_UNIT = 4096
 _COMMON_IN_CELL_ROWS = 8
 _ROWS_PER_KNOT_STEP = 100
