@@ -21,7 +21,7 @@ from forensic_ids.detection.study.growth import grow_rare_classes, treated
 from forensic_ids.detection.study.metrics import accuracy, f1_macro, mean, tally
 from forensic_ids.detection.study.records import COMMON_CLASS_ROWS, Treatment
 from forensic_ids.detection.study.scenarios import detector_runs
-from forensic_ids.detection.study.splits import Split, apart, fold_split, thinned
+from forensic_ids.detection.study.splits import Split, apart, first_copies, fold_split, thinned
 from forensic_ids.detection.study.threads import single_threaded_fits
 from forensic_ids.flows.reading import read_flows
 from forensic_ids.flows.rows import Layout, Rows
@@ -52,7 +52,7 @@ _DEFAULT = SynthesisSettings()
 
 @cache
 def reference(name: str) -> Rows:
-    """The data set's distinct rows, read and cleaned as `fids analyze` does it."""
+    """The rows as `fids analyze` prepares them, each side in the order of its records."""
     paths = [path for it in DATA_SETS[name] for path in sorted((SHARED / "data").glob(it))]
     if not paths:
         raise SystemExit(f"There is no {name} under {SHARED / 'data'}. Set FIDS_DATA.")
@@ -64,7 +64,8 @@ def reference(name: str) -> Rows:
             sources.append(LabelledFlows(path.name, flows, summary))
         keys = [feature.key for feature in sources[0].summary.features]
         prepared = prepare_reference(sources, keys, ReferenceSettings(), SEED)
-    return prepared.train.joined(prepared.test)
+    rows, records = prepared.train.joined(prepared.test), prepared.origins["record"].to_numpy()
+    return rows.take(np.lexsort((records, np.arange(len(rows)) >= len(prepared.train))))
 
 
 def pipeline(name: str) -> dict:
@@ -72,7 +73,7 @@ def pipeline(name: str) -> dict:
     rows = reference(name)
     common = np.flatnonzero(rows.class_counts() >= COMMON_CLASS_ROWS)
     folds = [_pipeline_fold(fold_split(rows, FOLDS, it, SEED), common) for it in range(FOLDS)]
-    return {"rows": len(rows), "features": len(rows.layout.features), "folds": folds}
+    return {"rows": first_copies(rows).sum(), "features": len(rows.layout.features), "folds": folds}
 
 
 def _pipeline_fold(split: Split, common: np.ndarray) -> dict:

@@ -126,7 +126,10 @@ def comparison(saved: dict[str, dict]) -> Iterator[Line]:
 
 def generators(saved: dict[str, dict]) -> Iterator[Line]:
     results = [saved[name] for name in SYNTHESIZERS if name in saved]
-    for real_f1 in {it["real_f1"] for it in results}:
+    baselines = {it["real_f1"] for it in results}
+    if len(baselines) > 1:
+        raise SystemExit(f"The generators' saved results come from different rows. Empty {SAVED}.")
+    for real_f1 in baselines:
         yield "real rows", "", decimal(real_f1), *[""] * 6
     for it in results:
         yield (

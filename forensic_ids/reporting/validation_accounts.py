@@ -39,6 +39,8 @@ def change(difference: Difference | None, places: int = 4) -> str:
     if difference is None:
         return ABSENT
     mean, low, high = (f"{it:+.{places}f}".replace("-", "−") for it in vars(difference).values())
+    if difference.low == difference.high:  # folds that agree exactly give no interval
+        return f"{mean} in every fold"
     return f"{mean} ({low} to {high})"
 
 

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from importlib.util import find_spec
 
+import pandas as pd
 import pytest
 
 from forensic_ids import Case
@@ -176,6 +177,16 @@ def test_the_smallest_reference_is_studied_and_told_what_it_lacks(tmp_path):
     assert "Not done" in text_of(
         fids_json("report", "--format", "html", "--case", case.folder)["html"]
     )
+
+
+def test_a_flood_of_one_row_is_counted_once_and_never_tested_in_a_fold(tmp_path):
+    flood = table({"Odd": 1})
+    case = case_with(tmp_path, pd.concat([table(PLAIN), *[flood] * 400]))
+    study = case.validate().study
+    assert (study.design.rows, study.design.rare) == (121, [])
+    assert study.missed["Odd"] is None
+    assert [it.synthetic.missed_new.total for it in study.new_attacks if it.subject == "Odd"] == [1]
+    assert "testing 1 of the distinct rows" in study.design.omitted[0].part
 
 
 def test_a_case_with_nothing_to_study_says_what_to_do(tmp_path):

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from forensic_ids.detection.study import shifts
 from forensic_ids.detection.study.records import Design, Omission, StudiedClass
+from forensic_ids.detection.study.splits import first_copies, testable
 from forensic_ids.flows.rows import Flags, Rows
 
 _NEW_ATTACK, _BY_EXHIBIT = "leaving an attack class out", "leaving an exhibit out"
@@ -22,7 +23,8 @@ def design_study(
     seed: int,
 ) -> Design:
     """`one_clock` says that the times of all the exhibits can be compared."""
-    names, distinct, studied = rows.layout.class_names, rows.class_counts(), sample.class_counts()
+    names, tested = rows.layout.class_names, sample.take(testable(sample)).class_counts()
+    distinct, studied = (it.take(first_copies(it)).class_counts() for it in (rows, sample))
     attacks = [int(at) + 1 for at in np.argsort(-distinct[1:], kind="stable") if studied[at + 1]]
     omitted = []
 
@@ -39,9 +41,13 @@ def design_study(
             omitted.append(Omission(rest, f"the setting most_left_out is {most_left_out}"))
         return slice(most_left_out)
 
-    rare = sorted(at for at in attacks if distinct[at] < rare_share * len(rows))
+    if repeated := int(studied.sum() - tested.sum()):
+        part = f"testing {repeated:,} of the distinct rows in the folds"
+        omitted.append(Omission(part, "a row that dominates its class always stays in training"))
+
+    rare = sorted(at for at in attacks if tested[at] and distinct[at] < rare_share * distinct.sum())
     if not rare:
-        reason = f"no attack class has under {rare_share * 100:g}% of the distinct rows"
+        reason = f"no attack class that can be tested has under {rare_share * 100:g}% of the rows"
         omitted.append(Omission("growing rare classes", reason))
 
     left_out = []

@@ -39,7 +39,7 @@ def thinned(rows: Rows, cap: int, seed: int) -> Rows:
 
 
 def fold_split(rows: Rows, count: int, fold: int, seed: int) -> Split:
-    is_test = folds(rows, count, seed) == fold
+    is_test = (folds(rows, count, seed) == fold) & testable(rows)
     train = rows.take(~is_test)
     if not is_test.any() or train.is_attack.all() or not train.is_attack.any():
         raise NotPossibleError(
@@ -50,6 +50,18 @@ def fold_split(rows: Rows, count: int, fold: int, seed: int) -> Split:
 
 
 def apart(rows: Rows, is_test: Flags) -> Flags:
-    """The marked rows, bar those whose features also occur among the others."""
+    """Each marked row once, bar those whose features also occur among the others."""
     groups = equal_groups(rows.values)
-    return is_test & ~np.isin(groups, groups[~is_test])
+    return is_test & first_copies(rows) & ~np.isin(groups, groups[~is_test])
+
+
+def first_copies(rows: Rows) -> Flags:
+    """A prepared reference repeats a row that dominates its class. This marks each row once."""
+    pairs = equal_groups(rows.values) * len(rows.layout.class_names) + rows.classes
+    return np.isin(np.arange(len(rows)), np.unique(pairs, return_index=True)[1])
+
+
+def testable(rows: Rows) -> Flags:
+    """A repeated row stays in training in every fold, as it does for the model itself."""
+    groups = equal_groups(rows.values)
+    return ~np.isin(groups, groups[~first_copies(rows)])

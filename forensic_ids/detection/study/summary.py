@@ -59,7 +59,7 @@ def performance(runs: Sequence[Run], design: Design, folds: int) -> Iterator[Per
                 round(float(np.mean([it.training_rows for it in by_scenario[scenario]]))),
                 _defined(map(accuracy, tallies)),
                 _defined(f1[scenario]),
-                spread(f1_macro(fold[at] for at in common) for fold in tallies),
+                spread(f1_macro(fold[at] for at in common) for fold in tallies if len(common) > 1),
                 None if scenario == "real" else difference(f1[scenario], f1["real"], folds),
                 list(map(class_performance, names, zip(*tallies, strict=True))),
                 _mean_curves([it.curves for it in by_scenario[scenario] if it.curves]),
@@ -106,7 +106,7 @@ def sample_counts(runs: Sequence[CountRun], design: Design) -> Iterator[SampleCo
 
 
 def _defined(values: Iterable[float | None]) -> Spread:
-    """For a figure that some fold must give, since every row is tested in one."""
+    """For a figure that some fold must give, since the design chose what can be tested."""
     found = spread(values)
     assert found
     return found
