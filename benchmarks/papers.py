@@ -121,7 +121,14 @@ def comparison(saved: dict[str, dict]) -> Iterator[Line]:
         times = peer["seconds"] / ours["seconds"]
         figure = "CPU time: `copula-tree`, SDV's GaussianCopula"
         both = f"{ours['seconds']:.1f} s, {peer['seconds']:.0f} s ({times:.0f}×)"
-        yield line(f"CICIDS2017, {ours['rows']:,} rows", figure, "", both, "≥ 10×", times >= 10)
+        yield line(
+            f"CICIDS2017, about {round(ours['rows'], -3):,} rows",
+            figure,
+            "",
+            both,
+            "≥ 10×",
+            times >= 10,
+        )
 
 
 def generators(saved: dict[str, dict]) -> Iterator[Line]:
