@@ -109,7 +109,7 @@ def class_performance(name: str, folds: Sequence[Tally]) -> ClassPerformance:
 def difference(
     new: Sequence[float | None], old: Sequence[float | None], folds: int
 ) -> Difference | None:
-    """Folds share training rows, so the t interval is widened as Nadeau and Bengio (2003) do."""
+    """Folds share training rows, so the t interval is widened by the test-to-training ratio."""
     pairs = zip(new, old, strict=True)
     change = spread(a - b for a, b in pairs if a is not None and b is not None)
     if change is None or change.deviation is None:
