@@ -101,7 +101,7 @@ def revoke(case: "CaseRecord", fingerprint: str, reason: str) -> Outcome:
     "--with", "successor", metavar="FINGERPRINT", help="A key of yours. Default: a new one."
 )
 def replace(case: "CaseRecord", reason: str, successor: str | None) -> Outcome:
-    """Change to another key in the case, and revoke your present one there."""
+    """Change to another key in the case. Your present one is revoked there."""
     return _enrolled(case, case.replace_key(reason, successor).seq)
 
 

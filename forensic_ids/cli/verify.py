@@ -123,7 +123,7 @@ def _show_replay(steps: list["StepReplay"]) -> None:
 def timestamp(
     watcher: Watcher, path: Path, url: str | None, request: bool, reply: Path | None, output: Path
 ) -> Outcome:
-    """Add an RFC 3161 timestamp to a copy of a checkpoint or PDF report."""
+    """Timestamp a copy of a checkpoint or PDF report (RFC 3161)."""
     from forensic_ids.api import verification
     from forensic_ids.custody.files import as_text
 

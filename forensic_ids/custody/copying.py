@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -13,8 +12,9 @@ from forensic_ids.custody import files
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.progress import Progress, no_progress
 
-_BLOCK = 2**20
-_BLOCKS_AHEAD = 256  # MD5 is the slowest: it catches up while the copy is flushed and read back
+_BLOCK = 8 * 2**20
+_MOST_PENDING = 16  # tasks, each of which holds a block in memory
+_WRITERS = 4  # they mostly wait for the disk
 
 
 @dataclass(frozen=True)
@@ -29,34 +29,32 @@ def read_source(source: Path, copy: Path | None, progress: Progress = no_progres
     md5, sha1 = hashlib.md5(usedforsecurity=False), hashlib.sha1(usedforsecurity=False)
     pending: deque[Future[None]] = deque()
     size = 0
-    with ExitStack() as stack:
-        reader = stack.enter_context(_open_untouched(source))
-        writer = stack.enter_context(copy.open("xb")) if copy else None
-        beside = stack.enter_context(ThreadPoolExecutor(1))
+    if copy:
+        copy.touch(exist_ok=False)
+    with (
+        _open_untouched(source) as reader,
+        ThreadPoolExecutor(1) as slowest_hash,
+        ThreadPoolExecutor(_WRITERS) as writers,
+    ):
         status = os.fstat(reader.fileno())
         while size <= status.st_size and (block := reader.read(_BLOCK)):
-            pending.append(beside.submit(md5.update, block))
-            if len(pending) > _BLOCKS_AHEAD:
-                pending.popleft().result()
+            pending.append(slowest_hash.submit(md5.update, block))
+            if copy:
+                pending.append(writers.submit(_write_checked, copy, size, block))
             sha256.update(block)
             sha1.update(block)
-            if writer:
-                writer.write(block)
             size += len(block)
-            progress(0.8 * size / max(size, status.st_size))
-        unchanged = source.exists() and files.identity(source.stat()) == files.identity(status)
-        if size != status.st_size or not unchanged:
-            raise NotPossibleError(
-                f"{source} changed or vanished while it was read, so it was not added. "
-                "Stop whatever writes to it, then run the command again."
-            )
-        if copy and writer:
-            _flush(writer)
-            if files.sha256_of(copy) != sha256.hexdigest():
-                raise NotPossibleError(
-                    f"The copy of {source} read back differently, so it was not added. "
-                    "Check the disk that holds the case."
-                )
+            while len(pending) > _MOST_PENDING:
+                pending.popleft().result()
+            progress(0.99 * size / max(size, status.st_size))
+        for task in pending:
+            task.result()
+    unchanged = source.exists() and files.identity(source.stat()) == files.identity(status)
+    if size != status.st_size or not unchanged:
+        raise NotPossibleError(
+            f"{source} changed or vanished while it was read, so it was not added. "
+            "Stop whatever writes to it, then run the command again."
+        )
     hashes = {"sha256": sha256.hexdigest(), "md5": md5.hexdigest(), "sha1": sha1.hexdigest()}
     return Reading(hashes, size, status)
 
@@ -70,9 +68,19 @@ def _open_untouched(source: Path) -> BinaryIO:
         return source.open("rb")
 
 
-def _flush(writer: BinaryIO) -> None:
-    """Put the copy on the disk and drop it from memory, so that the disk is what is read back."""
-    writer.flush()
-    os.fsync(writer.fileno())
-    if hasattr(os, "posix_fadvise"):
-        os.posix_fadvise(writer.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def _write_checked(copy: Path, offset: int, block: bytes) -> None:
+    """Put a block on the disk and drop it from the cache, so that the disk is what is read back."""
+    with copy.open("r+b") as file:
+        file.seek(offset)
+        file.write(block)
+        file.flush()
+        os.fsync(file.fileno())
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), offset, len(block), os.POSIX_FADV_DONTNEED)
+    with copy.open("rb") as file:
+        file.seek(offset)
+        if file.read(len(block)) != block:
+            raise NotPossibleError(
+                "A copy read back differently from its source, so that file was not added. "
+                "Check the disk that holds the case."
+            )

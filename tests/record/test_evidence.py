@@ -50,7 +50,7 @@ def test_the_case_is_found_from_inside_and_a_plain_folder_is_none(empty, tmp_pat
 
 
 def test_add_copies_hashes_and_leaves_the_source_alone(empty, tmp_path):
-    source, content = tmp_path / "big.bin", os.urandom(3_500_000)
+    source, content = tmp_path / "big.bin", os.urandom(20_000_000)
     source.write_bytes(content)
     os.utime(source, (1e9, 1.5e9))
     before = source.stat()

@@ -17,7 +17,6 @@ import pytest
 
 from forensic_ids.api.record import CaseRecord
 from forensic_ids.api.verification import verify
-from forensic_ids.custody import files
 from forensic_ids.custody.runner import Runner
 from forensic_ids.errors import NotPossibleError
 from tests.commands import fids
@@ -166,8 +165,7 @@ def test_a_source_that_changes_or_vanishes_while_it_is_copied(empty, tmp_path, e
 
 
 def test_a_copy_that_reads_back_differently(empty, tmp_path, monkeypatch):
-    sound = files.sha256_of
-    monkeypatch.setattr(files, "sha256_of", lambda path: (forging.flip(path), sound(path))[1])
+    monkeypatch.setattr(os, "posix_fadvise", lambda handle, *_: os.pwrite(handle, b"b", 0))
     source = write(tmp_path / "a", "a")
     assert "read back" in fids("evidence", "add", source, "--case", empty, exits=3).output
     assert verify(empty).entries == 1

@@ -71,7 +71,7 @@ def test_kills_at_random_moments_lose_nothing(tmp_path):
             for _ in range(MOST_TRIES):
                 if (product and product.exists()) or kills == KILLS:
                     break
-                if not killed(arguments, chance.uniform(0.2, 1.2) * seconds):
+                if not killed(arguments, chance.uniform(0.1, 1) * seconds):
                     break
                 kills += 1
                 if (folder / "case/ledger.sqlite").exists():
