@@ -19,9 +19,8 @@ from forensic_ids.synthesis.rules import Rule
 from forensic_ids.synthesis.shares import apportion
 
 _CELL_ROWS = 100
-_CELL_ROWS_PER_FEATURE = 1.3
-_SMALL_REFERENCE = 5_400
-_MOST_CAUTION = 1.8
+_SMALL_REFERENCE = 4_500
+_MOST_CAUTION = 2
 _RANK_UNIT = 4096
 _COMMON_IN_CELL_ROWS = 8
 _ROWS_PER_KNOT_STEP = 100
@@ -68,8 +67,8 @@ def automatic_cell_rows(train: Rows) -> int:
 
     In a small reference a trial run can pass by luck, so the cells start larger.
     """
-    caution = float(np.clip(_SMALL_REFERENCE / len(train), 1, _MOST_CAUTION))
-    return round(caution * max(_CELL_ROWS, _CELL_ROWS_PER_FEATURE * train.values.shape[1]))
+    caution = float(np.clip((_SMALL_REFERENCE / len(train)) ** 1.5, 1, _MOST_CAUTION))
+    return round(caution * max(_CELL_ROWS, train.values.shape[1]))
 
 
 def draw_class(

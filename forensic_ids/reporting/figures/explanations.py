@@ -8,17 +8,18 @@ from forensic_ids.detection.records import Rate
 from forensic_ids.explanation.records import FlowExplanation, GlobalExplanation, Swarm
 from forensic_ids.reporting.figures.canvas import DARK, GREY, INK, LIGHT, WARM, figure, rows_axes
 
-_BARS = 12
+_BARS, _STEPS = 12, 6
 _BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
 _SHADES = (("low value", "#f2c57c", "v"), ("middle", GREY, "s"), ("high value", DARK, "^"))
 
 
 @figure
 def waterfall(flow: FlowExplanation) -> Figure:
-    steps = [(f"{part.name}: {part.value}", part.shap) for part in flow.contributions]
-    if flow.rest_features:
-        steps.append((f"{flow.rest_features} other features", flow.rest))
-    drawn, plot = rows_axes([label for label, _ in steps], row_height=0.19, top=0.22)
+    shown, others = flow.contributions[:_STEPS], flow.contributions[_STEPS:]
+    steps = [(f"{part.name}: {part.value}", part.shap) for part in shown]
+    if rest := flow.rest_features + len(others):
+        steps.append((f"{rest} more", flow.rest + sum(part.shap for part in others)))
+    drawn, plot = rows_axes([label for label, _ in steps], row_height=0.17, top=0.2)
     pushes = np.array([push for _, push in steps])
     ends = flow.base + pushes[::-1].cumsum()[::-1]
     starts = ends - pushes
