@@ -24,6 +24,6 @@ class VerdictSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_error_rate: Share = 0.10
     min_held_out: Count = 10
     min_type_precision: Share = 0.80
-    scope_threshold: Share = 0.95
+    scope_threshold: Share = 0.98
     scope_min_flows: Annotated[int, msgspec.Meta(ge=30)] = 50
     scope_max_rejected: Share = 0.75
