@@ -69,7 +69,8 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
 
         read = workspace.chain().producers[analysis.files[f"flows/{exhibit.id}"]]
         options = msgspec.convert(read.parameters, ReadOptions)
-        original = original_records(source, options, sorted({record, last or record}))
+        with workspace.scratch() as scratch:
+            original = original_records(source, options, sorted({record, last or record}), scratch)
 
     this_flow = [("record", "=", record)]
     members = pq.read_table(
