@@ -17,7 +17,7 @@ lint: .venv/tools
 	$(BIN)/lint-imports
 
 test-sdv: .venv-sdv/installed
-	.venv-sdv/bin/pytest -m sdv tests/synthesis
+	.venv-sdv/bin/pytest -m sdv tests/synthesis tests/study
 
 test-install: .venv/tools
 	PYTHON=$(BIN)/python .ci/check-install
