@@ -58,7 +58,8 @@ def _found(report: Report) -> str:
         return report.analysis.incomplete
     sentences = []
     for role in ("questioned", "reference"):
-        if not any(it.role == role and it.flows for it in report.analysis.evidence):
+        held = [it for it in report.analysis.evidence if it.role == role and it.flows]
+        if not held:
             continue
         strengths: Counter[str] = Counter()
         for each in report.tally:
@@ -75,6 +76,11 @@ def _found(report: Report) -> str:
                 f"In the {role} evidence the analysis made "
                 f"{count(strengths.total(), 'finding')}{split}."
             )
+        elif not sentences and not any(map(_searched, held)):
+            sentences.append(
+                f"No attack could be looked for in the {role} evidence: the rules need "
+                "addresses, and no model judged any of its flows."
+            )
         elif not sentences:
             sentences.append(
                 f"In the {role} evidence the analysis made no finding of an attack pattern, which "
@@ -87,6 +93,11 @@ def _found(report: Report) -> str:
     if len({each.kind == "model" for each in report.tally if each.kind != "anomaly"}) > 1:
         sentences.append("A rule and the model can each make a finding of the same event.")
     return " ".join(sentences)
+
+
+def _searched(exhibit: EvidenceResult) -> bool:
+    verdicts = exhibit.judgement
+    return exhibit.reading.has_addresses or bool(verdicts and verdicts.judged_share)
 
 
 def _certainty(report: Report) -> Iterator[str]:

@@ -11,6 +11,7 @@ from forensic_ids import Case
 from forensic_ids.reporting import issuing
 from forensic_ids.reporting.pseudonyms import pseudonym, pseudonymised
 from forensic_ids.reporting.words import decimal, percent
+from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import scan_log, text_of, tool
 
@@ -176,3 +177,11 @@ def test_times_and_versions_are_no_addresses():
 def test_rounding_never_claims_all_or_none():
     assert [percent(it) for it in (0, 1e-6, 0.99999, 1)] == ["0%", "<0.1%", ">99.9%", "100%"]
     assert decimal(0.999999) == "0.9999"
+
+
+def test_evidence_that_could_not_be_searched_is_not_said_to_hold_no_attack(tmp_path):
+    case = new_case(tmp_path / "case", saved(tmp_path / "reference.csv", flows(1)))
+    fids("analyze", "--case", case)
+    text = text_of(html_report(case))
+    assert "No attack could be looked for in the reference evidence" in text
+    assert "0 flagged" not in text
