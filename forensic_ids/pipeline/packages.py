@@ -15,9 +15,8 @@ from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.documents import to_json, write_json
 from forensic_ids.errors import IntegrityError, UsageError
-from forensic_ids.ledger.entries import Entry, RecordedFile
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.ledger.signing import Signer, open_document, sign_document
-from forensic_ids.pipeline.results import MODEL_IMPORT
 
 PACKAGE_TYPE = "application/vnd.forensic-ids.model+json"
 PACKAGE_FILES = (
@@ -109,7 +108,7 @@ def import_package(recorder: Recorder, package: Path, trust: str | None) -> tupl
         place = f"artifacts/models/{recorder.next_seq:04}-package.zip"
         parameters = {"signer": origin.fingerprint, "signer_trusted": bool(trust)}
         entry = recorder.record(
-            MODEL_IMPORT, parameters=parameters, outputs={"package": Output(copy, place)}
+            Action.MODEL_IMPORT, parameters=parameters, outputs={"package": Output(copy, place)}
         )
     return entry, origin
 
@@ -132,5 +131,5 @@ def unpack_all(runner: Runner) -> dict[str, Mapping[str, RecordedFile]]:
             Request(UNPACK, Unpacking(), entry.outputs, "Opening a model package")
         )
         for entry in entries
-        if entry.action == MODEL_IMPORT
+        if entry.action == Action.MODEL_IMPORT
     }

@@ -10,8 +10,6 @@ from forensic_ids.documents import to_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 
-MODEL_IMPORT = "model-import"
-
 
 @dataclass(frozen=True)
 class ExhibitFlows:
@@ -54,7 +52,7 @@ def basis(workspace: Workspace) -> str:
     knowledge = [
         entry.seq
         for entry in workspace.entries()
-        if entry.step_version is None and entry.action.startswith(("label", MODEL_IMPORT))
+        if entry.step_version is None and entry.action.startswith(("label", Action.MODEL_IMPORT))
     ]
     return hashlib.sha256(to_json([evidence, knowledge])).hexdigest()
 

@@ -10,11 +10,10 @@ import msgspec
 
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.errors import UsageError
-from forensic_ids.ledger.entries import Entry
+from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.pipeline.settings import CaseDetails, ReportSettings, load_settings
 from forensic_ids.resources import REPORT_TEMPLATES
 
-REPORT_INPUTS = "report-inputs"
 EXAMINER_FILE = "examiner.toml"
 _MOST_BYTES = 2 << 20
 _IMAGES = {
@@ -49,7 +48,9 @@ def record_inputs(recorder: Recorder) -> Entry:
     """Copy the inputs into the record, unless the last copy is the same."""
     workspace = recorder.workspace
     settings = load_settings(workspace.root)
-    last = next((it for it in reversed(workspace.entries()) if it.action == REPORT_INPUTS), None)
+    last = next(
+        (it for it in reversed(workspace.entries()) if it.action == Action.REPORT_INPUTS), None
+    )
     earlier = workspace.private(last, ReportInputs) if last else None
     inputs = ReportInputs(
         details=settings.case,
@@ -61,7 +62,11 @@ def record_inputs(recorder: Recorder) -> Entry:
         else {},
         pseudonym_key=earlier.pseudonym_key if earlier else secrets.token_bytes(32),
     )
-    return last if last and inputs == earlier else recorder.record(REPORT_INPUTS, private=inputs)
+    return (
+        last
+        if last and inputs == earlier
+        else recorder.record(Action.REPORT_INPUTS, private=inputs)
+    )
 
 
 def _content(path: Path) -> bytes:
