@@ -7,3 +7,6 @@ _HOME = _PACKAGE if (_PACKAGE / "case_template").is_dir() else _PACKAGE.parent
 
 CASE_TEMPLATE = _HOME / "case_template"
 REPORT_TEMPLATES = _HOME / "templates"
+
+OWN_FOLDERS = {"": _PACKAGE, "case_template": CASE_TEMPLATE, "templates": REPORT_TEMPLATES}
+"""All of fids's own files, by the place that each folder has in a wheel."""

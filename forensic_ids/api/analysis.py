@@ -47,15 +47,14 @@ class Analysing(CaseRecord):
         from forensic_ids.custody.runner import Runner
         from forensic_ids.pipeline.analysis import analyze
         from forensic_ids.pipeline.cluster import executor_at
-        from forensic_ids.pipeline.settings import changed, load_settings
+        from forensic_ids.pipeline.settings import load_settings
 
-        given = {"analysis": {"seed": seed}, "synthesis": {"synthesizer": synthesizer}}
-        settings = changed(load_settings(self.folder), given, "the command")
         with (
             executor_at(scheduler, self.folder) as executor,
             self.workspace.recording() as recorder,
         ):
-            analyze(Runner(recorder, self.watcher, executor), settings)
+            runner = Runner(recorder, self.watcher, executor)
+            analyze(runner, load_settings(self.folder), seed=seed, synthesizer=synthesizer)
             return self.results()
 
     def results(self) -> "AnalysisResult":
@@ -172,9 +171,10 @@ class Analysing(CaseRecord):
         return Artifacts.of(self.workspace, latest_analysis(self.workspace).files)
 
     def _chosen(self, exhibits: tuple[str, ...]) -> list[str]:
+        analysis = latest_analysis(self.workspace)
         if exhibits:
-            return [name.removeprefix("exhibit/") for name in self._exhibit_files(exhibits)]
-        return [it.id for it in latest_analysis(self.workspace).exhibits if it.role == "questioned"]
+            return [analysis.require(it.id) for it in self._named_exhibits(exhibits)]
+        return [it.id for it in analysis.exhibits if it.role == "questioned"]
 
     def _own_model(self, name: str | None) -> "ModelResult":
         own = {model.id: model for model in self.results().models if not model.origin}
@@ -189,8 +189,10 @@ class Analysing(CaseRecord):
 
     def _release(self, model: "ModelResult", override: bool, *, needs_benign: bool) -> "Release":
         from forensic_ids.flows.rows import read_rows
-        from forensic_ids.reporting.synthetic_exports import release
+        from forensic_ids.pipeline.settings import load_settings
+        from forensic_ids.reporting.synthetic_exports import check_text, release
 
+        check_text(model.reference, load_settings(self.folder).reference)
         rows = read_rows(self._artifacts().path(f"model/{model.id}/synthetic.parquet"))
         return release(rows, model.privacy, override, needs_benign=needs_benign)
 

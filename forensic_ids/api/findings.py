@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from forensic_ids.api.record import CaseRecord, Ids, PathLike
 from forensic_ids.detection.findings.model import Finding, FindingsDocument, Overview
-from forensic_ids.documents import read_json, write_json
+from forensic_ids.documents import read_json, to_json, without_controls
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.results import latest_analysis
@@ -161,7 +161,8 @@ class Findings(CaseRecord):
         def write(draft: Path) -> None:
             if path.suffix.lower() == ".json":
                 parts = {k: v for k, v in vars(document).items() if k != "numbers"}
-                write_json(draft, {"case": self.id, **parts, "reviews": self.reviews()})
+                whole = to_json({"case": self.id, **parts, "reviews": self.reviews()})
+                draft.write_bytes(without_controls(whole))
             else:
                 write_rows(draft, findings_table(found, latest_reviews(self.workspace, found)))
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from forensic_ids.custody.versions import installed
+from forensic_ids.custody.software import installed, source_digest
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.home import user_home
 from forensic_ids.resources import CASE_TEMPLATE, REPORT_TEMPLATES
@@ -44,6 +44,7 @@ def doctor() -> list[Diagnosis]:
     """Load each part of the installation, and say which work."""
     checks: list[tuple[str, bool, Callable[[], str]]] = [
         ("fids", True, _own_files),
+        ("source digest", True, source_digest),
         ("key folder", True, _key_folder),
         *((name, True, partial(_library, name)) for name in _MODULES),
         ("PDF", False, _pdf),
@@ -79,7 +80,7 @@ def _library(name: str) -> str:
 
 
 def _pdf() -> str:
-    from forensic_ids.reporting.rendering import pdf_library
+    from forensic_ids.reporting.typesetting import pdf_library
 
     pdf_library().HTML(string="<p>fids</p>").write_pdf()
     return f"weasyprint {installed('weasyprint')}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from forensic_ids.custody.files import as_text
+from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import check_destination, deliver
 from forensic_ids.errors import UsageError
 from forensic_ids.ledger import keys

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
+from forensic_ids.audit.environments import Environment, environment_at
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
 from forensic_ids.custody.creation import create_case
 from forensic_ids.custody.exhibits import Acquisition, Exhibit
-from forensic_ids.custody.recorder import check_destination, deliver
-from forensic_ids.custody.statements import checked_changes
+from forensic_ids.custody.names import portable
+from forensic_ids.custody.recorder import can_record, check_destination, deliver
+from forensic_ids.custody.statements import checked_changes, for_the_record
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_json
 from forensic_ids.errors import IntegrityError, UsageError
@@ -121,12 +123,13 @@ class CaseRecord:
         """
         if not statements:
             raise UsageError("Say what to set, such as --role or --timezone.")
-        changes = checked_changes(statements)
+        stated, worded = for_the_record(checked_changes(statements))
         with self.workspace.recording() as recorder:
             return recorder.record(
                 Action.SET,
-                parameters={"statements": changes},
+                parameters=stated,
                 inputs=self._exhibit_files(ids),
+                private=worded or None,
             )
 
     def exhibits(self) -> list[Exhibit]:
@@ -251,11 +254,18 @@ class CaseRecord:
         deliver(to_json(envelope), path)
         return head
 
-    def export_bundle(self, destination: PathLike, *, withhold_evidence: bool = False) -> Entry:
-        """Write the record as a BagIt zip; or only its ledger and shareable outputs."""
-        from forensic_ids.audit.bundles import write_bundle
+    def export_bundle(
+        self, destination: PathLike, *, withhold_evidence: bool = False, allow_names: bool = False
+    ) -> Entry:
+        """Write the record as a BagIt zip; or only its ledger and shareable outputs.
+
+        The second takes `allow_names` if the ledger has entries of release 0.1.0.
+        """
+        from forensic_ids.audit.bundles import check_withholdable, write_bundle
 
         with self.workspace.recording(Action.EXPORT) as recorder:
+            if withhold_evidence and not allow_names:
+                check_withholdable(self.entries())
             handed = [e for e in self.exhibits() if not (withhold_evidence or e.deleted)]
             return recorder.export(
                 destination,
@@ -264,6 +274,20 @@ class CaseRecord:
                 inputs=events.as_inputs(handed),
                 parameters={"evidence_withheld": withhold_evidence},
             )
+
+    def export_environment(self, destination: PathLike, *, entry: int | None = None) -> Environment:
+        """Write, for pip, the software that made the latest results, or those of one entry.
+
+        It holds nothing from the evidence, so a verifier with no key gets it too, off the record.
+        """
+        path, environment = Path(destination), environment_at(self.entries(), entry)
+        content = environment.as_requirements(portable(path.name)).encode()
+        if not can_record(self.workspace):
+            deliver(content, path)
+            return environment
+        with self.workspace.recording(Action.EXPORT) as recorder:
+            recorder.export(path, "environment", lambda draft: draft.write_bytes(content))
+        return environment
 
     def export_ledger(self, destination: PathLike) -> Entry:
         """Write the entries as DSSE envelopes."""

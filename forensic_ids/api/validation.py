@@ -25,11 +25,10 @@ class Validating(CaseRecord):
         """
         from forensic_ids.custody.runner import Runner
         from forensic_ids.pipeline.cluster import executor_at
-        from forensic_ids.pipeline.settings import changed, load_settings
+        from forensic_ids.pipeline.settings import load_settings, with_options
         from forensic_ids.pipeline.validation import validate
 
-        given = {"analysis": {"seed": seed}, "synthesis": {"synthesizer": synthesizer}}
-        settings = changed(load_settings(self.folder), given, "the command")
+        settings = with_options(load_settings(self.folder), seed, synthesizer)
         with (
             executor_at(scheduler, self.folder) as executor,
             self.workspace.recording() as recorder,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from forensic_ids.audit.results import Check, StepReplay, Verification, conclude
+from forensic_ids.audit.results import Replayed, Verification, conclude
 from forensic_ids.audit.trust import Anchors
 from forensic_ids.audit.verification import Question, examine
 from forensic_ids.custody.workspace import Workspace
@@ -33,12 +33,10 @@ def verify(
     `require`.
     """
 
-    def replayer(workspace: Workspace) -> tuple[Check, list[StepReplay]]:
-        from forensic_ids.pipeline.registry import STEPS
-        from forensic_ids.pipeline.replay import replay
-        from forensic_ids.reporting.checking import check_report
+    def replayer(workspace: Workspace) -> Replayed:
+        from forensic_ids.replay.replaying import replay
 
-        return replay(workspace, STEPS, check_report, watcher)
+        return replay(workspace, watcher)
 
     question = Question(
         anchors=_anchors(_each(trust)),

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forensic_ids.custody import files
-from forensic_ids.custody.exhibits import deleted_copies
+from forensic_ids.custody.names import as_text, is_litter
 from forensic_ids.custody.workspace import LOCK, STAGED, WORK, State, Workspace
 from forensic_ids.errors import IntegrityError
 from forensic_ids.ledger import store
-from forensic_ids.ledger.chain import Chain
+from forensic_ids.ledger.chain import Chain, deleted_copies
 from forensic_ids.ledger.entries import RECORD_FOLDERS, Entry, RecordedFile
 
-_LITTER = {".ds_store", "thumbs.db", "desktop.ini", ".directory"}
 _FAULTS = {
     "changed": "Changed: {name} (recorded with SHA-256 {sha256}).",
     "not plain": "Changed: {name} is a link, or no plain file.",
@@ -31,6 +30,7 @@ class Inventory:
     unchecked: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     not_in_record: list[str] = field(default_factory=list)
+    litter: set[str] = field(default_factory=set)  # among those
     leftovers: list[str] = field(default_factory=list)
 
 
@@ -62,11 +62,13 @@ def take_inventory(
             in_place[file] = entry
     for (file, relative), outcome in zip(held.items(), _inspect_all(workspace, held), strict=True):
         rest.pop(relative, None)
-        shown = files.as_text(relative)
+        shown = as_text(relative)
         if isinstance(outcome, OSError):
             found.unchecked.append(f"{shown} could not be read: {outcome.strerror}.")
             continue
         state, path = outcome
+        spelled = f"{relative.rpartition('/')[0]}/{path.name}"
+        rest.pop(spelled, None)
         if state == "missing" and file in deleted:
             found.remarks.append(f"{shown} was deleted on disposal, by entry {deleted[file]}.")
         elif state != "sound":
@@ -74,7 +76,9 @@ def take_inventory(
             found.problems.append(_FAULTS[state].format(name=shown, seq=seq, sha256=file.sha256))
         else:
             found.matched += 1
-            if relative not in listing and path != workspace.root / relative:
+            if spelled != relative:
+                found.remarks.append(f"{shown} is here under the name {as_text(path.name)}.")
+            elif relative not in listing and path != workspace.root / relative:
                 rest.pop(f"{STAGED}/{relative}", None)
                 found.remarks.append(f"{shown} is still in {STAGED}; the next command moves it.")
     _check_in_place(workspace, in_place, elsewhere, found)
@@ -111,7 +115,7 @@ def _check_in_place(
         elif file.sha256 in workspace.places or workspace.matches(file, place):
             found.matched += 1
         else:
-            name = f"{exhibit}, kept at {files.as_text(place)}"
+            name = f"{exhibit}, kept at {as_text(place)}"
             found.problems.append(_FAULTS["changed"].format(name=name, sha256=file.sha256))
 
 
@@ -145,19 +149,15 @@ def _is_large(path: str) -> bool:
 def _sort_the_rest(root: Path, rest: Mapping[str, bool], found: Inventory) -> None:
     """Every other file is named in one list or another, so that none has a place to hide."""
     for relative, plain in sorted(rest.items()):
-        top, shown = relative.partition("/")[0], files.as_text(relative)
+        top, shown = relative.partition("/")[0], as_text(relative)
         if relative == store.LEDGER or (relative == LOCK and not (root / LOCK).lstat().st_size):
             continue
-        if top in RECORD_FOLDERS and not (plain and _is_litter(root, relative)):
+        if plain and is_litter(root / relative):
+            found.litter.add(shown)
+            found.not_in_record.append(shown)
+        elif top in RECORD_FOLDERS:
             found.problems.append(f"Unrecorded: {shown}.")
         elif top in (WORK, store.JOURNAL):
             found.leftovers.append(shown)
         else:
             found.not_in_record.append(shown)
-
-
-def _is_litter(root: Path, relative: str) -> bool:
-    path = root / relative
-    if path.name.startswith("._") and len(path.name) > 2:  # macOS keeps attributes beside a file
-        return os.path.lexists(path.with_name(path.name[2:]))
-    return path.name.lower() in _LITTER

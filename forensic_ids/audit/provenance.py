@@ -21,30 +21,27 @@ _DESCRIPTIONS = {
 
 
 def _origin(file: RecordedFile, producer: Entry) -> str | None:
-    if producer.step_version is not None:
-        return "result"
-    if producer.outputs.get(PRIVATE) == file or producer.action == Action.REPORT_INPUTS:
+    if producer.outputs.get(PRIVATE) == file:  # a step's too: replay does not compute that one
         return "stated"
+    if producer.is_step:
+        return "result"
     if producer.action == Action.ADD and producer.outputs.get("exhibit") == file:
         return "exhibit" if file.path.startswith("evidence/") else None
     return "package" if producer.action == Action.MODEL_IMPORT else None
 
 
-def unfounded(chain: Chain) -> Iterator[str]:
+def unfounded(chain: Chain) -> Iterator[tuple[Entry, str]]:
     """Every file that is passed off as something that it is not."""
     for entry in chain.entries:
-        is_step = entry.step_version is not None
-        for file in () if is_step else entry.outputs.values():
+        for file in () if entry.is_step else entry.outputs.values():
             is_report = entry.action == Action.REPORT and file.path.startswith("reports/")
             misplaced = file.path.startswith((_RESULTS, "reports/"))
             if not is_report and (misplaced or _origin(file, entry) is None):
-                yield f"Entry {entry.seq} ({entry.action}) is no step, yet puts out {file.path}."
-        if is_step or entry.action != Action.EXPORT:
+                yield entry, f"is no step, yet puts out {file.path}"
+        if entry.is_step or entry.action != Action.EXPORT:
             for name, file in entry.inputs.items():
                 prefix = name.partition("/")[0]
                 wanted = prefix if prefix in _DESCRIPTIONS else "result"
                 if _origin(file, chain.producers[file]) != wanted:
-                    yield (
-                        f"Entry {entry.seq} ({entry.action}) uses {file.path} as {name}, "
-                        f"but that file is not {_DESCRIPTIONS[wanted]}."
-                    )
+                    what = _DESCRIPTIONS[wanted]
+                    yield entry, f"uses {file.path} as {name}, but that file is not {what}"

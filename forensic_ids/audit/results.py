@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from forensic_ids.audit.environments import Environment
 from forensic_ids.errors import IntegrityError, NotPossibleError
 
 CHECKS = ("intact", "signed", "trusted", "complete", "timestamped", "reproduced")
@@ -40,6 +41,7 @@ class Timestamp:
     time: datetime
     authority: str
     authority_trusted: bool
+    unfit: str | None  # why its certificate is not one of a timestamp authority
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,16 @@ class StepReplay:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Replayed:
+    """`environments` are those in which what proved nothing here can be checked."""
+
+    check: Check
+    steps: list[StepReplay] = field(default_factory=list)
+    environments: list[Environment] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Observed:
     """The six checks, and what was seen on the way."""
 
     kind: Literal["case", "bundle", "report", "checkpoint"]
@@ -68,16 +79,18 @@ class Findings:
     case_id: str | None = None
     entries: int | None = None
     head: str | None = None
+    complete_through: int = 0  # the last entry that an outside fact covers
     examiners: list[Examiner] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     not_in_record: list[str] = field(default_factory=list)
     leftovers: list[str] = field(default_factory=list)  # of a running or interrupted command
     remarks: list[str] = field(default_factory=list)
     replay: list[StepReplay] = field(default_factory=list)
+    environments: list[Environment] = field(default_factory=list)  # to build for a full replay
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verification(Findings):
+class Verification(Observed):
     """True only if nothing failed and all that was asked for could be checked."""
 
     ok: bool
@@ -103,7 +116,7 @@ class Verification(Findings):
             raise NotPossibleError("\n".join(self.unchecked))
 
 
-def conclude(found: Findings) -> Verification:
+def conclude(found: Observed) -> Verification:
     problems = [text for name in CHECKS for text in found.checks[name].problems]
     unchecked = [text for name in CHECKS for text in found.checks[name].unchecked]
     holds: dict[str, Any] = {name: found.checks[name].holds for name in CHECKS}
@@ -115,7 +128,7 @@ def conclude(found: Findings) -> Verification:
         exit_code = NotPossibleError.exit_code
         verdict = "NOT ESTABLISHED: some of it could not be checked here."
     else:
-        verdict = _passed(found.kind, holds)
+        verdict = _passed(found, holds)
     return Verification(
         **vars(found),
         **holds,
@@ -127,10 +140,17 @@ def conclude(found: Findings) -> Verification:
     )
 
 
-def _passed(kind: str, holds: dict[str, bool | None]) -> str:
+def _passed(found: Observed, holds: dict[str, bool | None]) -> str:
+    kind = found.kind
     left_open = [] if holds["trusted"] else ["whose key signed it"]
     if kind in ("case", "bundle"):
-        left_open += [] if holds["complete"] else ["whether entries were cut from its end"]
+        if not holds["complete"]:
+            left_open.append("whether entries were cut from its end")
+        elif found.complete_through != found.entries:
+            left_open.append(
+                f"whether entries after entry {found.complete_through} were rewritten, or cut from "
+                "its end"
+            )
         left_open += [] if holds["reproduced"] else ["whether its results follow from the evidence"]
     else:
         left_open.append("whether it agrees with the case")

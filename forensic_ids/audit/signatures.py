@@ -1,5 +1,6 @@
 """Signed files that leave a case: checkpoints, and the HTML and PDF reports that hold one."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ class SignedFile:
     form: Literal["html", "pdf", "checkpoint"]
     head: Head
     signer: Identity
+    checkpoint: bytes
+    hashes: tuple[str, ...] = ()  # of a report as it is, and as it was before any timestamp
     signature_checked: bool = True  # False for an HTML report without its .sig file
     timestamp: bytes | None = None
     stamped_data: bytes = b""  # what a timestamp of this file is made for
@@ -38,13 +41,11 @@ def signature_path(report: Path) -> Path:
     return report.with_name(f"{report.name}.sig")
 
 
-def sign_html(path: Path, signer: Signer) -> Path:
-    """Write the detached signature: ECDSA over the file's bytes, as `openssl dgst` makes it."""
-    content = path.read_bytes()
+def sign_html(content: bytes, signer: Signer) -> bytes:
+    """The detached signature: ECDSA over the file's bytes, as `openssl dgst` makes it."""
     if len(_EMBEDDED.findall(content)) != 1:
         raise UsageError("A report must hold its checkpoint exactly once. Restore the template.")
-    signature_path(path).write_bytes(signer.sign(content))
-    return signature_path(path)
+    return signer.sign(content)
 
 
 def open_signed(path: Path) -> SignedFile:
@@ -59,9 +60,8 @@ def open_signed(path: Path) -> SignedFile:
     if _is_checkpoint(content):
         head, signer = open_document(content, CHECKPOINT_TYPE, Head)
         envelope = msgspec.json.decode(content, type=Envelope)
-        return SignedFile(
-            path.name, "checkpoint", head, signer, True, envelope.timestamp, envelope.payload
-        )
+        stamp = (envelope.timestamp, envelope.payload)
+        return SignedFile(path.name, "checkpoint", head, signer, content, (), True, *stamp)
     raise UsageError(f"{path} is not a case, bundle, report or checkpoint that fids wrote.")
 
 
@@ -79,11 +79,13 @@ def _open_html(path: Path, content: bytes) -> SignedFile:
     detached = signature_path(path)
     if detached.is_file() and not signer.signed(content, detached.read_bytes()):
         raise IntegrityError(f"{path.name} does not match its signature, {detached.name}.")
-    return SignedFile(path.name, "html", head, signer, detached.is_file())
+    return SignedFile(
+        path.name, "html", head, signer, embedded[0], _hashes(content), detached.is_file()
+    )
 
 
 def _open_pdf(name: str, content: bytes) -> SignedFile:
-    from forensic_ids.audit.pdf import open_pdf
+    from forensic_ids.audit.pdf import open_pdf, with_timestamp
 
     pdf = open_pdf(content)
     if pdf.checkpoint is None:
@@ -91,4 +93,9 @@ def _open_pdf(name: str, content: bytes) -> SignedFile:
     head, signer = open_document(pdf.checkpoint, CHECKPOINT_TYPE, Head)
     if to_base64(pdf.certificate) != signer.encoded[0]:
         raise IntegrityError(f"{name} is signed under another certificate than its checkpoint.")
-    return SignedFile(name, "pdf", head, signer, True, pdf.timestamp, pdf.signature)
+    hashes, stamp = _hashes(content, with_timestamp(pdf, None)), (pdf.timestamp, pdf.signature)
+    return SignedFile(name, "pdf", head, signer, pdf.checkpoint, hashes, True, *stamp)
+
+
+def _hashes(*contents: bytes) -> tuple[str, ...]:
+    return tuple(hashlib.sha256(content).hexdigest() for content in contents)

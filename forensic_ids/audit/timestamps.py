@@ -11,12 +11,16 @@ from cryptography import x509
 from pyhanko.sign.validation.generic_cms import validate_tst_signed_data
 from pyhanko.sign.validation.status import TimestampSignatureStatus
 
-from forensic_ids.audit import hanko
+from forensic_ids.audit import certificates
 from forensic_ids.audit.results import Timestamp
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 
 LARGEST_REPLY = 2**20
 _PATIENCE = 30  # seconds
+_UNFIT = (
+    "RFC 3161 (section 2.3) requires an authority's certificate to have a critical extended key "
+    "usage of timestamping and nothing else, and this one has not."
+)
 
 
 class _Reply(core.Sequence):  # type: ignore[misc]
@@ -71,7 +75,10 @@ def token_in(reply: bytes, data: bytes) -> bytes:
     if status["status"] not in ("granted", "granted_with_mods"):
         reason = " ".join(status["status_string"] or [status["status"]])
         raise NotPossibleError(f"The timestamp authority refused: {reason}")
-    check_token(token, data, ())
+    if unfit := check_token(token, data, ()).unfit:
+        raise NotPossibleError(
+            f"That timestamp would not be trusted. {unfit} Ask another authority."
+        )
     return token
 
 
@@ -80,10 +87,10 @@ def check_token(token: bytes, data: bytes, authorities: Sequence[x509.Certificat
         signed_data: Any = cms.ContentInfo.load(token, strict=True)["content"]
         moment = signed_data["encap_content_info"]["content"].parsed["gen_time"].native
         status = TimestampSignatureStatus(
-            **hanko.wait_for(
+            **certificates.wait_for(
                 validate_tst_signed_data(
                     signed_data,
-                    hanko.offline(authorities, moment),
+                    certificates.offline(authorities, moment),
                     lambda algorithm: hashlib.new(algorithm, data).digest(),
                 )
             )
@@ -92,4 +99,12 @@ def check_token(token: bytes, data: bytes, authorities: Sequence[x509.Certificat
         raise IntegrityError(f"The timestamp is damaged: {error}") from error
     if not (status.intact and status.valid):
         raise IntegrityError("The timestamp is for something else, or has been changed.")
-    return Timestamp(moment, status.signing_cert.subject.human_friendly, status.trusted)
+    signer = status.signing_cert
+    unfit = None if _is_for_timestamps_alone(signer) else _UNFIT
+    return Timestamp(moment, signer.subject.human_friendly, status.trusted and not unfit, unfit)
+
+
+def _is_for_timestamps_alone(certificate: Any) -> bool:
+    usage = certificate.extended_key_usage_value
+    is_critical = "extended_key_usage" in certificate.critical_extensions
+    return is_critical and usage.native == ["time_stamping"]

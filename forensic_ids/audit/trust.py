@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cryptography import x509
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
 from forensic_ids.audit.results import Check, Timestamp, counted, judged
 from forensic_ids.audit.signatures import SignedFile
@@ -38,35 +37,13 @@ class Anchors:
         """Whether the key itself is trusted, or a trusted authority's certificate covered it."""
         if identity.fingerprint in self.fingerprints | set(map(fingerprint_of, self.certificates)):
             return True
-        unused, reached = list(identity.certificates[1:]), [identity.certificate]
-        below = 0  # authorities between the issuer that is looked for and the examiner
-        while reached := [each for each in reached if _valid_at(each, moment)]:
-            if any(_issued(top, each, below) for top in self.certificates for each in reached):
-                return True
-            reached = [up for up in unused if any(_issued(up, each, below) for each in reached)]
-            unused = [each for each in unused if each not in reached]
-            below += 1
-        return False
+        if not self.certificates:
+            return False
+        from forensic_ids.audit.certificates import has_path
 
-
-def _valid_at(certificate: x509.Certificate, moment: datetime | None) -> bool:
-    start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
-    return moment is None or start <= moment <= end
-
-
-def _issued(issuer: x509.Certificate, certificate: x509.Certificate, below: int) -> bool:
-    try:
-        certificate.verify_directly_issued_by(issuer)
-        extensions = {type(each.value): each.value for each in issuer.extensions}
-    except (ValueError, TypeError, InvalidSignature, UnsupportedAlgorithm):
-        return False
-    limits, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
-    return (
-        limits is not None
-        and limits.ca
-        and (limits.path_length is None or below <= limits.path_length)
-        and (usage is None or usage.key_cert_sign)
-    )
+        # A report by itself has no time to be trusted, so any at which its chain was valid will do.
+        moment = moment or max(each.not_valid_before_utc for each in identity.certificates)
+        return has_path(identity.certificates, self.certificates, moment)
 
 
 def untrusted(identity: Identity) -> str:
@@ -102,37 +79,56 @@ def against_checkpoint(chain: Chain, given: SignedFile) -> str | None:
         return f"Against {given.name}, this ledger is {state}."
     if given.signer.fingerprint not in chain.enrolled:
         return f"{given.name} is signed by a key that this ledger does not enrol."
-    later = chain.entries[given.head.entries :]
-    if given.form != "checkpoint" and not any(entry.action == Action.REPORT for entry in later):
+    if given.form == "checkpoint":
+        return None
+    own_entry = chain.entries[given.head.entries : given.head.entries + 1]
+    if not own_entry:
         return (
             f"Against {given.name}, this ledger is an earlier copy: it lacks that report's entry."
+        )
+    recorded = {file.sha256 for file in own_entry[0].outputs.values()}
+    if own_entry[0].action != Action.REPORT or recorded.isdisjoint(given.hashes):
+        return (
+            f"{given.name} is not the report that entry {own_entry[0].seq} of this ledger records."
         )
     return None
 
 
 def check_completeness(
-    chain: Chain, given: Sequence[SignedFile], remembered: Head | None, snapshot: Head | None
-) -> Check:
+    chain: Chain, given: Sequence[SignedFile], remembered: Head | None, bundled: Head | None
+) -> tuple[Check, int]:
+    """The check, and how many entries an outside fact covers.
+
+    A bundle's own checkpoint is no outside fact: whoever cut the ledger would sign it anew.
+    """
     problems = [text for each in given if (text := against_checkpoint(chain, each))]
     known = {each.name: each.head.entries for each in given}
     if state := undeclared_departure(chain, remembered):
         problems.append(f"Against the head remembered on this machine, this ledger is {state}.")
     elif remembered and not departure(chain, remembered):
         known["the head remembered on this machine"] = remembered.entries
-    if snapshot:
-        known["the bundle's own checkpoint, which shows nothing of later work"] = snapshot.entries
-        if departure(chain, snapshot) or snapshot.entries != len(chain.hashes):
-            problems.append("The ledger is not the one that the bundle's checkpoint was made for.")
+    if bundled and (departure(chain, bundled) or bundled.entries != len(chain.hashes)):
+        problems.append("The ledger is not the one that the bundle's checkpoint was made for.")
     if not known and not problems:
-        return Check(
-            None,
-            "No --checkpoint was given, and this machine remembers no head for the case. "
-            "The key's holder could have cut entries from the end, or rewritten them.",
+        lacking = (
+            "a bundle cannot vouch for itself"
+            if bundled
+            else "this machine remembers no head for the case"
         )
-    newer = len(chain.hashes) - max(known.values(), default=0)
+        summary = (
+            f"No --checkpoint was given, and {lacking}. "
+            "The key's holder could have cut entries from the end, or rewritten them."
+        )
+        return Check(None, summary), 0
+    covered = max(known.values(), default=0)
     summary = "; ".join(f"through entry {count} against {name}" for name, count in known.items())
-    rest = f" No outside fact covers the {counted(newer, 'entry')} after that." if newer else ""
-    return judged(f"Nothing is cut or rewritten {summary}.{rest}", problems)
+    rest = ""
+    if newer := len(chain.hashes) - covered:
+        rest = (
+            f" No outside fact covers the {counted(newer, 'entry')} after that: the key's holder "
+            "could have rewritten that part, or cut entries from the end."
+        )
+    return judged(f"Nothing is cut or rewritten {summary}.{rest}", problems), covered
 
 
 def check_timestamps(
@@ -141,6 +137,7 @@ def check_timestamps(
     if authority_given:
         problems = problems + [
             f"The timestamp by {stamp.authority} is not from an authority that you trust."
+            + (f" {stamp.unfit}" if stamp.unfit else "")
             for _, stamp in stamps
             if not stamp.authority_trusted
         ]
@@ -153,5 +150,7 @@ def check_timestamps(
         for head, stamp in stamps
     )
     if not authority_given and not problems:
-        return Check(None, f"{summary} The token is sound; give --tsa-cert to check who made it.")
+        unfit = next((stamp.unfit for _, stamp in stamps if stamp.unfit), None)
+        advice = unfit or "The token is sound; give --tsa-cert to check who made it."
+        return Check(None, f"{summary} {advice}")
     return judged(summary, problems)

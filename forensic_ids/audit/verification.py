@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cryptography import x509
 
@@ -13,21 +14,25 @@ from forensic_ids.audit.results import (
     CHECKS,
     Check,
     Examiner,
-    Findings,
-    StepReplay,
+    Observed,
+    Replayed,
     Timestamp,
     counted,
     judged,
 )
 from forensic_ids.audit.signatures import SignedFile, open_signed, signature_path
-from forensic_ids.custody.workspace import Workspace, is_case
+from forensic_ids.custody.names import as_text
+from forensic_ids.custody.workspace import BUNDLE_PAYLOAD, Workspace, is_bag, is_case
 from forensic_ids.errors import FidsError, IntegrityError, UsageError
 from forensic_ids.ledger import home, store
 from forensic_ids.ledger.chain import Chain, remarks
 from forensic_ids.ledger.entries import Action
-from forensic_ids.ledger.heads import Head
+from forensic_ids.ledger.heads import Head, Remembered, undeclared_departure
 
-Replayer = Callable[[Workspace], tuple[Check, list[StepReplay]]]
+if TYPE_CHECKING:
+    from forensic_ids.audit.bundles import Bag
+
+Replayer = Callable[[Workspace], Replayed]
 
 _NOT_REPLAYED = Check(None, "No --replay was given: the results were not computed again.")
 _NOT_REACHED = Check(None, "Not checked.")
@@ -45,7 +50,7 @@ class Question:
     replayer: Replayer | None = None
 
 
-def examine(path: Path, question: Question) -> Findings:
+def examine(path: Path, question: Question) -> Observed:
     if path.is_dir():
         return _examine_folder(path.resolve(), question, path)
     if not path.is_file():
@@ -60,59 +65,57 @@ def examine(path: Path, question: Question) -> Findings:
         try:
             return _examine_folder(bundles.unpack(path, Path(scratch).resolve()), question, path)
         except IntegrityError as error:
-            return Findings("bundle", _only(intact=judged("", [str(error)])))
+            return Observed("bundle", _only(intact=judged("", [str(error)])))
 
 
 def _only(**checks: Check) -> dict[str, Check]:
     return dict.fromkeys(CHECKS, _NOT_REACHED) | checks
 
 
-def _examine_folder(folder: Path, question: Question, given: Path) -> Findings:
+def _examine_folder(folder: Path, question: Question, given: Path) -> Observed:
+    if Workspace(folder).bundled:  # its payload folder was named, and is checked with its bag
+        folder = folder.parent
     if is_case(folder):
         return _examine_record(Workspace(folder), question)
+    if not is_bag(folder):
+        raise UsageError(f"{given} is not a case or a bundle: it has no {store.LEDGER}.")
     from forensic_ids.audit import bundles
 
-    if not bundles.is_bag(folder):
-        raise UsageError(f"{given} is not a case or a bundle: it has no {store.LEDGER}.")
     try:
-        contents, signer, problems = bundles.open_bag(folder)
+        bag = bundles.open_bag(folder)
     except IntegrityError as error:
-        return Findings("bundle", _only(intact=judged("", [str(error)])))
-    workspace = Workspace(folder / bundles.PAYLOAD)
-    workspace.bundled = True
-    snapshot = _Snapshot(contents.checkpoint, signer.fingerprint, contents.withheld, problems)
-    return replace(_examine_record(workspace, question, snapshot), kind="bundle")
+        return Observed("bundle", _only(intact=judged("", [str(error)])))
+    found = _examine_record(Workspace(folder / BUNDLE_PAYLOAD), question, bag)
+    in_payload = [f"{BUNDLE_PAYLOAD}/{name}" for name in found.not_in_record]
+    return replace(found, kind="bundle", not_in_record=bag.litter + in_payload)
 
 
-@dataclass(frozen=True)
-class _Snapshot:
-    head: Head
-    signer: str
-    withheld: list[str]
-    problems: list[str]
-
-
-def _examine_record(
-    workspace: Workspace, question: Question, snapshot: _Snapshot | None = None
-) -> Findings:
+def _examine_record(workspace: Workspace, question: Question, bag: "Bag | None" = None) -> Observed:
     listing = list_files(workspace.root)
     try:
-        chain, remembered = _read_ledger(workspace, remember=snapshot is None)
+        chain, remembered = _read_ledger(workspace, remember=bag is None)
     except IntegrityError as error:
-        return Findings("case", _only(intact=judged("", [str(error)])))
-    withheld = snapshot.withheld if snapshot else []
+        return Observed("case", _only(intact=judged("", [str(error)])))
+    withheld = bag.contents.withheld if bag else []
     inventory = take_inventory(workspace, chain, listing, set(withheld), question.evidence)
     problems, unsigned = chain.broken + inventory.problems, list(chain.unsigned)
-    if snapshot:
-        problems += snapshot.problems
-        problems += [
-            f"Unrecorded: {name}." for name in inventory.not_in_record + inventory.leftovers
-        ]
-        if snapshot.signer not in [identity.fingerprint for identity in chain.active]:
+    if bag:
+        strays = (name for name in inventory.not_in_record if name not in inventory.litter)
+        problems += bag.problems
+        problems += [f"Unrecorded: {name}." for name in (*strays, *inventory.leftovers)]
+        if bag.signer.fingerprint not in [identity.fingerprint for identity in chain.active]:
             unsigned.append("The bundle's list of contents is not signed by one of its examiners.")
     given, damaged = _open_all(question.checkpoints)
-    complete = trust.check_completeness(
-        chain, given, remembered, snapshot.head if snapshot else None
+    expected = remembered and remembered.expected_in(as_text(workspace.root))
+    noted = remarks(chain.entries) + inventory.remarks
+    if not undeclared_departure(chain, remembered):
+        expected = remembered
+    elif not undeclared_departure(chain, expected):
+        noted.append(
+            "Another copy of this case on this machine records exports that this one lacks."
+        )
+    complete, covered = trust.check_completeness(
+        chain, given, expected, bag.contents.checkpoint if bag else None
     )
     entries = counted(len(chain.hashes), "entry")
     checks = {
@@ -127,20 +130,20 @@ def _examine_record(
         "trusted": trust.check_trust(chain, question.anchors),
         "complete": judged("", damaged + complete.problems) if damaged else complete,
         "timestamped": _NOT_REACHED,
-        "reproduced": _NOT_REPLAYED,
     }
-    steps: list[StepReplay] = []
+    replayed = Replayed(_NOT_REPLAYED)
     if not (problems or unsigned):
         own, damaged = _open_all(_stamped_reports(workspace, chain, withheld))
         fitting = [each for each in own + given if not trust.against_checkpoint(chain, each)]
         checks["timestamped"] = _check_timestamps(fitting, damaged, question.authorities)
         if question.replayer:
-            checks["reproduced"], steps = question.replayer(workspace)
+            replayed = question.replayer(workspace)
     elif question.replayer:
-        checks["reproduced"] = Check(None, "Not tried, as the record is not sound.")
-    return Findings(
+        replayed = Replayed(Check(None, "Not tried, as the record is not sound."))
+    return Observed(
         "case",
-        checks,
+        checks | {"reproduced": replayed.check},
+        complete_through=covered if checks["complete"].holds else 0,
         case_id=str(chain.entries[0].parameters.get("id")) if chain.entries else None,
         entries=len(chain.hashes),
         head=chain.hashes[-1] if chain.hashes else None,
@@ -151,14 +154,13 @@ def _examine_record(
         withheld=withheld,
         not_in_record=inventory.not_in_record,
         leftovers=inventory.leftovers,
-        remarks=remarks(chain.entries)
-        + inventory.remarks
-        + (["The case is closed."] if chain.closed else []),
-        replay=steps,
+        remarks=noted + (["The case is closed."] if chain.closed else []),
+        replay=replayed.steps,
+        environments=replayed.environments,
     )
 
 
-def _read_ledger(workspace: Workspace, remember: bool) -> tuple[Chain, Head | None]:
+def _read_ledger(workspace: Workspace, remember: bool) -> tuple[Chain, Remembered | None]:
     chain = workspace.unjudged_chain()
     if not (remember and chain.entries):
         return chain, None
@@ -204,7 +206,7 @@ def _check_timestamps(
     return trust.check_timestamps(list(dict.fromkeys(stamps)), problems, bool(authorities))
 
 
-def _examine_file(path: Path, question: Question) -> Findings:
+def _examine_file(path: Path, question: Question) -> Observed:
     if path.suffix == ".sig" and path.with_suffix("").is_file():
         path = path.with_suffix("")
     if question.checkpoints:
@@ -216,7 +218,7 @@ def _examine_file(path: Path, question: Question) -> Findings:
     except FidsError as error:
         said = [str(error)]
         check = judged("", said) if isinstance(error, IntegrityError) else judged("", [], said)
-        return Findings("checkpoint" if path.suffix == ".json" else "report", _only(intact=check))
+        return Observed("checkpoint" if path.suffix == ".json" else "report", _only(intact=check))
     unsigned = [f"{signature_path(path).name} is not beside it, so the report cannot be checked."]
     unchecked = [] if file.signature_checked else unsigned
     trusted = trust.NO_TRUST_GIVEN
@@ -238,7 +240,7 @@ def _examine_file(path: Path, question: Question) -> Findings:
         "timestamped": _check_timestamps([file], [], question.authorities),
         "reproduced": Check(None, needs_case, [], [needs_case] if question.replayer else []),
     }
-    return Findings(
+    return Observed(
         "checkpoint" if file.form == "checkpoint" else "report",
         checks,
         entries=file.head.entries,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def init(watcher: Watcher, folder: Path, case_id: str | None, examiner: str | None) -> Outcome:
     """Make a case, and the examiner's key if there is none."""
     from forensic_ids.api.record import CaseRecord
-    from forensic_ids.custody.files import as_text
+    from forensic_ids.custody.names import as_text
 
     case = CaseRecord.create(folder, id=case_id, examiner=examiner, watcher=watcher)
 

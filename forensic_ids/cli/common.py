@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
-from forensic_ids.cli.terminal import printable, watching
-from forensic_ids.documents import to_json
+from forensic_ids.cli.terminal import printable, spell_out_what_cannot_be_encoded, watching
+from forensic_ids.documents import to_json, without_controls
 from forensic_ids.errors import FidsError, NotPossibleError
+from forensic_ids.interrupts import never_losing_interrupts
 
 INTERRUPTED = 130
 
@@ -44,10 +45,11 @@ def command(
     def decorate(function: Callable[..., Outcome]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, debug: bool, case: Path | None = None, **options: Any) -> None:
+            spell_out_what_cannot_be_encoded()
             try:
                 outcome = _call(function, on_case, case, options)
                 if as_json:
-                    click.echo(to_json(outcome.data), nl=False)
+                    click.echo(without_controls(to_json(outcome.data)), nl=False)
                 else:
                     outcome.show()
             except (click.ClickException, click.Abort, BrokenPipeError):
@@ -81,7 +83,7 @@ def command(
 def _call(
     function: Callable[..., Outcome], on_case: bool, folder: Path | None, options: dict[str, Any]
 ) -> Outcome:
-    with watching() as watcher:
+    with never_losing_interrupts(), watching() as watcher:
         if not on_case:
             return function(watcher=watcher, **options)
         from forensic_ids.api.case import Case

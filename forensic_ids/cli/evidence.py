@@ -138,7 +138,7 @@ def add(case: "CaseRecord", paths: tuple[str, ...], **options: Any) -> Outcome:
 
 def _listed(exhibit: "Exhibit") -> dict[str, object]:
     fields = {name: value for name, value in vars(exhibit).items() if name != "file"}
-    return {**fields, **vars(exhibit.file), "role": exhibit.role}
+    return {**fields, "sha256": exhibit.file.sha256, "role": exhibit.role}
 
 
 @command("list", example="fids evidence list")

@@ -10,6 +10,7 @@ from forensic_ids.explanation.records import SHAP_UNIT, FlowExplanation
 if TYPE_CHECKING:
     from forensic_ids.pipeline.tracing import FlowStory
 
+_DELETED = "The exhibit was deleted on disposal, so its records cannot be shown."
 _VERDICTS = {
     "malicious": "flagged as malicious",
     "not_flagged": "not flagged, which does not mean safe",
@@ -42,7 +43,7 @@ def show_flow(story: "FlowStory") -> None:
     say(f"Flow {story.evidence}:{story.record}", "bold")
     table((), [(name, value) for name, value in facts.items() if value is not None])
     heading("Wireshark filter for its packets" if story.wireshark_filter else "Original record")
-    for line in (story.wireshark_filter or story.original or "").splitlines():
+    for line in (story.wireshark_filter or story.original or _DELETED).splitlines():
         click.echo("\t".join(map(printable, line.split("\t"))))
     if story.verdict and story.explanation:
         heading(f"Model {story.model}: {_VERDICTS[story.verdict]}")

@@ -1,4 +1,4 @@
-"""`fids export bundle`, `ledger` and `case-uco`."""
+"""`fids export bundle`, `environment`, `ledger` and `case-uco`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _written(output: Path, entry: "Entry", *remarks: str) -> Outcome:
-    from forensic_ids.custody.files import as_text
+    from forensic_ids.custody.names import as_text
 
     def show() -> None:
         say(f"Wrote {output}, recorded as entry {entry.seq}.")
@@ -27,15 +27,37 @@ def _written(output: Path, entry: "Entry", *remarks: str) -> Outcome:
 @command("bundle", example="fids export bundle -o case.zip")
 @output_option
 @click.option("--withhold-evidence", is_flag=True, help="Only the ledger and shareable outputs.")
-def bundle(case: "CaseRecord", output: Path, withhold_evidence: bool) -> Outcome:
+@click.option(
+    "--allow-names",
+    is_flag=True,
+    help="Withhold the evidence although entries of fids 0.1.0 may name its files.",
+)
+def bundle(case: "CaseRecord", output: Path, withhold_evidence: bool, allow_names: bool) -> Outcome:
     """The record as a BagIt zip, which `fids verify` reads as it is."""
     remark = (
         "It holds the ledger and shareable outputs; withheld.txt lists the rest. The ledger shows "
-        "examiners' names, settings, and exhibits' file names unless they read as an address."
+        "the case's id, the examiners' names, times, settings, sizes and hashes."
         if withhold_evidence
         else "It holds the evidence itself."
     )
-    return _written(output, case.export_bundle(output, withhold_evidence=withhold_evidence), remark)
+    entry = case.export_bundle(output, withhold_evidence=withhold_evidence, allow_names=allow_names)
+    return _written(output, entry, remark)
+
+
+@command("environment", example="fids export environment -o environment.txt")
+@output_option
+@click.option("--entry", type=int, metavar="N", help="That of this entry. Default: the latest.")
+def environment(case: "CaseRecord", output: Path, entry: int | None) -> Outcome:
+    """The software that made the results, as pinned requirements for pip. Needs no key."""
+    from forensic_ids.custody.names import as_text
+
+    made = case.export_environment(output, entry=entry)
+
+    def show() -> None:
+        say(f"Wrote {output}: {made.description}, with {len(made.requirements)} pinned libraries.")
+        say("The comments in that file say how to build this environment.")
+
+    return Outcome({"path": as_text(output), **vars(made)}, show)
 
 
 @command("ledger", example="fids export ledger -o ledger.jsonl")
@@ -52,4 +74,4 @@ def case_uco(case: "CaseRecord", output: Path) -> Outcome:
     return _written(output, case.export_case_uco(output), "It holds the notes on custody.")
 
 
-EXPORTS = [bundle, ledger, case_uco]
+EXPORTS = [bundle, environment, ledger, case_uco]

@@ -15,16 +15,25 @@ if TYPE_CHECKING:
 
 @command("report", example="fids report\nfids report --format pdf --pseudonymise")
 @click.option("--format", "form", type=click.Choice(["html", "pdf", "both"]), help="Default: both.")
-@click.option("--pseudonymise", is_flag=True, help="Replace addresses with keyed pseudonyms.")
+@click.option(
+    "--pseudonymise",
+    is_flag=True,
+    help="Replace addresses with keyed pseudonyms, and leave out file names and free text.",
+)
+@click.option("--keep-text", is_flag=True, help="With --pseudonymise, keep the free text.")
 @click.option(
     "--timestamp-url", "tsa", metavar="URL", help="Have this RFC 3161 authority timestamp the PDF."
 )
-def report(case: "Case", form: Any, pseudonymise: bool, tsa: str | None) -> Outcome:
+def report(
+    case: "Case", form: Any, pseudonymise: bool, keep_text: bool, tsa: str | None
+) -> Outcome:
     """Write a signed report on the latest analysis.
 
     Case details come from case.toml, and your own words from examiner.toml.
     """
-    issued = case.report(form or "both", pseudonymise=pseudonymise, timestamp_url=tsa)
+    issued = case.report(
+        form or "both", pseudonymise=pseudonymise, keep_text=keep_text, timestamp_url=tsa
+    )
 
     def show() -> None:
         show_issued(issued)
@@ -39,6 +48,13 @@ def show_issued(issued: "Issued") -> None:
     table((), [(name, path) for name, path in files if path])
     if issued.pdf_problem:
         say(f"No PDF was made. {issued.pdf_problem}", "yellow")
+    if issued.spelled_out:
+        say(
+            f"No font here has these characters, so the PDF gives them as code points such as "
+            f"[U+{ord(issued.spelled_out[0]):04X}]: {issued.spelled_out[:40]}. To have them "
+            "printed, install a font that has them and run `fids report` again.",
+            "yellow",
+        )
 
 
 COMMANDS: list[click.Command] = [report]

@@ -1,5 +1,6 @@
 """Calm, aligned output. Text from evidence is never taken for markup or control codes."""
 
+import io
 import shutil
 import sys
 import textwrap
@@ -21,6 +22,12 @@ def printable(value: object) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def spell_out_what_cannot_be_encoded() -> None:
+    """On Windows, output to a file or a pipe is in a code page that lacks most characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def say(text: object = "", style: str | None = None, indent: int = 0) -> None:

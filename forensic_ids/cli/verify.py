@@ -11,9 +11,11 @@ from forensic_ids.errors import UsageError
 from forensic_ids.progress import Watcher
 
 if TYPE_CHECKING:
+    from forensic_ids.audit.environments import Environment
     from forensic_ids.audit.results import StepReplay, Verification
 
 _FILE = click.Path(path_type=Path)
+_VERSION_WIDTH = 32
 _ANSWERS = {True: ("yes", "green"), False: ("NO", "bold red"), None: ("not established", "yellow")}
 
 
@@ -72,6 +74,8 @@ def _show(result: "Verification") -> None:
     say()
     for name, check in result.checks.items():
         answer, style = _ANSWERS[check.holds]
+        if name == "complete" and check.holds and result.complete_through != result.entries:
+            answer, style = f"through entry {result.complete_through} only", "yellow"
         say(f"{name.capitalize():<12} {answer}", style)
         for text in [] if check.problems or check.unchecked else [check.summary]:
             say(text, indent=2)
@@ -87,8 +91,23 @@ def _show(result: "Verification") -> None:
             heading(title)
         for name in names:
             say(name, indent=2)
+    for environment in result.environments:
+        _show_environment(environment, result.kind)
     say()
     say(result.verdict, "bold" if result.ok else "bold red")
+
+
+def _show_environment(environment: "Environment", kind: str) -> None:
+    first, last = environment.entries[0], environment.entries[-1]
+    heading(f"To check entries {first} to {last}, replay them in their own environment")
+    say(f"They were made by {environment.description}.", indent=2)
+    folder = "BUNDLE/data" if kind == "bundle" else "CASE"
+    export = f"fids export environment --entry {first} -o environment.txt --case {folder}"
+    lines = [export, *environment.instructions("environment.txt")]
+    for number, line in enumerate(
+        ["Unzip the bundle into BUNDLE."] * (kind == "bundle") + lines, 1
+    ):
+        say(f"{number}. {line}", indent=2)
 
 
 def _show_replay(steps: list["StepReplay"]) -> None:
@@ -106,7 +125,8 @@ def _show_replay(steps: list["StepReplay"]) -> None:
         for step in steps
         for name in step.recorded_versions | step.present_versions
     }
-    table(("Software", "Recorded", "Present"), sorted(versions))
+    rows_of_versions = ([text[:_VERSION_WIDTH] for text in row] for row in sorted(versions))
+    table(("Software", "Recorded", "Present"), rows_of_versions)
 
 
 @command(
@@ -125,7 +145,7 @@ def timestamp(
 ) -> Outcome:
     """Timestamp a copy of a checkpoint or PDF report (RFC 3161)."""
     from forensic_ids.api import verification
-    from forensic_ids.custody.files import as_text
+    from forensic_ids.custody.names import as_text
 
     if [bool(url), request, bool(reply)].count(True) != 1:
         raise UsageError("Give one of --url, --request and --reply.")

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from forensic_ids.custody import files
+from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import sign_row
-from forensic_ids.custody.versions import present_versions
+from forensic_ids.custody.software import own_versions
 from forensic_ids.custody.workspace import LOCK, WORK, is_case
 from forensic_ids.errors import UsageError
 from forensic_ids.ledger import home, keys, store
@@ -22,7 +23,7 @@ from forensic_ids.ledger.entries import (
     Statement,
     describe,
 )
-from forensic_ids.ledger.heads import head_of
+from forensic_ids.ledger.heads import to_remember
 from forensic_ids.ledger.signing import Signer
 from forensic_ids.resources import CASE_TEMPLATE
 
@@ -58,7 +59,7 @@ def create_case(
         for name in RECORD_FOLDERS:
             (root / name).mkdir(exist_ok=True)
         files.remove(draft)
-        home.remember_head(head_of(follow([row])))
+        home.remember_head(to_remember(follow([row]), as_text(root)))
 
 
 def _check_free(root: Path) -> None:
@@ -99,6 +100,6 @@ def _first_statement(case_id: str, signer: Signer) -> Statement:
             action=Action.INIT,
             inputs=[],
             parameters={"id": case_id, "certificates": signer.encoded},
-            versions=present_versions(),
+            versions=own_versions(),
         ),
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from forensic_ids.custody import files
 from forensic_ids.custody.exhibits import Exhibit
+from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.errors import IntegrityError, UsageError
 from forensic_ids.ledger import home
@@ -27,7 +28,7 @@ def stated(
     label, text = next(iter(words.items()))
     if not (text and text.strip()):
         raise UsageError(f"The {label.replace('_', ' ')} is empty. Say what is to be recorded.")
-    private = {key: files.as_text(text) for key, text in words.items() if text}
+    private = {key: as_text(text) for key, text in words.items() if text}
     return recorder.record(
         action, parameters=parameters, inputs=as_inputs(exhibits), private=private
     )
@@ -56,7 +57,7 @@ def dispose(
     ]
     entry = stated(recorder, Action.DISPOSE, words, exhibits, deleted=delete)
     for path in copies:
-        path.unlink()
+        files.remove(path)
     return entry
 
 

@@ -1,15 +1,18 @@
 """The exhibits and their custody, as the ledger tells them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 
-from forensic_ids.custody.private import PRIVATE
+from forensic_ids.custody.names import as_text
+from forensic_ids.custody.private import PRIVATE, as_written_by_fids
 from forensic_ids.custody.statements import Statements, restate
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
+from forensic_ids.ledger.chain import deleted_copies
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 
 
@@ -51,6 +54,7 @@ class Exhibit:
     id: str
     file: RecordedFile
     name: str
+    path: str  # of the copy, in the case. The ledger has * in place of the name.
     size: int
     md5: str
     sha1: str
@@ -100,11 +104,12 @@ def exhibits(workspace: Workspace) -> list[Exhibit]:
 
 def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspace) -> Exhibit:
     facts = entry.parameters
+    private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
     receipts: tuple[Receipt, ...] = ()
     if entry.action in (Action.ADD, Action.RECEIPT):
         receipts = (
             Receipt(
-                **vars(workspace.private(entry, Origin)),
+                **vars(as_written_by_fids(private, Origin, f"The receipt of {id}")),
                 seq=entry.seq,
                 time=entry.time,
                 examiner=entry.examiner,
@@ -115,6 +120,7 @@ def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspac
         id=id,
         file=entry.outputs["exhibit"],
         name=receipts[0].name,
+        path=as_text(workspace.stored_path(entry.outputs["exhibit"], entry) or f"evidence/{id}/*"),
         size=facts["size"],
         md5=facts["md5"],
         sha1=facts["sha1"],
@@ -124,7 +130,7 @@ def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspac
         statements=Statements(),
         stated_in=(),
     )
-    changes = facts.get("statements", {})
+    changes = _statements(entry, private)
     return replace(
         exhibit,
         receipts=exhibit.receipts + receipts,
@@ -134,19 +140,19 @@ def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspac
     )
 
 
-def deleted_copies(entries: Iterable[Entry]) -> dict[RecordedFile, int]:
-    """The exhibits that were deleted on disposal and not received again, with the entry."""
-    deleted: dict[RecordedFile, int] = {}
-    for entry in entries:
-        for file in entry.inputs.values():
-            if entry.action == Action.RECEIPT:
-                deleted.pop(file, None)
-            elif entry.action == Action.DISPOSE and entry.parameters.get("deleted"):
-                deleted |= {file: entry.seq} if file.path.startswith("evidence/") else {}
-    return deleted
+def _statements(entry: Entry, private: Mapping[str, Any]) -> dict[str, Any]:
+    return {**entry.parameters.get("statements", {}), **private.get("statements", {})}
 
 
-def select(held: list[Exhibit], ids: tuple[str, ...]) -> list[Exhibit]:
+class _Numbered(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+N = TypeVar("N", bound=_Numbered)
+
+
+def select(held: list[N], ids: tuple[str, ...]) -> list[N]:
     by_id = {exhibit.id: exhibit for exhibit in held}
     wanted = list(dict.fromkeys(id.upper() for id in ids))
     if unknown := [id for id in wanted if id not in by_id]:
@@ -193,6 +199,7 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
     for entry in workspace.entries():
         if entry.action in SUMMARIES:
             private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
+            facts = {**private, **entry.parameters, "statements": _statements(entry, private)}
             events.append(
                 CustodyEvent(
                     entry.seq,
@@ -200,7 +207,7 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
                     entry.examiner,
                     entry.action,
                     SUMMARIES[entry.action],
-                    dict(_details({**private, **entry.parameters})),
+                    dict(_details(facts)),
                     tuple(exhibit_ids(entry)),
                 )
             )

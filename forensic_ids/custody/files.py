@@ -9,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from forensic_ids.disk import flush
 from forensic_ids.errors import UsageError
+
+HAS_CHANGE_TIME = os.name != "nt"  # on Windows, st_ctime may be the time of creation
 
 _FLUSHES_AT_ONCE = 32
 
@@ -21,17 +24,8 @@ def sha256_of(path: Path) -> str:
 
 def identity(status: os.stat_result) -> tuple[int, ...]:
     """Changes whenever the file is written or replaced: the change time cannot be set back."""
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def as_text(name: str | Path) -> str:
-    """A name from the file system, with any bytes that are not UTF-8 spelled out."""
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def is_portable(name: str) -> bool:
-    """Whether a file name survives hash lists, manifests and zip files as it is."""
-    return name.isprintable() and name == name.strip() and not set(name) & set("%*\\")
+    changed = status.st_ctime_ns if HAS_CHANGE_TIME else 0
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, changed
 
 
 def by_hash(places: Iterable[Path], sizes: Container[object]) -> dict[str, Path]:
@@ -47,12 +41,12 @@ def by_hash(places: Iterable[Path], sizes: Container[object]) -> dict[str, Path]
 
 
 def sync(path: Path) -> None:
-    """Flush a file, or a folder's list of names, to the disk."""
+    """Flush a file, or a folder's list of names, to the disk. On Windows it must be writable."""
     if os.name == "nt" and path.is_dir():
         return
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(handle)
+        flush(handle)
     finally:
         os.close(handle)
 
@@ -76,8 +70,10 @@ def move(source: Path, target: Path) -> None:
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)
+        return
+    if os.name == "nt" and path.is_file():  # Windows deletes no read-only file
+        path.chmod(stat.S_IWRITE)
+    path.unlink(missing_ok=True)
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, bool]]:

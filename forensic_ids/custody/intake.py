@@ -1,7 +1,6 @@
 """Taking files into custody."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,9 @@ from msgspec.structs import astuple
 from forensic_ids.custody import files
 from forensic_ids.custody.copying import Reading, read_source
 from forensic_ids.custody.exhibits import Acquisition, Origin
+from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output, Recorder
+from forensic_ids.custody.statements import for_the_record
 from forensic_ids.custody.workspace import UNNAMED
 from forensic_ids.errors import UsageError
 from forensic_ids.ledger import home
@@ -26,12 +27,6 @@ from forensic_ids.ledger.entries import Action, RecordedFile
 
 _SMALL = 32 * 2**20
 _FILES_AT_ONCE = 16
-
-# IPv4, IPv6 and MAC addresses as they appear in file names. A false match costs nothing.
-_ADDRESS = re.compile(
-    r"\d{1,3}([._-])\d{1,3}\1\d{1,3}\1\d{1,3}|:.*:|([0-9a-f]{1,4}[._-]+){4}|fe80|2001[._-]",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -72,9 +67,7 @@ def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
         else:
             own = {case: "the case itself", home.user_home().resolve(): "the folder of keys"}
             own = {place: what for place, what in own.items() if path.resolve() in place.parents}
-            skipped += [
-                Taken(files.as_text(at), "skipped", reason=what) for at, what in own.items()
-            ]
+            skipped += [Taken(as_text(at), "skipped", reason=what) for at, what in own.items()]
             for found in sorted(found for found, _ in files.walk(path)):
                 if any(found.parent.resolve().is_relative_to(place) for place in own):
                     continue
@@ -82,17 +75,12 @@ def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
                     sources.append(found)
                 else:
                     reason = "a link to a folder" if found.is_dir() else "not a plain file"
-                    skipped.append(Taken(files.as_text(found), "skipped", reason=reason))
+                    skipped.append(Taken(as_text(found), "skipped", reason=reason))
     if not sources:
         raise UsageError("There is no file to add in what you named.")
     if unreadable := [source for source in sources if not os.access(source, os.R_OK)]:
         raise UsageError(f"You may not read {unreadable[0]}. Nothing was added.")
     return sources, skipped
-
-
-def fit_for_ledger(name: str) -> bool:
-    """Whether a file name can be handed over with the ledger."""
-    return files.is_portable(name) and not _ADDRESS.search(name)
 
 
 class Intake:
@@ -126,7 +114,7 @@ class Intake:
         return taken
 
     def _take_one(self, source: Path, copy: Path | None) -> Taken:
-        title = f"Reading {files.as_text(source.name)}"
+        title = f"Reading {as_text(source.name)}"
         progress = partial(self.recorder.workspace.watcher, title)
         progress(0)
         taken = self._record(source, copy, read_source(source, copy, progress))
@@ -151,7 +139,7 @@ class Intake:
         hashes, origin = reading.hashes, self._origin(source, reading)
         expected = self.said.expected.get(source, {})
         facts = {"size": reading.size, **hashes, "acquisition_hashes": dict(expected)}
-        known: dict[str, Any] = {"source": files.as_text(source), "size": reading.size, **hashes}
+        known: dict[str, Any] = {"source": as_text(source), "size": reading.size, **hashes}
         if wrong := [name for name, value in expected.items() if hashes[name] != value]:
             self.recorder.record(Action.REFUSE, parameters=facts, private=origin)
             reason = f"its {wrong[0]} is {hashes[wrong[0]]}, but {expected[wrong[0]]} was given"
@@ -162,12 +150,13 @@ class Intake:
             self._continue_batch(first.parameters)
         del facts["sha256"]  # the entry has it with the exhibit
         facts |= {"batch": self.batch, "batch_size": len(self.sources)}
-        facts["statements"] = self.said.statements
+        stated, worded = for_the_record(self.said.statements)
+        facts, private = facts | stated, vars(origin) | worded
         if first:
             file = first.outputs["exhibit"]
             self._restore(file, source, copy)
             self.recorder.record(
-                Action.RECEIPT, parameters=facts, inputs={"exhibit": file}, private=origin
+                Action.RECEIPT, parameters=facts, inputs={"exhibit": file}, private=private
             )
             id = file.path.split("/")[1]
             return Taken(outcome="duplicate", id=id, hash_checked=bool(expected), **known)
@@ -175,18 +164,17 @@ class Intake:
         id = f"E{len(self.held) + 1:03}"
         if copy is None:
             home.remember_place(hashes["sha256"], source.resolve())
-        named = copy is not None and fit_for_ledger(source.name)
         output = Output(
             copy,
             f"evidence/{id}/{source.name}",
             sha256=hashes["sha256"],
-            recorded_as=None if named else f"evidence/{id}/{UNNAMED}",
+            recorded_as=f"evidence/{id}/{UNNAMED}",
         )
         self.held[hashes["sha256"]] = self.recorder.record(
             Action.ADD,
             parameters={**facts, "in_place": copy is None},
             outputs={"exhibit": output},
-            private=origin,
+            private=private,
         )
         return Taken(outcome="added", id=id, hash_checked=bool(expected), **known)
 
@@ -204,25 +192,25 @@ class Intake:
             home.remember_place(file.sha256, source.resolve())
         elif copy and workspace.inspect(file, relative)[0] == "missing":
             self.recorder.check_free(relative)
-            files.make_read_only(copy)
             files.move(copy, workspace.root / relative)
             files.sync_all([workspace.root / relative], workspace.root)
+            files.make_read_only(workspace.root / relative)
         else:
             workspace.checked_path(file)
 
     def _origin(self, source: Path, reading: Reading) -> Origin:
         status = reading.status
         return Origin(
-            name=files.as_text(source.name),
+            name=as_text(source.name),
             stored_as=quote(os.fsencode(source.name)),
-            original_path=files.as_text(source.parent.resolve() / source.name),
-            link_target=files.as_text(source.resolve()) if source.is_symlink() else None,
+            original_path=as_text(source.parent.resolve() / source.name),
+            link_target=as_text(source.resolve()) if source.is_symlink() else None,
             modified=_moment(status.st_mtime),
             accessed=_moment(status.st_atime),
-            changed=_moment(status.st_ctime),
-            description=self.said.description and files.as_text(self.said.description),
+            changed=_moment(status.st_ctime) if files.HAS_CHANGE_TIME else None,
+            description=self.said.description and as_text(self.said.description),
             acquisition=Acquisition(
-                *(text and files.as_text(text) for text in astuple(self.said.acquisition))
+                *(text and as_text(text) for text in astuple(self.said.acquisition))
             ),
         )
 

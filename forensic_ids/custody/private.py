@@ -27,6 +27,13 @@ def write_private(path: Path, content: object) -> None:
 
 def read_private(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.convert(read_json(path, _Salted).content, kind)
+        return as_written_by_fids(read_json(path, _Salted).content, kind, path.name)
     except (msgspec.DecodeError, RecursionError) as error:
         raise IntegrityError(f"{path.name} is not as fids writes it: {error}.") from error
+
+
+def as_written_by_fids(content: object, kind: type[T], name: str) -> T:
+    try:
+        return msgspec.convert(content, kind)
+    except msgspec.ValidationError as error:
+        raise IntegrityError(f"{name} is not as fids writes it: {error}.") from error

@@ -19,8 +19,9 @@ from typing import Any
 import msgspec
 
 from forensic_ids.custody import files
+from forensic_ids.custody.names import as_text
 from forensic_ids.custody.private import PRIVATE, write_private
-from forensic_ids.custody.versions import present_versions
+from forensic_ids.custody.software import REQUIREMENTS, Software, own_versions
 from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace, is_case
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
@@ -39,7 +40,7 @@ from forensic_ids.ledger.entries import (
     Statement,
     describe,
 )
-from forensic_ids.ledger.heads import CHECKPOINT_TYPE, head_of, undeclared_departure
+from forensic_ids.ledger.heads import CHECKPOINT_TYPE, head_of, to_remember, undeclared_departure
 from forensic_ids.ledger.signing import Envelope, Signer, dsse_message, sign_document, to_base64
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
@@ -70,6 +71,7 @@ class Recorder:
         self._pending: list[Row] | None = None
         self._committed_at = 0.0
         self._placed = len(workspace.chain().entries)  # whose files are known to be in place
+        self._pinned = {entry.versions.get(REQUIREMENTS) for entry in workspace.entries()}
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -90,7 +92,7 @@ class Recorder:
         chain = workspace.chain()
         _finish_moves(workspace, chain.entries[self._placed :])
         if self._placed < len(chain.entries):
-            home.remember_head(head_of(chain))
+            home.remember_head(to_remember(chain, as_text(workspace.root)))
         self._placed = len(chain.entries)
         self._committed_at = time.monotonic()
 
@@ -106,12 +108,14 @@ class Recorder:
         inputs: Mapping[str, RecordedFile] = _NONE,
         outputs: Mapping[str, Output] = _NONE,
         private: object = None,
-        versions: Mapping[str, str] | None = None,
-        step_version: int | None = None,
+        software: Software | None = None,
+        is_step: bool = False,
         on_worker: bool = False,
     ) -> Entry:
         """Make one entry. `private` is for what may identify people: it gets a salted artifact."""
         head = head_of(self.workspace.chain())
+        software = software or Software(own_versions())
+        pins = software.versions.get(REQUIREMENTS)
         predicate = Predicate(
             format=FORMAT,
             case=head.case,
@@ -124,9 +128,10 @@ class Recorder:
             parameters=to_plain(
                 dict(parameters) if isinstance(parameters, Mapping) else parameters
             ),
-            versions=dict(versions or present_versions()),
-            step_version=step_version,
+            versions=software.versions,
+            step_version=1 if is_step else None,
             on_worker=on_worker,
+            requirements=() if pins in self._pinned else software.requirements,
         )
         if private is not None:
             draft = self.workspace.work_folder() / "private.json"
@@ -139,7 +144,9 @@ class Recorder:
         with self.together():
             subject = [self._stage(name, output) for name, output in outputs.items()]
             statement = Statement(subject=subject or concerned, predicate=predicate)
-            return self._append(sign_row(statement, self.signer))
+            entry = self._append(sign_row(statement, self.signer))
+        self._pinned.add(pins)
+        return entry
 
     def _append(self, row: Row) -> Entry:
         assert self._pending is not None
@@ -155,7 +162,6 @@ class Recorder:
         if output.staged_path is not None:
             self.check_free(relative)
             sha256 = sha256 or files.sha256_of(output.staged_path)
-            files.make_read_only(output.staged_path)
             files.move(output.staged_path, self.workspace.root / STAGED / relative)
         return describe(
             RecordedFile(output.recorded_as or relative, str(sha256)),
@@ -179,7 +185,7 @@ class Recorder:
         self,
         destination: str | Path,
         kind: str,
-        write: Callable[[Path], None],
+        write: Callable[[Path], object],
         *,
         inputs: Mapping[str, RecordedFile] = _NONE,
         parameters: Mapping[str, object] = _NONE,
@@ -195,7 +201,7 @@ class Recorder:
                     Action.EXPORT,
                     parameters={**parameters, **facts},
                     inputs=inputs,
-                    private={"destination": files.as_text(destination)},
+                    private={"destination": as_text(destination)},
                 )
 
 
@@ -231,7 +237,8 @@ def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder
     with _locked(workspace):
         chain = workspace.chain()
         remembered = home.remembered_head(chain.entries[0].case_uid)
-        if action != Action.RESUME and (state := undeclared_departure(chain, remembered)):
+        expected = remembered and remembered.expected_in(as_text(workspace.root))
+        if action != Action.RESUME and (state := undeclared_departure(chain, expected)):
             raise IntegrityError(
                 f"Against the last entry made on this machine, this folder is {state}. Work in "
                 "the latest copy, or record the gap with `fids case resume --reason TEXT`."
@@ -243,7 +250,18 @@ def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder
         signer = _enrolled_signer(workspace, chain)
         _finish_moves(workspace, chain.entries)
         _clear_leftovers(workspace)
-        yield Recorder(workspace, signer)
+        recorder = Recorder(workspace, signer)
+        if action != Action.RESUME and remembered and undeclared_departure(chain, remembered):
+            left = {"left_entries": remembered.entries, "left_head": remembered.head}
+            recorder.record(Action.RESUME, parameters={"only_exports": True, **left})
+        yield recorder
+
+
+def can_record(workspace: Workspace) -> bool:
+    """Whether this is a case that can be written, and a key that may sign in it is here."""
+    signers = {identity.fingerprint for identity in workspace.chain().active}
+    writable = os.access(workspace.root, os.W_OK) and not workspace.bundled
+    return writable and not signers.isdisjoint(held_keys(workspace))
 
 
 def held_keys(workspace: Workspace) -> dict[str, keys.StoredKey]:
@@ -298,6 +316,7 @@ def _finish_moves(workspace: Workspace, entries: Iterable[Entry]) -> None:
             if target.exists():
                 workspace.checked_path(file)  # or the staged file may be the only true one
             else:
+                files.make_read_only(source)
                 files.move(source, target)
                 moved.append(target.parent)
     files.sync_all(moved, workspace.root)

@@ -5,14 +5,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
 from forensic_ids.custody import files
+from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.recorder import Output, Recorder
+from forensic_ids.custody.software import (
+    SOURCE,
+    Software,
+    library_versions,
+    present_software,
+    source_digest,
+)
 from forensic_ids.custody.steps import Job, Step
-from forensic_ids.custody.versions import present_versions
+from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Entry, RecordedFile
@@ -29,10 +37,20 @@ class Request:
     title: str
 
 
+class Steps(Protocol):
+    """All that a plan may do. An analysis runs the steps, and replay finds them on the record."""
+
+    def run(self, request: Request) -> Outputs: ...
+
+    def run_all(self, requests: Iterable[Request]) -> list[Outputs]: ...
+
+    def path(self, file: RecordedFile) -> Path: ...
+
+
 @dataclass(frozen=True)
 class Attempt:
     outputs: list[Path]
-    versions: dict[str, str]
+    software: Software
 
 
 def execute(
@@ -58,30 +76,45 @@ def execute(
     step.run(Job(msgspec.convert(parameters, step.parameters), inputs, out, scratch, progress))
     files.remove(scratch)
     outputs = sorted(path for path in out.iterdir() if path.is_file())
-    return Attempt(outputs, present_versions(step.libraries))
+    return Attempt(outputs, present_software(step.libraries))
 
 
-def _work_key(name: str, version: int, parameters: object, inputs: Outputs) -> bytes:
-    hashes = [(role, file.sha256) for role, file in inputs.items()]
-    return msgspec.json.encode([name, version, parameters, hashes])
+def results_of(entry: Entry) -> Outputs:
+    return {name: file for name, file in entry.outputs.items() if name != PRIVATE}
+
+
+def parameters_of(workspace: Workspace, entry: Entry) -> dict[str, Any]:
+    """A step's parameters, with those that were kept out of the ledger."""
+    kept_out = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
+    return {**kept_out, **entry.parameters}
+
+
+def _work_key(name: str, inputs: Outputs) -> tuple[object, ...]:
+    return name, *((role, file.sha256) for role, file in inputs.items())
+
+
+def _deciding(step: Step[Any]) -> dict[str, str]:
+    """The versions that must be the same for two runs of a step to stand for each other."""
+    return {SOURCE: source_digest(), **library_versions(step.libraries)}
 
 
 class WorkIndex:
     """The recorded steps, by what they were asked to do."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._by_key: dict[bytes, list[Entry]] = {}
-        for entry in entries:
-            self.add(entry)
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._by_key: dict[tuple[object, ...], list[Entry]] = {}
+        for entry in workspace.entries():
+            if entry.is_step:
+                self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        if entry.step_version is not None:
-            key = _work_key(entry.action, entry.step_version, entry.parameters, entry.inputs)
-            self._by_key.setdefault(key, []).append(entry)
+        self._by_key.setdefault(_work_key(entry.action, entry.inputs), []).append(entry)
 
     def find(self, request: Request) -> list[Entry]:
-        step, parameters = request.step, to_plain(request.parameters)
-        return self._by_key.get(_work_key(step.name, step.version, parameters, request.inputs), [])
+        wanted = to_plain(request.parameters)
+        alike = self._by_key.get(_work_key(request.step.name, request.inputs), [])
+        return [entry for entry in alike if parameters_of(self._workspace, entry) == wanted]
 
 
 class Runner:
@@ -89,11 +122,15 @@ class Runner:
         self, recorder: Recorder, watcher: Watcher = no_watcher, executor: Executor | None = None
     ) -> None:
         self.recorder = recorder
+        self.workspace = recorder.workspace
         self.watcher = watcher
         self.executor = executor
         self.ran = 0
         self.reused = 0
-        self._done = WorkIndex(recorder.workspace.entries())
+        self._done = WorkIndex(self.workspace)
+
+    def path(self, file: RecordedFile) -> Path:
+        return self.workspace.checked_path(file)
 
     def run(self, request: Request) -> Outputs:
         """Run one step in this process, unless it is on the record already."""
@@ -104,7 +141,7 @@ class Runner:
         return self._run(list(requests), self.executor)
 
     def _run(self, requests: Sequence[Request], executor: Executor | None) -> list[Outputs]:
-        with self.recorder.workspace.scratch() as folder, self.recorder.together():
+        with self.workspace.scratch() as folder, self.recorder.together():
             started: dict[int, Future[Attempt]] = {}
             try:
                 for number, request in enumerate(requests):
@@ -123,7 +160,7 @@ class Runner:
             self._paths(request.inputs)
             self._paths(entry.outputs)
             self.reused += 1
-            return entry.outputs
+            return results_of(entry)
 
         def progress(share: float) -> None:
             self.watcher(request.title, min(share, 0.999))
@@ -133,47 +170,47 @@ class Runner:
         entry = self._commit(request, attempt, on_worker=future is not None)
         self.watcher(request.title, 1)
         self.ran += 1
-        return entry.outputs
+        return results_of(entry)
 
     def _task(self, request: Request) -> tuple[Step[Any], dict[str, Any], dict[str, Path]]:
         return request.step, to_plain(request.parameters), self._paths(request.inputs)
 
     def _paths(self, recorded: Outputs) -> dict[str, Path]:
-        return {name: self.recorder.workspace.checked_path(file) for name, file in recorded.items()}
+        return {name: self.path(file) for name, file in recorded.items()}
 
     def _commit(self, request: Request, attempt: Attempt, *, on_worker: bool) -> Entry:
         step = request.step
-        own = present_versions(step.libraries)
-        if attempt.versions != own:
-            differences = ", ".join(
-                f"{name} {attempt.versions.get(name)} against {own.get(name)} here"
-                for name in sorted(own.keys() | attempt.versions.keys())
-                if attempt.versions.get(name) != own.get(name)
-            )
+        theirs = attempt.software.versions
+        if differences := [
+            f"{name} {theirs.get(name)} against {version} here"
+            for name, version in _deciding(step).items()
+            if theirs.get(name) != version
+        ]:
             raise NotPossibleError(
-                f"A worker has other software: {differences}. Install the same versions on all."
+                f"A worker has other software: {', '.join(differences)}. "
+                "Install the same versions on all."
             )
         self._paths(request.inputs)  # an input may have changed while the step read it
         place = f"artifacts/analysis/{self.recorder.next_seq:04}-{step.name}"
+        parameters = to_plain(request.parameters)
+        kept_out = {name: parameters.pop(name) for name in step.private if parameters[name]}
         entry = self.recorder.record(
             step.name,
-            parameters=request.parameters,
+            parameters=parameters,
             inputs=request.inputs,
             outputs={
                 path.name: Output(path, f"{place}/{path.name}", path.name in step.shareable)
                 for path in attempt.outputs
             },
-            versions=attempt.versions,
-            step_version=step.version,
+            private=kept_out or None,
+            software=attempt.software,
+            is_step=True,
             on_worker=on_worker,
         )
         self._done.add(entry)
         return entry
 
     def _recorded(self, request: Request) -> Entry | None:
-        libraries = request.step.libraries
-        versions = present_versions(libraries)
-        for entry in reversed(self._done.find(request)):
-            if all(entry.versions.get(name) == versions.get(name) for name in libraries):
-                return entry
-        return None
+        deciding = _deciding(request.step).items()
+        found = reversed(self._done.find(request))
+        return next((entry for entry in found if deciding <= entry.versions.items()), None)

@@ -9,6 +9,7 @@ import msgspec
 
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import UsageError
+from forensic_ids.identifying import ClassName, ColumnName, FreeText
 
 Role = Literal["reference", "questioned"]
 
@@ -18,15 +19,26 @@ _CENTURY = 100 * 365 * 86400
 class Statements(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     role: Role | None = None  # None: decided from the content, at analysis
     simulated: bool = False
-    label_column: str | None = None
-    benign_labels: tuple[str, ...] = ()
-    label_map: dict[str, str] = {}
-    dialect: str | None = None
+    label_column: ColumnName | None = None
+    benign_labels: tuple[ClassName, ...] = ()
+    label_map: dict[ClassName, ClassName] = {}
+    dialect: FreeText | None = None
     timezone: str | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     hours: str | None = None
     clock_offset: float = 0.0
     sampling_rate: Annotated[int, msgspec.Meta(ge=1, le=2**32)] = 1
+
+
+WORDED = ("label_column", "benign_labels", "label_map", "dialect")
+"""The statements in free text, which can quote the evidence and so stay out of the ledger."""
+
+
+def for_the_record(changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What the entry's parameters hold of the changes, and what its salted artifact does."""
+    worded = {name: value for name, value in changes.items() if name in WORDED and value}
+    plain = {name: value for name, value in changes.items() if name not in worded}
+    return {"statements": plain}, {"statements": worded} if worded else {}
 
 
 def restate(current: Statements, changes: Mapping[str, Any]) -> Statements:

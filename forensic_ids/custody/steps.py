@@ -31,16 +31,15 @@ class Job(Generic[P]):
 
 @dataclass(frozen=True)
 class Step(Generic[P]):
-    """Raise `version` with any change that alters the outputs.
+    """A recorded step is reused only under the same source of fids and the same `libraries`.
 
-    The parameters go into the ledger, so they hold nothing that may identify people.
-    `libraries` names the distributions whose versions can alter the outputs, and `shareable`
-    the outputs that hold nothing from the evidence.
+    `shareable` names the outputs that hold nothing from the evidence. `private` names the
+    parameters that can hold its text, such as column names: they stay out of the ledger.
     """
 
     name: str
-    version: int
     parameters: type[P]
     run: Callable[[Job[P]], None]
     libraries: tuple[str, ...] = ()
     shareable: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()

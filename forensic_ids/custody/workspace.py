@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote
 
 from forensic_ids.custody import files
+from forensic_ids.custody.names import as_text, is_litter, portable, respelled
 from forensic_ids.custody.private import PRIVATE, read_private
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 from forensic_ids.ledger import store
-from forensic_ids.ledger.chain import Chain, follow
+from forensic_ids.ledger.chain import Chain, deleted_copies, follow
 from forensic_ids.ledger.entries import Entry, RecordedFile, Row
 from forensic_ids.ledger.home import remembered_place
 from forensic_ids.progress import Watcher, no_watcher
@@ -30,6 +31,7 @@ State = Literal["sound", "changed", "missing", "not plain"]
 WORK = ".work"
 STAGED = f"{WORK}/staged"
 LOCK = f"{WORK}/lock"
+BUNDLE_PAYLOAD, BUNDLE_CONTENTS = "data", "contents.json"
 UNNAMED = "*"  # ends the path of an exhibit whose name is in its receipt, not in the ledger
 
 
@@ -45,10 +47,16 @@ def is_case(folder: Path) -> bool:
     )
 
 
+def is_bag(folder: Path) -> bool:
+    """A bundle that has lost one of its files is still a bundle, and a damaged one."""
+    marks = ("bagit.txt", BUNDLE_CONTENTS, f"{BUNDLE_PAYLOAD}/{store.LEDGER}")
+    return sum(os.path.lexists(folder / mark) for mark in marks) > 1
+
+
 def _not_as_recorded(name: str, state: State) -> IntegrityError:
     fault = {"changed": "has changed since it was recorded", "not plain": "is not a plain file"}
     return IntegrityError(
-        f"{files.as_text(name)} {fault.get(state, 'is missing')}. "
+        f"{as_text(name)} {fault.get(state, 'is missing')}. "
         "Restore it from a copy; `fids verify` lists all that is wrong."
     )
 
@@ -61,13 +69,15 @@ class Workspace:
         self.ledger = self.root / store.LEDGER
         self.watcher = watcher
         self.key_home = key_home
-        self.bundled = False  # a bundle holds every exhibit, and under a portable name
+        # A bundle holds every exhibit, also one that was registered in place, and no case.toml.
+        self.bundled = self.root.name == BUNDLE_PAYLOAD and is_bag(self.root.parent)
         self.places: dict[str, Path] = {}  # exhibits registered in place, by hash
         self._chain = Chain()
         self._stored = 0  # how many of the chain's entries are in the ledger
         self._visible: int | None = None
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
+        self._names: dict[RecordedFile, str] = {}
         self._recorder: Recorder | None = None
         self._turn = threading.RLock()
 
@@ -114,6 +124,11 @@ class Workspace:
         return earlier
 
     @property
+    def is_snapshot(self) -> bool:
+        """Whether this is the case as it once was, so that today's case.toml says nothing of it."""
+        return self.bundled or self._visible is not None
+
+    @property
     def case_id(self) -> str:
         return str(self.chain().entries[0].parameters.get("id"))
 
@@ -143,15 +158,20 @@ class Workspace:
     def stored_path(self, file: RecordedFile, producer: Entry) -> str | None:
         """Where in the case the file belongs; None for an exhibit registered in place."""
         folder, _, name = file.path.rpartition("/")
-        if name != UNNAMED or PRIVATE not in producer.outputs or file == producer.outputs[PRIVATE]:
-            return file.path
-        if producer.parameters.get("in_place") and not self.bundled:
-            return None
-        quoted = self.private(producer, _StoredName).stored_as
-        name = os.fsdecode(unquote_to_bytes(quoted))
-        if name in ("", "..") or Path(name).name != name or "\0" in name:
-            raise IntegrityError(f"Entry {producer.seq} gives no file name for {file.path}.")
-        return f"{folder}/{'exhibit' if self.bundled and not files.is_portable(name) else name}"
+        if name == UNNAMED and producer.outputs.get(PRIVATE, file) != file:
+            if producer.parameters.get("in_place") and not self.bundled:
+                return None
+            name = self.file_name(file, producer)
+        return f"{folder}/{portable(name) if os.name == 'nt' else name}"
+
+    def file_name(self, file: RecordedFile, producer: Entry) -> str:
+        """The name under which an exhibit was received."""
+        if file not in self._names:
+            name = unquote(self.private(producer, _StoredName).stored_as, errors="surrogateescape")
+            if name in ("", ".", "..") or "/" in name or "\0" in name:
+                raise IntegrityError(f"Entry {producer.seq} gives no file name for {file.path}.")
+            self._names[file] = name
+        return self._names[file]
 
     def place_of(self, file: RecordedFile) -> Path | None:
         """Where an exhibit that was registered in place is, if it is still there."""
@@ -178,7 +198,16 @@ class Workspace:
         if producer is None:
             raise IntegrityError(f"No entry records {file.path} with the hash {file.sha256}.")
         if (relative := self.stored_path(file, producer)) is not None:
-            return self._checked_at(file, relative)
+            try:
+                return self._checked_at(file, relative)
+            except IntegrityError:
+                if seq := deleted_copies(self._chain.entries).get(file):
+                    exhibit = file.path.split("/")[1]
+                    raise NotPossibleError(
+                        f"{exhibit} was deleted on disposal, by entry {seq}. To use it again, add "
+                        "the file again."
+                    ) from None
+                raise
         if (place := self.place_of(file)) is None:
             exhibit = file.path.split("/")[1]
             raise NotPossibleError(
@@ -199,13 +228,26 @@ class Workspace:
 
     def inspect(self, file: RecordedFile, relative: str) -> tuple[State, Path]:
         """How the file is: in its place, or staged by a command that has not moved it yet."""
-        placed = self.root / relative
+        placed = self._as_spelled_here(relative)
         if not os.path.lexists(placed):
             staged = self.root / STAGED / relative
             state = self._state(file, staged)
             if state == "sound" or not os.path.lexists(placed):  # or it was moved meanwhile
                 return state, staged
         return self._state(file, placed), placed
+
+    def _as_spelled_here(self, relative: str) -> Path:
+        """An exhibit has a folder to itself, so it is found though a system respelled its name."""
+        path = self.root / relative
+        if not relative.startswith("evidence/") or not path.parent.is_dir():
+            return path
+        found = os.listdir(path.parent)  # noqa: PTH208
+        if path.name in found:
+            return path
+        found = sorted(name for name in found if not is_litter(path.with_name(name)))
+        # Bundles of release 0.1.0 have this name in place of one with unusual characters.
+        stand_in = ["exhibit"] if self.bundled and "exhibit" in found else []
+        return path.with_name(next(iter(respelled(path.name, found) + stand_in), path.name))
 
     def _state(self, file: RecordedFile, path: Path) -> State:
         try:

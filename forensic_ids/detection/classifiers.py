@@ -13,9 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from forensic_ids.detection.detector import boost, predict
+from forensic_ids.detection.detector import predict
 from forensic_ids.detection.study.settings import ClassifierName
 from forensic_ids.flows.rows import Floats, Integers, Layout, Rows
+from forensic_ids.synthesis.boosting import boost
 
 Scorer = Callable[[Floats], Floats]
 """Gives each row a score from 0 to 1 for each class. The highest names the row's class."""

@@ -2,29 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import xgboost
-from numpy.typing import NDArray
 
 from forensic_ids.detection.settings import DetectorSettings
 from forensic_ids.flows.rows import Floats, Integers, Rows
+from forensic_ids.synthesis.boosting import boost
 
 _NAMER_ROWS_EACH = 2000
 _NAMER_ROUNDS = 25
-
-
-def boost(
-    values: Floats,
-    targets: NDArray[Any],
-    rounds: int,
-    weights: Floats | None = None,
-    **parameters: Any,
-) -> xgboost.Booster:
-    options = {"objective": "binary:logistic", "tree_method": "hist", "verbosity": 0, **parameters}
-    data = xgboost.QuantileDMatrix(values, targets, weight=weights, max_bin=options.get("max_bin"))
-    return xgboost.train(options, data, rounds)
 
 
 def train_detector(rows: Rows, settings: DetectorSettings) -> xgboost.Booster:

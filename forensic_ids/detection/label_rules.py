@@ -10,6 +10,7 @@ from typing import Literal
 
 from forensic_ids.detection.findings.wording import counted, listed, protocol_name
 from forensic_ids.errors import UsageError
+from forensic_ids.identifying import ClassName
 
 Origin = Literal["examiner", "sensor alerts", "model-labelled"]
 
@@ -97,8 +98,8 @@ class LabelRule:
 class LabelSummary:
     """The flows of each class: in all, and by where the label came from."""
 
-    classes: dict[str, int]
-    origins: dict[Origin, dict[str, int]]
+    classes: dict[ClassName, int]
+    origins: dict[Origin, dict[ClassName, int]]
     unmarked: int
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from forensic_ids.detection.settings import VerdictSettings
 from forensic_ids.flows.rows import Layout
 from forensic_ids.flows.table import LeftOut, SourceFeature
+from forensic_ids.identifying import ClassName
 
 MALICIOUS, NOT_FLAGGED, OUTSIDE_SCOPE = "malicious", "not_flagged", "outside_scope"
 FLAG_ABOVE = 0.5
@@ -17,7 +18,7 @@ _Z_95 = 1.959964
 class ClassRows:
     """`train` and `test` count distinct rows."""
 
-    name: str
+    name: ClassName
     labelled: int
     sampled: int
     train: int
@@ -90,7 +91,7 @@ class Scores:
     confusion: Confusion
     false_positive_rate: Rate
     false_negative_rate: Rate
-    recall_by_class: dict[str, Rate]
+    recall_by_class: dict[ClassName, Rate]
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Evaluation:
     real: Scores
     synthetic: Scores
     mixed: Scores
-    type_precision: dict[str, Rate]
+    type_precision: dict[ClassName, Rate]
 
     def unreliable(self, settings: VerdictSettings) -> str | None:
         """Why the model trained on synthetic rows may give no verdict, if so."""
@@ -133,7 +134,7 @@ class Evaluation:
 class Agreement:
     """How the questioned flows with one label of their own were judged."""
 
-    label: str
+    label: ClassName
     malicious: int
     not_flagged: int
     outside_scope: int
@@ -149,7 +150,7 @@ class Judgement:
     not_flagged: int
     outside_scope: int
     scope_notes: list[str]
-    attack_types: dict[str, int]
+    attack_types: dict[ClassName, int]
     unnamed: int
     agreement: list[Agreement]
 

@@ -61,7 +61,7 @@ def prepare_reference(
     source_of = np.repeat(np.arange(len(sources)), [len(at) for at in chosen])
     spelled = {feature.key: feature for feature in sources[0].summary.features}
     everything = _rows(table, [spelled[key] for key in keys], classes.astype(np.int64), names)
-    sampled, left_out = _without_leaks(everything, source_of, spelled, settings.leave_out)
+    sampled, left_out = _without_leaks(everything, source_of, spelled, settings)
 
     pairs = matrix.equal_groups(sampled.values) * len(names) + sampled.classes
     _, first, copies = np.unique(pairs, return_index=True, return_counts=True)
@@ -147,18 +147,33 @@ def _rows(
     return Rows(matrix.encode(table, layout), classes, layout)
 
 
+def is_unnamed_text(feature: SourceFeature, settings: ReferenceSettings) -> bool:
+    """A model's categories go with it into every export, so only the examiner may admit these."""
+    is_unknown_text = feature.categorical and not is_known(feature.key)
+    return is_unknown_text and not _is_named(feature, settings.text_columns)
+
+
+def _is_named(feature: SourceFeature, names: Sequence[str]) -> bool:
+    own = (feature.key.casefold(), feature.column.casefold())
+    return any(name.strip().casefold() in own for name in names)
+
+
 def _without_leaks(
-    rows: Rows, source_of: Integers, spelled: dict[str, SourceFeature], unwanted: Sequence[str]
+    rows: Rows, source_of: Integers, spelled: dict[str, SourceFeature], settings: ReferenceSettings
 ) -> tuple[Rows, list[LeftOut]]:
-    unwanted = [name.strip().casefold() for name in unwanted]
     kept, left_out = [], []
     for position, key in enumerate(rows.layout.features):
         values, column = rows.values[:, position], spelled[key].column
         reason = None
-        if key.casefold() in unwanted or column.casefold() in unwanted:
+        if _is_named(spelled[key], settings.leave_out):
             reason = "left out in the settings"
         elif np.isnan(values).all():
             reason = "holds no value"
+        elif is_unnamed_text(spelled[key], settings):
+            reason = (
+                "text of unknown meaning, which may identify people; to use it, name it in "
+                "text_columns in case.toml"
+            )
         elif not is_known(key):
             reason = leak_reason(values, rows.is_attack, source_of, key in rows.layout.categories)
         if reason:

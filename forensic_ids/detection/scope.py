@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import xgboost
 
-from forensic_ids.detection.detector import boost, predict
+from forensic_ids.detection.detector import predict
 from forensic_ids.detection.features import equal_groups
 from forensic_ids.detection.settings import VerdictSettings
 from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
+from forensic_ids.synthesis.boosting import boost
 
 SAMPLE_FLOWS = 30_000
 _FOLDS = 3

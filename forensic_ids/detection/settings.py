@@ -12,6 +12,7 @@ class ReferenceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     test_share: Annotated[float, msgspec.Meta(ge=0.05, le=0.5)] = 0.2
     max_rows: Annotated[int, msgspec.Meta(ge=1000)] = 200_000
     leave_out: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()
 
 
 class DetectorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from forensic_ids.identifying import ClassName, FeatureKey
+
 SHAP_UNIT = "log-odds"
 
 
 @dataclass(frozen=True)
 class Contribution:
-    feature: str
+    feature: FeatureKey
     name: str
     value: str
     benign_range: str
@@ -33,7 +35,7 @@ class FlowExplanation:
 class Importance:
     """A feature's mean absolute SHAP value over real held-out rows, under each model."""
 
-    feature: str
+    feature: FeatureKey
     name: str
     synthetic: float
     real: float
@@ -62,7 +64,7 @@ class GlobalExplanation:
 class CaseStudy:
     """A typical real held-out flow of one attack class, beside a typical synthetic one."""
 
-    attack_class: str
+    attack_class: ClassName
     real_rows: int
     evidence: str
     record: int

@@ -16,7 +16,7 @@ from forensic_ids.flows.meanings.kitsune import kitsune_features
 from forensic_ids.flows.meanings.packets import packet_features
 from forensic_ids.flows.meanings.sensors import sensor_features
 
-__all__ = ["Feature", "describe", "is_known", "unknown_key"]
+__all__ = ["Feature", "column_of", "describe", "is_known", "unknown_key"]
 
 _UNKNOWN = "column."
 
@@ -31,6 +31,10 @@ def unknown_key(column: str) -> str:
     return _UNKNOWN + column
 
 
+def column_of(key: str) -> str:
+    return key.removeprefix(_UNKNOWN)
+
+
 def is_known(key: str) -> bool:
     """Whether the catalogue knows what the feature means."""
     base, dot, departure = key.partition(".")
@@ -39,7 +43,7 @@ def is_known(key: str) -> bool:
 
 def describe(key: str) -> Feature:
     if not is_known(key):
-        name = key.removeprefix(_UNKNOWN)
+        name = column_of(key)
         meaning = "A column of the source whose meaning and unit fids does not know."
         return Feature(key, f"column “{name}”", meaning, "", "other")
     base, _, departure = key.partition(".")

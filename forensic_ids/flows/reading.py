@@ -14,9 +14,9 @@ from forensic_ids.flows.logs.lines import HEAD_BYTES, blocks
 from forensic_ids.flows.logs.parquet import ParquetTable
 from forensic_ids.flows.logs.plan import check_options
 from forensic_ids.flows.logs.reader import read_log
-from forensic_ids.flows.logs.source import DeclinedError, Source
+from forensic_ids.flows.logs.source import Source
 from forensic_ids.flows.logs.writing import write_table
-from forensic_ids.flows.table import CORE, ReadOptions, ReadSummary
+from forensic_ids.flows.table import CORE, DeclinedError, ReadOptions, ReadSummary
 from forensic_ids.progress import Progress, no_progress
 
 __all__ = ["check_options", "original_records", "read_flows"]
@@ -109,7 +109,7 @@ def _open_log(source: Path, start: bytes, scratch: Path) -> Source:
     if not head:
         raise DeclinedError("The file is empty.")
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top := head.data[:4096])) > len(top) / 50:
-        is_trace = _ETL_NAME.search(start) or source.suffix.lower() == ".etl"
+        is_trace = _ETL_NAME.search(start)
         raise DeclinedError(
             _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
         )

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from forensic_ids.identifying import ClassName, FeatureKey
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -25,9 +27,9 @@ class Layout:
     A categorical feature holds positions in its entry of `categories`.
     """
 
-    features: list[str]
-    class_names: list[str]
-    categories: dict[str, list[str]]
+    features: list[FeatureKey]
+    class_names: list[ClassName]
+    categories: dict[FeatureKey, list[str]]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from typing import Literal
 import msgspec
 import pyarrow as pa
 
+from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
+
 BENIGN = "benign"
 FEATURE_PREFIX = "f."
 
@@ -44,6 +46,10 @@ def feature_column(key: str) -> str:
     return FEATURE_PREFIX + key
 
 
+class DeclinedError(Exception):
+    """The exhibit gives no flows. The message names the cause and says what to do."""
+
+
 class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What cannot be known from a file, as the examiner stated it."""
 
@@ -71,8 +77,8 @@ class Skipped:
 class SourceFeature:
     """The table's value is the file's times `scale`. `column` is the file's own name, trimmed."""
 
-    key: str
-    column: str
+    key: FeatureKey
+    column: ColumnName
     scale: float = 1.0
     categorical: bool = False
 
@@ -81,14 +87,14 @@ class SourceFeature:
 class LeftOut:
     """A column that is no feature, and why."""
 
-    column: str
+    column: ColumnName
     reason: str
 
 
 @dataclass(frozen=True)
 class LabelCount:
-    as_written: str
-    name: str | None  # the class, or None where the text means unlabelled
+    as_written: ClassName
+    name: ClassName | None  # the class, or None where the text means unlabelled
     flows: int
 
 
@@ -98,7 +104,7 @@ class ReadSummary:
 
     format: str | None = None  # a stable key, such as pcap or zeek-conn
     description: str = ""  # the format in the examiner's words
-    declined: str | None = None
+    declined: FreeText | None = None
     record_unit: Literal["line", "row", "packet"] = "line"
     records_read: int = 0
     records_used: int = 0
@@ -111,10 +117,10 @@ class ReadSummary:
     time_resolution: float | None = None  # seconds
     features: list[SourceFeature] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
-    label_column: str | None = None
+    label_column: ColumnName | None = None
     labels: list[LabelCount] = field(default_factory=list)
     non_finite_cells: int = 0  # infinite or not-a-number feature values, made null
-    notes: list[str] = field(default_factory=list)  # whole sentences, fit for the report
+    notes: list[FreeText] = field(default_factory=list)  # whole sentences, fit for the report
 
     @property
     def records_skipped(self) -> int:

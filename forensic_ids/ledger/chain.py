@@ -166,6 +166,18 @@ def follow(rows: Iterable[Row]) -> Chain:
     return chain
 
 
+def deleted_copies(entries: Iterable[Entry]) -> dict[RecordedFile, int]:
+    """The exhibits that were deleted on disposal and not received again, with the entry."""
+    deleted: dict[RecordedFile, int] = {}
+    for entry in entries:
+        for file in entry.inputs.values():
+            if entry.action == Action.RECEIPT:
+                deleted.pop(file, None)
+            elif entry.action == Action.DISPOSE and entry.parameters.get("deleted"):
+                deleted |= {file: entry.seq} if file.path.startswith("evidence/") else {}
+    return deleted
+
+
 def remarks(entries: Sequence[Entry]) -> list[str]:
     """What breaks no rule, but a reader of the ledger must be told."""
     noted = []
@@ -174,7 +186,12 @@ def remarks(entries: Sequence[Entry]) -> list[str]:
         if entry.time < before.time:
             seconds = (before.time - entry.time).total_seconds()
             noted.append(f"The clock stepped back by {seconds:,.3f} s before entry {entry.seq}.")
-        if entry.action == Action.RESUME:
+        if entry.action == Action.RESUME and facts.get("only_exports"):
+            noted.append(
+                f"Entry {entry.seq} notes that exports were made from another copy of the case, "
+                f"whose ledger then had {facts.get('left_entries')} entries."
+            )
+        elif entry.action == Action.RESUME:
             noted.append(
                 f"Entry {entry.seq} resumed the case from {facts.get('state')}. "
                 f"The history that it left had {facts.get('left_entries')} entries."

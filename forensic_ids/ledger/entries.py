@@ -41,6 +41,10 @@ class Action:
     CORRECT = "correction"
     EXPORT = "export"
     ANALYSIS = "analysis"
+    VALIDATION = "validation"
+    LABEL = "label"
+    WITHDRAW_LABEL = "label-withdraw"
+    REVIEW = "review"
     MODEL_IMPORT = "model-import"
     REPORT_INPUTS = "report-inputs"
     REPORT = "report"
@@ -76,11 +80,16 @@ class Entry:
     outputs: Mapping[str, RecordedFile]
     shareable: tuple[str, ...]  # the outputs, by name, that hold nothing from the evidence
     versions: Mapping[str, str]
+    requirements: tuple[str, ...]  # in the first entry whose `versions` hold their digest
     step_version: int | None
     on_worker: bool
     case_uid: str
     previous: str | None
     sha256: str  # of the statement
+
+    @property
+    def is_step(self) -> bool:
+        return self.step_version is not None
 
 
 class Digest(msgspec.Struct, frozen=True):
@@ -114,6 +123,7 @@ class Predicate(msgspec.Struct, frozen=True, omit_defaults=True):
     versions: dict[str, str]
     step_version: int | None = None
     on_worker: bool = False
+    requirements: tuple[str, ...] = ()
 
 
 class Statement(msgspec.Struct, frozen=True, kw_only=True):
@@ -157,6 +167,7 @@ def parse(row: Row) -> Entry:
             str(d.annotations.output) for d in outputs if d.annotations.disclosure == "shareable"
         ),
         versions=predicate.versions,
+        requirements=predicate.requirements,
         step_version=predicate.step_version,
         on_worker=predicate.on_worker,
         case_uid=predicate.case,

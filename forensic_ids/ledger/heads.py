@@ -18,12 +18,34 @@ class Head(msgspec.Struct, frozen=True):
     head: Sha256
 
 
+class Remembered(Head, frozen=True):
+    """The last head made on this machine, in which folder, and the last before any exports."""
+
+    folder: str | None = None
+    before_exports: Head | None = None
+
+    def expected_in(self, folder: str) -> Head:
+        """An export from one copy of a case takes nothing away from the others."""
+        return self.before_exports if self.before_exports and folder != self.folder else self
+
+
+def to_remember(chain: Chain, folder: str) -> Remembered:
+    work = next(
+        entry
+        for entry in reversed(chain.entries)
+        if entry.action != Action.EXPORT and not entry.parameters.get("only_exports")
+    )
+    head = head_of(chain)
+    before_exports = Head(head.case, work.seq, work.sha256)
+    return Remembered(head.case, head.entries, head.head, folder, before_exports)
+
+
 def head_of(chain: Chain) -> Head:
     return Head(chain.entries[0].case_uid, len(chain.hashes), chain.hashes[-1])
 
 
 def departure(chain: Chain, known: Head) -> str | None:
-    """What the ledger is, if it does not hold all the history that `known` stands for."""
+    """How the ledger differs from the history up to a known head, such as "a fork". Else None."""
     if not chain.entries or chain.entries[0].case_uid != known.case:
         return "another case"
     if (behind := known.entries - len(chain.hashes)) > 0:

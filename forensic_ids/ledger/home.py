@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from forensic_ids.disk import flush
 from forensic_ids.documents import read_json, to_json
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.ledger.heads import Head
+from forensic_ids.ledger.heads import Remembered
 
 
 def user_home() -> Path:
@@ -32,7 +33,7 @@ def write_private(path: Path, content: bytes) -> None:
         with os.fdopen(handle, "wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(handle)
+            flush(handle)
         Path(partial).replace(path)
     finally:
         Path(partial).unlink(missing_ok=True)
@@ -42,14 +43,14 @@ def _head_file(case_uid: str) -> Path:
     return user_home() / "heads" / f"{case_uid}.json"
 
 
-def remember_head(head: Head) -> None:
+def remember_head(head: Remembered) -> None:
     write_private(_head_file(head.case), to_json(head))
 
 
-def remembered_head(case_uid: str) -> Head | None:
+def remembered_head(case_uid: str) -> Remembered | None:
     path = _head_file(case_uid)
     try:
-        return read_json(path, Head)
+        return read_json(path, Remembered)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except msgspec.DecodeError as error:

@@ -1,10 +1,11 @@
 """`ledger.sqlite`. Written through SQLAlchemy, and read with sqlite3 alone, which loads fast."""
 
+import re
 import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from forensic_ids.errors import IntegrityError, NotPossibleError
 from forensic_ids.ledger.entries import Row
@@ -14,6 +15,7 @@ JOURNAL = f"{LEDGER}-journal"
 
 _PATIENCE = 60  # seconds to wait for SQLite's own lock
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
+_OUT_OF_REACH = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR)
 _REFUSE = "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
 _SCHEMA = (
     """CREATE TABLE entries (
@@ -54,6 +56,7 @@ def append(path: Path, rows: list[Row]) -> None:
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=_PATIENCE)
         connection.execute("PRAGMA synchronous = EXTRA")  # the commit must outlast a power cut
+        connection.execute("PRAGMA fullfsync = ON")  # as macOS needs for that
         return connection
 
     entries = sql.table("entries", *map(sql.column, Row.__annotations__))
@@ -80,13 +83,22 @@ def read(path: Path) -> list[Row]:
         if _header(path)[18:19] == b"\x02":  # write-ahead mode makes side files even to read
             return _read_copy(path, path.with_name(f"{LEDGER}-wal"))
         try:
-            return _select(f"{path.as_uri()}?mode=ro")
+            return _select(f"{sqlite_uri(path)}?mode=ro")
         except sqlite3.OperationalError:
             if not journal.is_file():
                 raise
             return _read_copy(path, journal)
     except (sqlite3.Error, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _OUT_OF_REACH:
+            raise NotPossibleError(
+                f"{path} cannot be read here: {error}. Try again, or copy the case to a local disk."
+            ) from error
         raise IntegrityError(f"{LEDGER} is damaged: {error}.") from error
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a UNC path goes into the URI's path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
 
 
 def revision(path: Path) -> tuple[object, ...]:
@@ -110,7 +122,7 @@ def _read_copy(path: Path, side_file: Path) -> list[Row]:
             if pending.endswith(_JOURNAL_MAGIC):
                 raise IntegrityError(f"{JOURNAL} was not written by fids.")
             Path(folder, side_file.name).write_bytes(pending)
-        return _select(shutil.copyfile(path, Path(folder, LEDGER)).as_uri())
+        return _select(sqlite_uri(shutil.copyfile(path, Path(folder, LEDGER))))
 
 
 def _select(uri: str) -> list[Row]:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Step
-from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.behaviour.settings import AnomalySettings, BehaviourSettings
 from forensic_ids.detection.findings.model import FindingsDocument, Overview
 from forensic_ids.documents import read_json, to_plain, write_json
-from forensic_ids.ledger.entries import RecordedFile
+from forensic_ids.ledger.entries import Entry, RecordedFile
 from forensic_ids.pipeline.results import ExhibitFlows
 
 if TYPE_CHECKING:
@@ -93,39 +92,38 @@ def _number(job: Job[Numbering]) -> None:
     )
 
 
-EXAMINE = Step("behaviour", 1, Examining, _examine, _LIBRARIES)
-GROUP = Step("group-flagged", 1, Grouping, _group, _LIBRARIES)
-RANK = Step("anomalies", 1, Ranking, _rank, (*_LIBRARIES, "numba"))
-NUMBER = Step("findings", 1, Numbering, _number, ("pyarrow",))
+EXAMINE = Step("behaviour", Examining, _examine, _LIBRARIES)
+GROUP = Step("group-flagged", Grouping, _group, _LIBRARIES)
+RANK = Step("anomalies", Ranking, _rank, (*_LIBRARIES, "numba"))
+NUMBER = Step("findings", Numbering, _number, ("pyarrow",))
 STEPS = (EXAMINE, GROUP, RANK, NUMBER)
 
 
 def find(
-    runner: Runner,
+    steps: Steps,
     exhibits: Sequence[ExhibitFlows],
     behaviour: BehaviourSettings,
     anomalies: AnomalySettings,
     seed: int,
-    previous: RecordedFile | None,
+    before: Entry | None,
 ) -> dict[str, RecordedFile]:
-    """`previous` is the last analysis's findings.json, however much has changed since."""
-    workspace = runner.recorder.workspace
-    requests = dict(_requests(workspace, exhibits, behaviour, anomalies, seed))
+    """`before` numbered the last analysis's findings, however much has changed since."""
+    requests = dict(_requests(steps, exhibits, behaviour, anomalies, seed))
     inputs: dict[str, RecordedFile] = {}
-    for name, made in zip(requests, runner.run_all(requests.values()), strict=True):
+    for name, made in zip(requests, steps.run_all(requests.values()), strict=True):
         inputs |= {f"drafts/{name}": made[_DRAFTS], f"members/{name}": made[_MEMBERS]}
     numbering = Numbering(anomalies.leads, [it.id for it in exhibits if it.role == "reference"])
-    if previous:
-        # With the same drafts, repeat the request that made `previous`, so that it is reused.
-        before = workspace.chain().producers[previous]
+    if before:
+        # With the same drafts, repeat that request, so that it is reused.
+        previous = before.outputs["findings.json"]
         drafted = {name: file for name, file in before.inputs.items() if name != _PREVIOUS}
         same = drafted == inputs and before.parameters == to_plain(numbering)
         inputs = dict(before.inputs) if same else inputs | {_PREVIOUS: previous}
-    return dict(runner.run(Request(NUMBER, numbering, inputs, "Listing findings")))
+    return dict(steps.run(Request(NUMBER, numbering, inputs, "Listing findings")))
 
 
 def _requests(
-    workspace: Workspace,
+    steps: Steps,
     exhibits: Sequence[ExhibitFlows],
     behaviour: BehaviourSettings,
     anomalies: AnomalySettings,
@@ -135,8 +133,8 @@ def _requests(
     from forensic_ids.detection.findings.wording import listed
 
     files = _flow_files(
-        {it.id: workspace.checked_path(it.flows) for it in exhibits},
-        {it.id: workspace.checked_path(it.summary) for it in exhibits},
+        {it.id: steps.path(it.flows) for it in exhibits},
+        {it.id: steps.path(it.summary) for it in exhibits},
     )
     by_id = {it.id: it for it in exhibits}
     for names in by_clock([file for file in files if file.summary.flows], behaviour.days_apart):

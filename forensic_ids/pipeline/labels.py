@@ -6,17 +6,17 @@ from datetime import datetime
 
 import msgspec
 
-from forensic_ids.custody.private import PRIVATE, read_private
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.private import read_private
+from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.label_rules import LabelRule, Origin
 from forensic_ids.detection.label_rules import LabelSummary as LabelSummary
 from forensic_ids.documents import read_json, write_json
 from forensic_ids.errors import UsageError
-from forensic_ids.ledger.entries import Entry, RecordedFile
-
-LABEL, WITHDRAW = "label", "label-withdraw"
+from forensic_ids.identifying import FreeText
+from forensic_ids.ledger.entries import Action, RecordedFile
+from forensic_ids.pipeline.basis import Basis
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class RecordedRule:
     time: datetime
     examiner: str
     origin: Origin
-    description: str
-    reason: str
+    description: FreeText
+    reason: FreeText
     matched: dict[str, int]
-    withdrawn: str | None  # the reason
+    withdrawn: FreeText | None  # the reason
 
 
 class NoParameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,19 +54,8 @@ def _apply(job: Job[NoParameters]) -> None:
     write_json(job.out / "labels.json", summary)
 
 
-APPLY = Step("apply-labels", 1, NoParameters, _apply, ("numba", "numpy", "pyarrow"))
+APPLY = Step("apply-labels", NoParameters, _apply, ("numba", "numpy", "pyarrow"))
 STEPS = (APPLY,)
-
-
-def standing(workspace: Workspace) -> dict[str, Entry]:
-    """The entries of the rules that have not been withdrawn, oldest first."""
-    found = {}
-    for entry in workspace.entries():
-        if entry.action == LABEL:
-            found[entry.parameters["rule"]] = entry
-        elif entry.action == WITHDRAW:
-            found.pop(entry.parameters["rule"], None)
-    return found
 
 
 def rules(workspace: Workspace) -> list[RecordedRule]:
@@ -74,11 +63,11 @@ def rules(workspace: Workspace) -> list[RecordedRule]:
     withdrawn = {
         entry.parameters["rule"]: workspace.private(entry, dict)["reason"]
         for entry in entries
-        if entry.action == WITHDRAW
+        if entry.action == Action.WITHDRAW_LABEL
     }
     found = []
     for entry in entries:
-        if entry.action == LABEL:
+        if entry.action == Action.LABEL:
             number, rule = entry.parameters["rule"], workspace.private(entry, LabelRule)
             found.append(
                 RecordedRule(
@@ -97,19 +86,11 @@ def rules(workspace: Workspace) -> list[RecordedRule]:
 
 
 def apply_labels(
-    runner: Runner,
-    workspace: Workspace,
-    exhibit_id: str,
-    flows: RecordedFile,
-    summary: RecordedFile,
+    steps: Steps, basis: Basis, exhibit_id: str, flows: RecordedFile, summary: RecordedFile
 ) -> Mapping[str, RecordedFile] | None:
     """labels.parquet and labels.json, or None if no rule is bound to the exhibit."""
-    bound = {
-        f"stated/{number}": entry.outputs[PRIVATE]
-        for number, entry in standing(workspace).items()
-        if exhibit_id in entry.parameters["matched"]
-    }
+    bound = {f"stated/{rule.id}": rule.file for rule in basis.labels if exhibit_id in rule.exhibits}
     if not bound:
         return None
     inputs = {"flows": flows, "summary": summary, **bound}
-    return runner.run(Request(APPLY, NoParameters(), inputs, f"Labelling {exhibit_id}"))
+    return steps.run(Request(APPLY, NoParameters(), inputs, f"Labelling {exhibit_id}"))

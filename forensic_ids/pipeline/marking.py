@@ -6,25 +6,22 @@ later is never labelled by it, so the model can be put to that evidence.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from forensic_ids.custody.exhibits import Exhibit, exhibits, select
-from forensic_ids.custody.runner import Runner
+from forensic_ids.custody.exhibits import select
+from forensic_ids.custody.runner import Runner, Steps
+from forensic_ids.custody.software import present_software
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.label_rules import LabelRule, LabelSummary
 from forensic_ids.detection.labelling import alerted_connections, matching, outliers
 from forensic_ids.documents import read_json
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.table import BENIGN, ReadSummary
-from forensic_ids.pipeline.labels import (
-    LABEL,
-    WITHDRAW,
-    RecordedRule,
-    apply_labels,
-    rules,
-    standing,
-)
+from forensic_ids.ledger.entries import Action, RecordedFile
+from forensic_ids.pipeline.basis import Basis, HeldExhibit, basis_of, standing_rules
+from forensic_ids.pipeline.labels import RecordedRule, apply_labels, rules
 from forensic_ids.pipeline.reading import read_exhibits
-from forensic_ids.pipeline.settings import load_settings
+from forensic_ids.pipeline.settings import Settings, load_settings
 
 _NO_CLOCK = {
     "utc": "its times are not in UTC. Give times as it writes them, or state its zone",
@@ -41,30 +38,65 @@ class Marked:
     passed_over: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Binding:
+    """A rule as it is recorded, with what it was found to mark."""
+
+    rule: LabelRule
+    parameters: dict[str, Any]
+    inputs: dict[str, RecordedFile]
+    passed_over: dict[str, str]
+    files: dict[str, RecordedFile]
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What else a rule's salted artifact holds, so that replay can bind the rule again."""
+
+    evidence: list[str]
+    settings: Settings
+
+
 def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked:
-    workspace = runner.recorder.workspace
-    held = [exhibit for exhibit in exhibits(workspace) if not exhibit.disposed]
+    workspace = runner.workspace
+    basis = basis_of(workspace, load_settings(workspace.root))
+    binding = bind_rule(runner, basis, rule, evidence)
+    runner.recorder.record(
+        Action.LABEL,
+        parameters={"rule": f"L{len(rules(workspace)) + 1:03}", **binding.parameters},
+        inputs=binding.inputs,
+        private=vars(binding.rule) | vars(Circumstances(list(evidence), basis.settings)),
+        software=present_software(("numpy",)),
+    )
+    basis, files, labels = basis_of(workspace, basis.settings), binding.files, {}
+    for name in binding.parameters["matched"]:
+        made = apply_labels(runner, basis, name, files[f"flows/{name}"], files[f"summary/{name}"])
+        assert made
+        labels[name] = read_json(runner.path(made["labels.json"]), LabelSummary)
+    return Marked(rules(workspace)[-1], labels, binding.passed_over)
+
+
+def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[str]) -> Binding:
+    held = basis.exhibits
     chosen = select(held, tuple(evidence)) if evidence else held
     sensors = select(held, (rule.alerts_from,)) if rule.alerts_from else []
-    settings = load_settings(workspace.root)
-    files = read_exhibits(runner, [it for it in held if it in (*chosen, *sensors)], settings)
+    files = read_exhibits(steps, basis, [it for it in held if it in (*chosen, *sensors)])
     if rule.forest_seed is not None:
-        rule = replace(rule, forest_seed=settings.analysis.seed)
+        rule = replace(rule, forest_seed=basis.settings.analysis.seed)
     for sensor in sensors:
-        source = workspace.checked_path(files[f"flows/{sensor.id}"])
-        alerted = alerted_connections(source, rule.signature or "")
+        alerted = alerted_connections(steps.path(files[f"flows/{sensor.id}"]), rule.signature or "")
         if not alerted:
             raise UsageError(f"{sensor.id} holds no such alert with a time. Nothing was labelled.")
         rule = replace(rule, alerts_from=sensor.id, alerted=alerted)
 
-    marked = {it for entry in standing(workspace).values() for it in entry.parameters["matched"]}
+    marked = {name for standing in basis.labels for name in standing.exhibits}
     matched, passed_over = {}, {}
     for exhibit in chosen:
-        summary = read_json(workspace.checked_path(files[f"summary/{exhibit.id}"]), ReadSummary)
+        summary = read_json(steps.path(files[f"summary/{exhibit.id}"]), ReadSummary)
         if reason := _obstacle(rule, exhibit, summary, named=bool(evidence)):
             passed_over[exhibit.id] = reason
             continue
-        flows, count = workspace.checked_path(files[f"flows/{exhibit.id}"]), 0
+        flows, count = steps.path(files[f"flows/{exhibit.id}"]), 0
         if rule.forest_seed is not None:
             unusual = outliers(flows, rule.forest_seed)
             count = 0 if unusual is None else int(unusual.sum())
@@ -81,25 +113,13 @@ def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked
     if not matched or (rule.label and not any(matched.values())):
         reasons = [f"{name}: {why}." for name, why in list(passed_over.items())[:10]]
         raise UsageError(" ".join(["The rule marks no flow, so it was not recorded.", *reasons]))
-
-    number = f"L{len(rules(workspace)) + 1:03}"
-    runner.recorder.record(
-        LABEL,
-        parameters={"rule": number, "origin": rule.origin, "matched": matched},
-        inputs={f"exhibit/{it.id}": it.file for it in held if it.id in matched or it in sensors},
-        private=rule,
-    )
-    labels = {}
-    for name in matched:
-        made = apply_labels(
-            runner, workspace, name, files[f"flows/{name}"], files[f"summary/{name}"]
-        )
-        assert made
-        labels[name] = read_json(workspace.checked_path(made["labels.json"]), LabelSummary)
-    return Marked(rules(workspace)[-1], labels, passed_over)
+    inputs = {f"exhibit/{it.id}": it.file for it in held if it.id in matched or it in sensors}
+    return Binding(rule, {"origin": rule.origin, "matched": matched}, inputs, passed_over, files)
 
 
-def _obstacle(rule: LabelRule, exhibit: Exhibit, summary: ReadSummary, named: bool) -> str | None:
+def _obstacle(
+    rule: LabelRule, exhibit: HeldExhibit, summary: ReadSummary, named: bool
+) -> str | None:
     if not summary.flows:
         return "it gave no flows"
     teaches = any(label.flows and label.name not in (None, BENIGN) for label in summary.labels)
@@ -113,11 +133,11 @@ def _obstacle(rule: LabelRule, exhibit: Exhibit, summary: ReadSummary, named: bo
 
 def withdraw_rule(workspace: Workspace, number: str, reason: str) -> RecordedRule:
     with workspace.recording() as recorder:
-        entry = standing(workspace).get(number.upper())
+        entry = standing_rules(workspace).get(number.upper())
         if entry is None:
             raise UsageError(f"No rule {number} is in force. `fids label --list` shows them all.")
         recorder.record(
-            WITHDRAW,
+            Action.WITHDRAW_LABEL,
             parameters={"rule": number.upper()},
             inputs=entry.inputs,
             private={"reason": reason},

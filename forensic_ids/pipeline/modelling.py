@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import pyarrow.parquet as pq
 
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.detection.features import filled
 from forensic_ids.detection.records import FLAG_ABOVE, Evaluation, Reference
@@ -152,17 +152,17 @@ def _explain(job: Job[Seeded]) -> None:
     write_json(job.out / "examples.json", examples)
 
 
-PREPARE = Step("prepare", 1, Preparing, _prepare, TABLES)
-SYNTHESIZE = Step("synthesize", 1, Synthesizing, _synthesize, (*BOOSTING, "numba", "scipy"))
-AUDIT = Step("audit-synthetic", 1, Seeded, _audit, (*BOOSTING, "numba", "scipy"))
-TRAIN = Step("train", 1, Training, _train, BOOSTING)
-EVALUATE = Step("evaluate", 1, Training, _evaluate, BOOSTING, shareable=("confusion.json",))
-EXPLAIN = Step("explain-model", 1, Seeded, _explain, (*BOOSTING, "numba", "scipy"))
+PREPARE = Step("prepare", Preparing, _prepare, TABLES, private=("features", "settings"))
+SYNTHESIZE = Step("synthesize", Synthesizing, _synthesize, (*BOOSTING, "numba", "scipy"))
+AUDIT = Step("audit-synthetic", Seeded, _audit, (*BOOSTING, "numba", "scipy"))
+TRAIN = Step("train", Training, _train, BOOSTING)
+EVALUATE = Step("evaluate", Training, _evaluate, BOOSTING, shareable=("confusion.json",))
+EXPLAIN = Step("explain-model", Seeded, _explain, (*BOOSTING, "numba", "scipy"))
 STEPS = (PREPARE, SYNTHESIZE, AUDIT, TRAIN, EVALUATE, EXPLAIN)
 
 
 def prepare(
-    runner: Runner,
+    steps: Steps,
     model: ModelPlan,
     plan: Plan,
     files: Mapping[str, RecordedFile],
@@ -173,11 +173,11 @@ def prepare(
     parameters = Preparing(settings.analysis.seed, model.features, own_labels, settings.reference)
     inputs = {name: files[name] for name in names if name in files}
     title = f"Cleaning and splitting the reference for {model.id}"
-    return dict(runner.run(Request(PREPARE, parameters, inputs, title)))
+    return dict(steps.run(Request(PREPARE, parameters, inputs, title)))
 
 
 def build_model(
-    runner: Runner,
+    steps: Steps,
     model: ModelPlan,
     plan: Plan,
     files: Mapping[str, RecordedFile],
@@ -185,7 +185,7 @@ def build_model(
 ) -> dict[str, RecordedFile]:
     """Every file of one model by its name, or just refusal.json."""
 
-    made = prepare(runner, model, plan, files, settings)
+    made = prepare(steps, model, plan, files, settings)
     if "refusal.json" in made:
         return made
     seed, real = settings.analysis.seed, ("reference.json", "train.parquet", "test.parquet")
@@ -196,7 +196,7 @@ def build_model(
 
     def run(step: Step[Any], parameters: Seeded, title: str, *inputs: str) -> None:
         request = Request(step, parameters, {n: made[n] for n in inputs}, f"{title} {model.id}")
-        made.update(runner.run(request))
+        made.update(steps.run(request))
 
     run(synthesize, synthesizing, "Synthesizing rows for", *real[:2])
     run(AUDIT, Seeded(seed), "Testing fidelity and privacy for", *real, synthetic, "synthesis.json")

@@ -11,12 +11,14 @@ from pathlib import Path
 import msgspec
 
 from forensic_ids.custody.recorder import Output, Recorder
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.documents import to_json, write_json
 from forensic_ids.errors import IntegrityError, UsageError
+from forensic_ids.identifying import ClassName
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.ledger.signing import Signer, open_document, sign_document
+from forensic_ids.pipeline.basis import Basis
 
 PACKAGE_TYPE = "application/vnd.forensic-ids.model+json"
 PACKAGE_FILES = (
@@ -40,7 +42,7 @@ class Provenance:
     case_id: str
     model_labelled: bool
     simulated: bool
-    classes_left_out: list[str]
+    classes_left_out: list[ClassName]
     privacy_overridden: bool
 
 
@@ -120,16 +122,14 @@ def _unpack(job: Job[Unpacking]) -> None:
         (job.out / name).write_bytes(content)
 
 
-UNPACK = Step("unpack-model", 1, Unpacking, _unpack)
+UNPACK = Step("unpack-model", Unpacking, _unpack)
 
 
-def unpack_all(runner: Runner) -> dict[str, Mapping[str, RecordedFile]]:
+def unpack_all(steps: Steps, basis: Basis) -> dict[str, Mapping[str, RecordedFile]]:
     """Each imported package's files, by the start of its hash."""
-    entries = runner.recorder.workspace.entries()
     return {
-        entry.outputs["package"].sha256[:12]: runner.run(
-            Request(UNPACK, Unpacking(), entry.outputs, "Opening a model package")
+        package.sha256[:12]: steps.run(
+            Request(UNPACK, Unpacking(), {"package": package}, "Opening a model package")
         )
-        for entry in entries
-        if entry.action == Action.MODEL_IMPORT
+        for package in basis.imported_models
     }

@@ -209,4 +209,4 @@ def _run(job: Job[PlanParameters]) -> None:
     write_json(job.out / "plan.json", plan)
 
 
-PLAN = Step("plan", 1, PlanParameters, _run)
+PLAN = Step("plan", PlanParameters, _run)

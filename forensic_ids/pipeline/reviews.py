@@ -7,9 +7,8 @@ from typing import Literal
 
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.findings.model import Finding
-from forensic_ids.ledger.entries import RecordedFile
-
-REVIEW = "review"
+from forensic_ids.identifying import FreeText
+from forensic_ids.ledger.entries import Action, RecordedFile
 
 Decision = Literal["confirmed", "dismissed"]
 State = Literal["current", "superseded", "changed", "gone"]
@@ -24,9 +23,9 @@ class Review:
     """
 
     finding: str
-    digest: str
+    digest: FreeText
     decision: Decision
-    note: str
+    note: FreeText
     examiner: str
     time: datetime
     seq: int
@@ -38,7 +37,7 @@ def record_review(
 ) -> Review:
     with workspace.recording() as recorder:
         recorder.record(
-            REVIEW,
+            Action.REVIEW,
             parameters={"finding": finding.id, "digest": finding.digest, "decision": decision},
             inputs={"findings.json": source},
             private={"note": note},
@@ -49,7 +48,7 @@ def record_review(
 def reviews(workspace: Workspace, findings: Sequence[Finding]) -> list[Review]:
     """Every review, oldest first."""
     digests = {finding.id: finding.digest for finding in findings}
-    entries = [entry for entry in workspace.entries() if entry.action == REVIEW]
+    entries = [entry for entry in workspace.entries() if entry.action == Action.REVIEW]
     latest = {entry.parameters["finding"]: entry.seq for entry in entries}
     found = []
     for entry in entries:

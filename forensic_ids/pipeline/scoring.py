@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Step
 from forensic_ids.detection import features as matrix
 from forensic_ids.detection.findings.model import FindingsDocument
@@ -125,13 +125,13 @@ def _explain_findings(job: Job[Explaining]) -> None:
     write_json(job.out / "explanations.json", explained)
 
 
-SCORE = Step("score", 1, Scoring, _score, (*BOOSTING, "numba"))
-EXPLAIN_FINDINGS = Step("explain-findings", 1, Explaining, _explain_findings, (*BOOSTING, "numba"))
+SCORE = Step("score", Scoring, _score, (*BOOSTING, "numba"))
+EXPLAIN_FINDINGS = Step("explain-findings", Explaining, _explain_findings, (*BOOSTING, "numba"))
 STEPS = (SCORE, EXPLAIN_FINDINGS)
 
 
 def score_exhibits(
-    runner: Runner, plan: Plan, usable: set[str], files: Mapping[str, RecordedFile], seed: int
+    steps: Steps, plan: Plan, usable: set[str], files: Mapping[str, RecordedFile], seed: int
 ) -> dict[str, RecordedFile]:
     references = {model.id: model.references for model in plan.models}
     requests = {}
@@ -145,13 +145,13 @@ def score_exhibits(
             requests[exhibit.id] = Request(SCORE, parameters, inputs, f"Scoring {exhibit.id}")
     return {
         f"{name.partition('.')[0]}/{exhibit}": file
-        for exhibit, made in zip(requests, runner.run_all(list(requests.values())), strict=True)
+        for exhibit, made in zip(requests, steps.run_all(list(requests.values())), strict=True)
         for name, file in made.items()
     }
 
 
 def explain_findings(
-    runner: Runner, plan: Plan, files: Mapping[str, RecordedFile]
+    steps: Steps, plan: Plan, files: Mapping[str, RecordedFile]
 ) -> Mapping[str, RecordedFile]:
     models = {it.id: it.model for it in plan.exhibits if it.model and f"scores/{it.id}" in files}
     if not models:
@@ -164,4 +164,4 @@ def explain_findings(
             f"model/{model}/detector.json",
         ]
     inputs = {name: files[name] for name in names}
-    return runner.run(Request(EXPLAIN_FINDINGS, Explaining(models), inputs, "Explaining findings"))
+    return steps.run(Request(EXPLAIN_FINDINGS, Explaining(models), inputs, "Explaining findings"))

@@ -12,18 +12,19 @@ from forensic_ids.detection.behaviour.settings import AnomalySettings, Behaviour
 from forensic_ids.detection.settings import DetectorSettings, ReferenceSettings, VerdictSettings
 from forensic_ids.detection.study.settings import ValidationSettings
 from forensic_ids.errors import UsageError
+from forensic_ids.identifying import FreeText
 from forensic_ids.synthesis.settings import SynthesisSettings
 
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class CaseDetails(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    id: str = ""
-    title: str = ""
-    organisation: str = ""
-    requester: str = ""
-    authority: str = ""
-    authorised_by: str = ""
+    id: FreeText = ""
+    title: FreeText = ""
+    organisation: FreeText = ""
+    requester: FreeText = ""
+    authority: FreeText = ""
+    authorised_by: FreeText = ""
 
 
 class AnalysisSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,7 +55,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_settings(case: Path) -> Settings:
-    """A case with no case.toml, such as an unpacked bundle, has the defaults."""
+    """A case with no case.toml has the defaults."""
     path = case / "case.toml"
     try:
         written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
@@ -63,10 +64,22 @@ def load_settings(case: Path) -> Settings:
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
     if unknown := _unknown_keys(written, defaults, ""):
         raise UsageError("case.toml has unknown settings: " + "; ".join(unknown) + ".")
-    return changed(Settings(), written, "case.toml")
+    return _changed(Settings(), written, "case.toml")
 
 
-def changed(settings: Settings, changes: dict[str, Any], origin: str) -> Settings:
+def options_in(settings: Settings) -> dict[str, Any]:
+    """The settings that a command's options can outrank."""
+    return {"seed": settings.analysis.seed, "synthesizer": settings.synthesis.synthesizer}
+
+
+def with_options(
+    settings: Settings, seed: int | None = None, synthesizer: str | None = None
+) -> Settings:
+    given = {"analysis": {"seed": seed}, "synthesis": {"synthesizer": synthesizer}}
+    return _changed(settings, given, "the command")
+
+
+def _changed(settings: Settings, changes: dict[str, Any], origin: str) -> Settings:
     """The settings with some keys replaced, and checked. None leaves a key as it is."""
     try:
         return msgspec.convert(_merged(msgspec.to_builtins(settings), changes), Settings)

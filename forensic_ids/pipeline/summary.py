@@ -12,6 +12,7 @@ from forensic_ids.detection.records import Evaluation, Judgement, Reference
 from forensic_ids.documents import read_json
 from forensic_ids.explanation.records import GlobalExplanation
 from forensic_ids.flows.table import ReadSummary
+from forensic_ids.identifying import ClassName
 from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.pipeline.packages import Origin
 from forensic_ids.pipeline.planning import ExhibitPlan, ModelPlan, Plan
@@ -48,7 +49,7 @@ class ModelResult:
     origin: Origin | None
     model_labelled: bool
     unreliable: str | None
-    nameable: list[str]
+    nameable: list[ClassName]
     reference: Reference
     synthesis: SynthesisAccount
     evaluation: Evaluation

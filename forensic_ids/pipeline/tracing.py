@@ -8,6 +8,7 @@ import msgspec
 import pyarrow.parquet as pq
 
 from forensic_ids.custody.exhibits import exhibits, select
+from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.findings.model import FindingsDocument
 from forensic_ids.errors import UsageError
@@ -23,7 +24,10 @@ _FLOW_NAME = re.compile(r"(E\d+)[:/#.-](\d{1,18})", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class FlowStory:
-    """A log's flow has `original`, and a capture's has `wireshark_filter`."""
+    """A log's flow has `original`, and a capture's has `wireshark_filter`.
+
+    Both are None if the exhibit was deleted on disposal.
+    """
 
     evidence: str
     record: int
@@ -44,6 +48,7 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
         raise UsageError(f"{name} is neither a finding, such as F003, nor a flow, such as E001:42.")
     (exhibit,), record = select(exhibits(workspace), (parts[1],)), int(parts[2])
     analysis = latest_analysis(workspace)
+    analysis.require(exhibit.id)
     files = Artifacts.of(workspace, analysis.files)
     flows, summary = (
         files.path(f"flows/{exhibit.id}"),
@@ -57,18 +62,19 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
             f"No flow of {exhibit.id} begins at {summary.record_unit} {record}. "
             "`fids export flows` lists each flow's record number."
         )
-    flow, source = found[0], workspace.checked_path(exhibit.file)
+    flow = found[0]
     record, last = flow["record"], flow["last_record"]
     original = wireshark_filter = None
-    if is_capture:
+    if is_capture and not exhibit.deleted:
         from forensic_ids.flows.capture.tracing import packet_filter
 
-        wireshark_filter = packet_filter(source, record, last)
-    else:
+        wireshark_filter = packet_filter(workspace.checked_path(exhibit.file), record, last)
+    elif not exhibit.deleted:
         from forensic_ids.flows.reading import original_records
 
         read = workspace.chain().producers[analysis.files[f"flows/{exhibit.id}"]]
-        options = msgspec.convert(read.parameters, ReadOptions)
+        options = msgspec.convert(parameters_of(workspace, read), ReadOptions)
+        source = workspace.checked_path(exhibit.file)
         with workspace.scratch() as scratch:
             original = original_records(source, options, sorted({record, last or record}), scratch)
 

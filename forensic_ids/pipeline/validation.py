@@ -6,26 +6,27 @@ from typing import Any
 
 from msgspec.structs import replace as with_fields
 
-from forensic_ids.custody.runner import Request, Runner
+from forensic_ids.custody.runner import Request, Runner, Steps
+from forensic_ids.custody.software import present_software
 from forensic_ids.custody.steps import Step
 from forensic_ids.detection.study.records import UNDER_SAMPLING, Design, Treatment
 from forensic_ids.documents import read_json, to_plain
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.pipeline import validation_steps as steps
+from forensic_ids.ledger.entries import Action
+from forensic_ids.pipeline import validation_steps as study
 from forensic_ids.pipeline.analysis import Files, examine
+from forensic_ids.pipeline.basis import Basis, basis_of
 from forensic_ids.pipeline.modelling import Seeded, build_model
 from forensic_ids.pipeline.planning import ModelPlan, Plan
-from forensic_ids.pipeline.results import basis
 from forensic_ids.pipeline.settings import Settings
 from forensic_ids.pipeline.validation_results import (
     CANARIES,
     FIDELITY,
-    VALIDATION,
     Closing,
     reference_files,
+    still_holds,
     study_entries,
 )
-from forensic_ids.pipeline.validation_steps import STEPS as STEPS
 from forensic_ids.synthesis.settings import device, libraries, require
 
 _PREPARED = ("train.parquet", "test.parquet", "origins.parquet")
@@ -33,38 +34,50 @@ _SEEDS = 2**31
 
 
 def validate(runner: Runner, settings: Settings, model_id: str | None = None) -> None:
-    workspace, size = runner.recorder.workspace, settings.validation
+    """Follow the plan, and close the study with an entry unless the last one still stands."""
+    workspace = runner.workspace
+    basis, last = basis_of(workspace, settings), next(reversed(study_entries(workspace)), None)
+    closing, inputs = plan_study(runner, basis, model_id)
+    same = last and (last.inputs, last.parameters) == (inputs, to_plain(closing))
+    if not (last and same and still_holds(workspace, last)):
+        runner.recorder.record(
+            Action.VALIDATION,
+            parameters=closing,
+            inputs=inputs,
+            private=basis.settings,
+            software=present_software(),
+        )
+
+
+def plan_study(steps: Steps, basis: Basis, model_id: str | None) -> tuple[Closing, Files]:
+    """The parameters and the inputs of the entry that closes the study."""
+    settings, size = basis.settings, basis.settings.validation
     for name in (settings.synthesis.synthesizer, *size.generators):
         require(name)
-    plan, files = examine(runner, settings)
-    model, made = _model(runner, plan, files, settings, model_id)
+    plan, files = examine(steps, basis)
+    model, made = _model(steps, plan, files, settings, model_id)
     seeds = [(settings.analysis.seed + repeat) % _SEEDS for repeat in range(size.repeats)]
 
     inputs = {name: made[name] for name in _PREPARED}
     inputs |= {f"summary/{it}": files[f"summary/{it}"] for it in model.references}
-    limits = steps.Designing(seeds[0], size.max_rows, size.rare_share, size.most_left_out)
-    made |= runner.run(Request(steps.DESIGN, limits, inputs, "Designing the study"))
-    design = read_json(workspace.checked_path(made["design.json"]), Design)
+    limits = study.Designing(seeds[0], size.max_rows, size.rare_share, size.most_left_out)
+    made |= steps.run(Request(study.DESIGN, limits, inputs, "Designing the study"))
+    design = read_json(steps.path(made["design.json"]), Design)
 
     units = dict(_units(design, made, settings, seeds))
-    outputs = runner.run_all(units.values())
-    results = {name: it[steps.RESULT] for name, it in zip(units, outputs, strict=True)}
+    outputs = steps.run_all(units.values())
+    results = {name: it[study.RESULT] for name, it in zip(units, outputs, strict=True)}
     results["design.json"] = made["design.json"]
-    gathering = Request(steps.GATHER, steps.Gathering(size.folds), results, "Summing up the study")
-    inputs = {**reference_files(model, files), **made, **results, **runner.run(gathering)}
+    gathering = Request(study.GATHER, study.Gathering(size.folds), results, "Summing up the study")
+    inputs = {**reference_files(model, files), **made, **results, **steps.run(gathering)}
 
     own_labels = [it.id for it in plan.exhibits if it.own_labels and it.id in model.references]
     generator = settings.synthesis.synthesizer
-    closing = Closing(
-        model.id, model.references, own_labels, generator, seeds, size, basis(workspace)
-    )
-    last = next(reversed(study_entries(workspace)), None)
-    if not last or (dict(last.inputs), last.parameters) != (inputs, to_plain(closing)):
-        runner.recorder.record(VALIDATION, parameters=closing, inputs=inputs)
+    return Closing(model.id, model.references, own_labels, generator, seeds, size), inputs
 
 
 def _model(
-    runner: Runner, plan: Plan, files: Files, settings: Settings, chosen: str | None
+    steps: Steps, plan: Plan, files: Files, settings: Settings, chosen: str | None
 ) -> tuple[ModelPlan, Files]:
     """The model to study, built as `analyze` builds it. One that judges an exhibit comes first."""
     own = {model.id: model for model in plan.models if not model.package}
@@ -79,10 +92,10 @@ def _model(
     reasons = []
     for name in [chosen.upper()] if chosen else sorted(own, key=lambda it: it not in judging):
         if not (reason := own[name].problem):
-            made = build_model(runner, own[name], plan, files, settings)
+            made = build_model(steps, own[name], plan, files, settings)
             if "refusal.json" not in made:
                 return own[name], made
-            reason = read_json(runner.recorder.workspace.checked_path(made["refusal.json"]), str)
+            reason = read_json(steps.path(made["refusal.json"]), str)
         reasons.append(reason)
     raise NotPossibleError(f"The reference cannot be studied: {reasons[0]}.")
 
@@ -95,9 +108,9 @@ def _units(
 
     def unit(step: Step[Any], parameters: Seeded, title: str, *names: str) -> Request:
         used = (
-            [parameters.synthesis.synthesizer] if isinstance(parameters, steps.Generating) else []
+            [parameters.synthesis.synthesizer] if isinstance(parameters, study.Generating) else []
         )
-        used += size.baselines if step is steps.GROWTH else ()
+        used += size.baselines if step is study.GROWTH else ()
         needed = (*step.libraries, *(library for name in used for library in libraries(name)))
         inputs = {name: made[name] for name in names or ("rows.parquet",)}
         return Request(replace(step, libraries=needed), parameters, inputs, title)
@@ -105,49 +118,49 @@ def _units(
     compared = (tuple(dict.fromkeys(size.classifiers)), size.classifier_rows)
     for each in seeds:
         for fold in range(folds):
-            comparing = steps.Comparing(each, synthesis, on, folds, fold, detector, *compared)
+            comparing = study.Comparing(each, synthesis, on, folds, fold, detector, *compared)
             title = f"Cross-validating: seed {each}, fold {fold + 1} of {folds}"
-            yield f"fold/{each}-{fold}", unit(steps.FOLD, comparing, title)
+            yield f"fold/{each}-{fold}", unit(study.FOLD, comparing, title)
 
-    shifting = steps.Shifting(seed, synthesis, on, detector, size.max_rows)
+    shifting = study.Shifting(seed, synthesis, on, detector, size.max_rows)
     for number in design.left_out:
         title = f"Leaving out the class {design.classes[number].name}"
         yield (
             f"class/{number}",
-            unit(steps.SHIFT, with_fields(shifting, class_number=number), title),
+            unit(study.SHIFT, with_fields(shifting, class_number=number), title),
         )
     for exhibit in design.exhibits:
         without, title = with_fields(shifting, exhibit=exhibit), f"Leaving out exhibit {exhibit}"
-        yield f"by-exhibit/{exhibit}", unit(steps.SHIFT, without, title, *_PREPARED)
+        yield f"by-exhibit/{exhibit}", unit(study.SHIFT, without, title, *_PREPARED)
     if design.by_time:
-        yield "time/latest", unit(steps.SHIFT, shifting, "Splitting by time", *_PREPARED)
+        yield "time/latest", unit(study.SHIFT, shifting, "Splitting by time", *_PREPARED)
 
     treatments = _treatments(settings)
     for fold in range(folds):
         trial = (seed, synthesis, on, folds, fold, size.trial_classifier, size.trial_rows)
         where = f"fold {fold + 1} of {folds}"
         if design.rare:
-            growing = steps.Growing(*trial, design.rare, treatments)
-            yield f"growth/{fold}", unit(steps.GROWTH, growing, f"Growing rare classes: {where}")
+            growing = study.Growing(*trial, design.rare, treatments)
+            yield f"growth/{fold}", unit(study.GROWTH, growing, f"Growing rare classes: {where}")
         if size.sample_counts:
-            counting = steps.Counting(*trial, tuple(sorted(set(size.sample_counts))))
-            yield f"counts/{fold}", unit(steps.COUNTS, counting, f"Varying sample counts: {where}")
+            counting = study.Counting(*trial, tuple(sorted(set(size.sample_counts))))
+            yield f"counts/{fold}", unit(study.COUNTS, counting, f"Varying sample counts: {where}")
 
     for name in dict.fromkeys((synthesis.synthesizer, *size.generators)):
         other = with_fields(synthesis, synthesizer=name)
-        trying = steps.Trying(seed, other, device(name), folds, 0, detector, size.trial_rows)
-        yield f"generator/{name}", unit(steps.GENERATOR, trying, f"Trying the generator {name}")
+        trying = study.Trying(seed, other, device(name), folds, 0, detector, size.trial_rows)
+        yield f"generator/{name}", unit(study.GENERATOR, trying, f"Trying the generator {name}")
 
     held_out = ("reference.json", "test.parquet")
     names = (*held_out, "train.parquet", "synthetic.parquet")
-    weighing = steps.Weighing(seed, *compared)
-    yield "reliance/all", unit(steps.RELIANCE, weighing, "Weighing the features", *names)
+    weighing = study.Weighing(seed, *compared)
+    yield "reliance/all", unit(study.RELIANCE, weighing, "Weighing the features", *names)
     detectors = (*held_out, "importance.json", "detector.json", "real-detector.json")
-    yield "shap/all", unit(steps.SHAP, Seeded(seed), "Comparing SHAP values", *detectors)
-    training, planting = ("reference.json", "train.parquet"), steps.Generating(seed, synthesis, on)
+    yield "shap/all", unit(study.SHAP, Seeded(seed), "Comparing SHAP values", *detectors)
+    training, planting = ("reference.json", "train.parquet"), study.Generating(seed, synthesis, on)
     title = "Comparing synthetic rows with real ones"
-    yield FIDELITY, unit(steps.FIDELITY, Seeded(seed), title, *training, "synthetic.parquet")
-    yield CANARIES, unit(steps.CANARIES, planting, "Planting canary rows", *training)
+    yield FIDELITY, unit(study.FIDELITY, Seeded(seed), title, *training, "synthetic.parquet")
+    yield CANARIES, unit(study.CANARIES, planting, "Planting canary rows", *training)
 
 
 def _treatments(settings: Settings) -> list[Treatment]:

@@ -10,15 +10,15 @@ from forensic_ids.detection.label_rules import LabelSummary
 from forensic_ids.detection.study.records import Study
 from forensic_ids.detection.study.settings import ValidationSettings
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.ledger.entries import Entry, RecordedFile
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+from forensic_ids.pipeline.basis import basis_of, changes, recorded_basis
 from forensic_ids.pipeline.planning import ModelPlan, Plan
-from forensic_ids.pipeline.results import Analysis, analyses, basis
+from forensic_ids.pipeline.results import Analysis, analyses, outdated_because
 from forensic_ids.pipeline.summary import Artifacts
 from forensic_ids.synthesis.canaries import Canaries
 from forensic_ids.synthesis.fidelity_records import FidelityStudy
 from forensic_ids.synthesis.privacy import Privacy
 
-VALIDATION = "validation"
 FIDELITY, CANARIES = "fidelity-study.json", "canaries.json"
 
 
@@ -31,7 +31,6 @@ class Closing(msgspec.Struct, frozen=True):
     synthesizer: str
     seeds: list[int]
     settings: ValidationSettings
-    basis: str
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Validation:
 
 
 def study_entries(workspace: Workspace) -> list[Entry]:
-    return [entry for entry in workspace.entries() if entry.action == VALIDATION]
+    return [entry for entry in workspace.entries() if entry.action == Action.VALIDATION]
 
 
 def closing_of(entry: Entry) -> Closing:
@@ -71,12 +70,11 @@ def reference_files(model: ModelPlan, files: Mapping[str, RecordedFile]) -> dict
 
 
 def still_holds(workspace: Workspace, entry: Entry) -> bool:
-    """After any change to the case, it takes an analysis to show that the reference is the same."""
-    closing = closing_of(entry)
-    if closing.basis == basis(workspace):
-        return True
-    if not (analysis := _current_analysis(workspace)):
-        return False
+    """Once a later analysis has been made, that shows whether the reference is the same."""
+    closing, analysis = closing_of(entry), _current_analysis(workspace)
+    if not analysis or analysis.entry.seq < entry.seq:
+        then = recorded_basis(workspace, entry)
+        return not any(changes(then, basis_of(workspace, then.settings)))
     plan = Artifacts.of(workspace, analysis.files).read("plan.json", Plan)
     trusted = [it.id for it in plan.exhibits if it.own_labels and it.id in closing.references]
     return trusted == closing.own_labels and any(
@@ -125,7 +123,7 @@ def read_validation(workspace: Workspace, entry: Entry) -> Validation:
 
 def _current_analysis(workspace: Workspace) -> Analysis | None:
     last = next(reversed(analyses(workspace)), None)
-    return last if last and last.entry.parameters["basis"] == basis(workspace) else None
+    return last if last and not outdated_because(workspace, last) else None
 
 
 def _hashes(model: ModelPlan, files: Mapping[str, RecordedFile]) -> dict[str, str]:

@@ -239,17 +239,17 @@ def _gather(job: Job[Gathering]) -> None:
     write_json(job.out / "study.json", study)
 
 
-DESIGN = Step("study-design", 1, Designing, _design, ("numpy", "pyarrow"))
-FOLD = Step("study-fold", 1, Comparing, _fold, _FITTING)
-GENERATOR = Step("study-generator", 1, Trying, _try_generator, _FITTING)
-GROWTH = Step("study-growth", 1, Growing, _grow, _FITTING)
-COUNTS = Step("study-sample-counts", 1, Counting, _count, _FITTING)
-SHIFT = Step("study-shift", 1, Shifting, _shift, _FITTING)
-RELIANCE = Step("study-importance", 1, Weighing, _weigh, _FITTING)
-SHAP = Step("study-shap", 1, Seeded, _agree, _FITTING)
-FIDELITY = Step("study-fidelity", 1, Seeded, _compare_rows, _FITTING)
-CANARIES = Step("study-canaries", 1, Generating, _plant, _FITTING)
-GATHER = Step("study-summary", 1, Gathering, _gather, ("numpy", "scipy"))
+DESIGN = Step("study-design", Designing, _design, ("numpy", "pyarrow"))
+FOLD = Step("study-fold", Comparing, _fold, _FITTING)
+GENERATOR = Step("study-generator", Trying, _try_generator, _FITTING)
+GROWTH = Step("study-growth", Growing, _grow, _FITTING)
+COUNTS = Step("study-sample-counts", Counting, _count, _FITTING)
+SHIFT = Step("study-shift", Shifting, _shift, _FITTING)
+RELIANCE = Step("study-importance", Weighing, _weigh, _FITTING)
+SHAP = Step("study-shap", Seeded, _agree, _FITTING)
+FIDELITY = Step("study-fidelity", Seeded, _compare_rows, _FITTING)
+CANARIES = Step("study-canaries", Generating, _plant, _FITTING)
+GATHER = Step("study-summary", Gathering, _gather, ("numpy", "scipy"))
 STEPS: tuple[Step[Any], ...] = (
     *(DESIGN, FOLD, GENERATOR, GROWTH, COUNTS),
     *(SHIFT, RELIANCE, SHAP, FIDELITY, CANARIES, GATHER),

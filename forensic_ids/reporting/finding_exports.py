@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from forensic_ids.detection.findings.model import KIND_NAMES, Finding
+from forensic_ids.documents import without_controls
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.table import CORE
@@ -104,7 +105,7 @@ def timeline(case: str, findings: Sequence[Finding], reviews: Mapping[str, Revie
 
 def write_rows(path: Path, table: pa.Table) -> None:
     if path.suffix.lower() == ".jsonl":
-        path.write_bytes(msgspec.json.Encoder().encode_lines(table.to_pylist()))
+        path.write_bytes(without_controls(msgspec.json.Encoder().encode_lines(table.to_pylist())))
     else:
         write_table(path, [table])
 

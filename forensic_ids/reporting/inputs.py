@@ -9,11 +9,14 @@ from pathlib import Path
 import msgspec
 
 from forensic_ids.custody.recorder import Recorder
+from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
+from forensic_ids.identifying import FreeText
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.pipeline.settings import CaseDetails, ReportSettings, load_settings
 from forensic_ids.resources import REPORT_TEMPLATES
 
+STATED = "stated/inputs"
 EXAMINER_FILE = "examiner.toml"
 _MOST_BYTES = 2 << 20
 _IMAGES = {
@@ -25,13 +28,13 @@ _IMAGES = {
 
 
 class ExaminerText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    purpose: str = ""
-    scope: str = ""
-    qualifications: str = ""
-    deviations: str = ""
-    opinion: str = ""
-    opinion_basis: str = ""
-    disposition: str = ""
+    purpose: FreeText = ""
+    scope: FreeText = ""
+    qualifications: FreeText = ""
+    deviations: FreeText = ""
+    opinion: FreeText = ""
+    opinion_basis: FreeText = ""
+    disposition: FreeText = ""
 
 
 @dataclass(frozen=True)
@@ -47,25 +50,30 @@ class ReportInputs:
 def record_inputs(recorder: Recorder) -> Entry:
     """Copy the inputs into the record, unless the last copy is the same."""
     workspace = recorder.workspace
-    settings = load_settings(workspace.root)
     last = next(
         (it for it in reversed(workspace.entries()) if it.action == Action.REPORT_INPUTS), None
     )
-    earlier = workspace.private(last, ReportInputs) if last else None
-    inputs = ReportInputs(
+    if last and are_unchanged(workspace, last):
+        return last
+    key = workspace.private(last, ReportInputs).pseudonym_key if last else secrets.token_bytes(32)
+    return recorder.record(Action.REPORT_INPUTS, private=_as_they_stand(workspace.root, key))
+
+
+def are_unchanged(workspace: Workspace, copied_in: Entry) -> bool:
+    copy = workspace.private(copied_in, ReportInputs)
+    return copy == _as_they_stand(workspace.root, copy.pseudonym_key)
+
+
+def _as_they_stand(case: Path, pseudonym_key: bytes) -> ReportInputs:
+    settings = load_settings(case)
+    look = settings.report
+    return ReportInputs(
         details=settings.case,
-        settings=msgspec.structs.replace(settings.report, logo="", templates=""),
-        text=_examiner_text(workspace.root / EXAMINER_FILE),
-        logo=_logo(workspace.root / settings.report.logo) if settings.report.logo else None,
-        templates=_templates(workspace.root / settings.report.templates)
-        if settings.report.templates
-        else {},
-        pseudonym_key=earlier.pseudonym_key if earlier else secrets.token_bytes(32),
-    )
-    return (
-        last
-        if last and inputs == earlier
-        else recorder.record(Action.REPORT_INPUTS, private=inputs)
+        settings=msgspec.structs.replace(look, logo="", templates=""),
+        text=_examiner_text(case / EXAMINER_FILE),
+        logo=_logo(case / look.logo) if look.logo else None,
+        templates=_templates(case / look.templates) if look.templates else {},
+        pseudonym_key=pseudonym_key,
     )
 
 

@@ -7,16 +7,19 @@ from pathlib import Path
 from forensic_ids.audit.signatures import checkpoint_element, sign_html
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.recorder import Output, Recorder
-from forensic_ids.custody.versions import present_versions
-from forensic_ids.documents import to_json, write_json
+from forensic_ids.custody.software import Software, present_software
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.documents import to_json
 from forensic_ids.ledger.entries import Action
 from forensic_ids.pipeline.results import latest_analysis
-from forensic_ids.reporting.inputs import ReportInputs, record_inputs
-from forensic_ids.reporting.model import REPORT_VERSION, Issue, build_report
-from forensic_ids.reporting.rendering import render_html, render_pdf
+from forensic_ids.reporting.inputs import STATED, ReportInputs, record_inputs
+from forensic_ids.reporting.model import Issue, build_report
+from forensic_ids.reporting.pseudonyms import as_issued
+from forensic_ids.reporting.rendering import render_html
+from forensic_ids.reporting.typesetting import Typeset, typeset
 
-STATED = "stated/inputs"
-PAGE_LIBRARIES = ("jinja2", "matplotlib", "numpy")
+SUFFIXES = {"model": ".json", "html": ".html", "signature": ".html.sig", "pdf": ".pdf"}
+_LIBRARIES = ("jinja2", "matplotlib", "numpy", "weasyprint", "pyhanko")
 
 
 @dataclass(frozen=True)
@@ -26,43 +29,63 @@ class Issued:
     signature: Path | None
     pdf: Path | None
     pdf_problem: str | None = None  # why a PDF that was asked for is missing
+    spelled_out: str = ""  # the characters that the PDF gives as code points, for want of a font
+
+
+def report_software(pdf: Typeset | None = None) -> Software:
+    software = present_software(_LIBRARIES)
+    return Software(software.versions | (pdf.versions if pdf else {}), software.requirements)
+
+
+def next_number(workspace: Workspace) -> int:
+    return 1 + sum(entry.action == Action.REPORT for entry in workspace.entries())
+
+
+def report_path(number: int, form: str) -> str:
+    return f"reports/report-{number:03}{SUFFIXES[form]}"
 
 
 def issue_report(
-    recorder: Recorder, *, html: bool, pdf: bool, pseudonymise: bool, timestamp_url: str | None
+    recorder: Recorder,
+    *,
+    html: bool,
+    pdf: bool,
+    pseudonymise: bool,
+    keep_text: bool,
+    timestamp_url: str | None,
 ) -> Issued:
     workspace, signer = recorder.workspace, recorder.signer
     analysis, inputs_entry = latest_analysis(workspace), record_inputs(recorder)
-    number = 1 + sum(entry.action == Action.REPORT for entry in workspace.entries())
-    now = datetime.now(UTC).replace(microsecond=0)
-    issue = Issue(number, now, signer.name, signer.fingerprint, pseudonymise, REPORT_VERSION)
-    title, stem = f"Writing report {number}", f"report-{number:03}"
+    number, now = next_number(workspace), datetime.now(UTC).replace(microsecond=0)
+    issue = Issue(number, now, signer.name, signer.fingerprint, pseudonymise, keep_text)
+    title = f"Writing report {number}"
     workspace.watcher(title, 0)
-    report, checkpoint = build_report(workspace, issue, inputs_entry), recorder.checkpoint()
-    inputs = workspace.private(inputs_entry, ReportInputs)
+    inputs, checkpoint = workspace.private(inputs_entry, ReportInputs), recorder.checkpoint()
+    report = as_issued(build_report(workspace, issue, inputs_entry), inputs.pseudonym_key)
     page = render_html(report, inputs.logo, checkpoint_element(checkpoint), inputs.templates)
     workspace.watcher(title, 0.3)
-    with workspace.scratch() as scratch:
-        drafts = {"model": scratch / f"{stem}.json"}
-        write_json(drafts["model"], report)
-        if html:
-            drafts["html"] = scratch / f"{stem}.html"
-            drafts["html"].write_bytes(page.encode())
-            drafts["signature"] = sign_html(drafts["html"], signer)
-        if pdf:
-            from forensic_ids.audit.pdf import sign_pdf
+    contents, pages = {"model": to_json(report)}, None
+    if html:
+        contents |= {"html": page.encode(), "signature": sign_html(page.encode(), signer)}
+    if pdf:
+        from forensic_ids.audit.pdf import sign_pdf
 
-            unsigned, drafts["pdf"] = scratch / "unsigned.pdf", scratch / f"{stem}.pdf"
-            render_pdf(page, unsigned, {"checkpoint.json": to_json(checkpoint)})
-            workspace.watcher(title, 0.9)
-            sign_pdf(unsigned, drafts["pdf"], signer, timestamp_url)
-        workspace.watcher(title, 1)
-        entry = recorder.record(
+        pages = typeset(page, to_json(checkpoint), now)
+        workspace.watcher(title, 0.9)
+        contents["pdf"] = sign_pdf(pages.content, signer, timestamp_url)
+    workspace.watcher(title, 1)
+    spelled_out = pages.spelled_out if pages else ""
+    with workspace.scratch() as scratch:
+        for form, content in contents.items():
+            (scratch / form).write_bytes(content)
+        recorder.record(
             Action.REPORT,
             parameters=issue,
             inputs={STATED: inputs_entry.outputs[PRIVATE], **analysis.files},
-            outputs={name: Output(path, f"reports/{path.name}") for name, path in drafts.items()},
-            versions=present_versions((*PAGE_LIBRARIES, "weasyprint", "pyhanko")),
+            outputs={form: Output(scratch / form, report_path(number, form)) for form in contents},
+            private={"spelled_out": spelled_out} if spelled_out else None,
+            software=report_software(pages),
         )
-    placed = {name: workspace.root / file.path for name, file in entry.outputs.items()}
-    return Issued(number, placed.get("html"), placed.get("signature"), placed.get("pdf"))
+    placed = {form: workspace.root / report_path(number, form) for form in contents}
+    files = placed.get("html"), placed.get("signature"), placed.get("pdf")
+    return Issued(number, *files, spelled_out=spelled_out)

@@ -10,27 +10,28 @@ from typing import Any
 import msgspec
 
 from forensic_ids.custody.exhibits import CustodyEvent, custody_events, exhibit_ids, exhibits
+from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.findings.model import Finding, Overview
 from forensic_ids.detection.settings import VerdictSettings
 from forensic_ids.documents import to_plain
 from forensic_ids.explanation.records import Examples, FlowExplanation
+from forensic_ids.identifying import FreeText
 from forensic_ids.ledger.chain import remarks
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.pipeline.labels import RecordedRule, rules
 from forensic_ids.pipeline.planning import Plan
-from forensic_ids.pipeline.results import Analysis, analyses, latest_analysis
+from forensic_ids.pipeline.registry import STEPS
+from forensic_ids.pipeline.results import analyses, latest_analysis, steps_behind
 from forensic_ids.pipeline.reviews import Review, reviews
 from forensic_ids.pipeline.settings import CaseDetails, ReportSettings
 from forensic_ids.pipeline.summary import AnalysisResult, Artifacts, summarise
 from forensic_ids.reporting.inputs import ExaminerText, ReportInputs
-from forensic_ids.reporting.pseudonyms import pseudonymised
 from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
 from forensic_ids.reporting.validation import ValidationPart, validation_part
 from forensic_ids.reporting.words import listing, ranges
 
-REPORT_VERSION = 1
 _MOST_LEDGER_ROWS = 200
 _NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels")
 
@@ -43,7 +44,7 @@ class Issue(msgspec.Struct, frozen=True):
     examiner: str
     fingerprint: str
     pseudonymised: bool
-    version: int
+    keep_text: bool = False  # in spite of the pseudonyms
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class ExhibitPart:
     sha256: str
     md5: str
     sha1: str
-    description: str | None
+    description: FreeText | None
     statements: Statements
     in_place: bool
     disposed: bool
@@ -144,7 +145,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     listed = result.findings[: inputs.settings.listed_findings]
     detailed = _detailed(listed, inputs.settings.detailed_findings)
     explained = files.optional("explanations.json", dict[str, FlowExplanation]) or {}
-    steps = _steps(entries, analysis)
+    steps = steps_behind(entries, analysis.entry)
     sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
     report = Report(
         issue=issue,
@@ -179,13 +180,12 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         signers={entry.key_id: entry.examiner for entry in entries},
         versions=_gathered(pair for step in steps for pair in step.versions.items()),
         parameters=_gathered(
-            (step.action, setting) for step in steps for setting in _settings(step.parameters)
+            (step.action, setting)
+            for step in steps
+            for setting in _settings(_shown_parameters(workspace, step, issue))
         ),
     )
-    plain = to_plain(report)
-    if issue.pseudonymised:
-        plain = pseudonymised(plain, inputs.pseudonym_key)
-    return msgspec.convert(plain, Report)
+    return msgspec.convert(to_plain(report), Report)
 
 
 def leading_events(findings: Sequence[Finding]) -> list[Finding]:
@@ -233,17 +233,12 @@ def _run(entry: Entry) -> Run:
     return Run(entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]))
 
 
-def _steps(entries: Sequence[Entry], analysis: Analysis) -> list[Entry]:
-    """The steps that the analysis rests on, directly or not."""
-    wanted, steps = set(analysis.files.values()), []
-    for entry in reversed(entries):
-        if entry.step_version is not None and not wanted.isdisjoint(entry.outputs.values()):
-            steps.append(entry)
-            if entry.action != "findings":  # it takes only the numbers from an earlier analysis
-                wanted.update(entry.inputs.values())
-            else:
-                wanted.update(f for name, f in entry.inputs.items() if name != "previous")
-    return steps[::-1]
+def _shown_parameters(workspace: Workspace, step: Entry, issue: Issue) -> dict[str, Any]:
+    parameters = parameters_of(workspace, step)
+    if issue.pseudonymised and not issue.keep_text:
+        private = STEPS[step.action].private if step.action in STEPS else parameters
+        return {name: value for name, value in parameters.items() if name not in private}
+    return parameters
 
 
 def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
@@ -267,7 +262,7 @@ def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
     is_long = len(entries) > _MOST_LEDGER_ROWS
 
     def likeness(entry: Entry) -> object:
-        is_study = entry.step_version is not None and entry.action.startswith("study")
+        is_study = entry.is_step and entry.action.startswith("study")
         return (entry.action, entry.examiner) if is_long or is_study else entry.seq
 
     for _, like in groupby(entries, likeness):

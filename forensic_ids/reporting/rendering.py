@@ -1,11 +1,9 @@
-"""From the report model to HTML, and from HTML to PDF/A."""
+"""From the report model to HTML."""
 
 import base64
 import hashlib
-import logging
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,7 +12,7 @@ from markupsafe import Markup
 
 from forensic_ids.detection.findings.model import KIND_NAMES, Finding
 from forensic_ids.detection.findings.wording import protocol_name
-from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.errors import UsageError
 from forensic_ids.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.reporting import accounts, words
@@ -22,11 +20,6 @@ from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.resources import REPORT_TEMPLATES
 
-PANGO_HELP = (
-    "The PDF needs the Pango library, which could not be loaded. Install it with "
-    "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
-    "`brew install pango` on macOS, or `pacman -S mingw-w64-x86_64-pango` in MSYS2 on Windows."
-)
 _FILTERS = (
     *(words.count, words.decimal, words.interval, words.listing, words.moment, words.percent),
     *(words.ranges, words.sentence, words.size, protocol_name, describe),
@@ -88,15 +81,9 @@ def render_html(
 
 
 def _visible(value: Any) -> Any:
-    """Spell out control and direction characters, which could hide or reorder text."""
     if value is None:
         return words.ABSENT
-    if type(value) is not str or value.isprintable():
-        return value
-    kept = "\n\t\u00a0\u200c\u200d\u3000"
-    return "".join(
-        c if c.isprintable() or c in kept else c.encode("unicode_escape").decode() for c in value
-    )
+    return words.visible(value) if type(value) is str else value
 
 
 def contrasting(studies: list[CaseStudy]) -> list[CaseStudy]:
@@ -117,34 +104,3 @@ def _timelines(findings: list[Finding]) -> list[list[Finding]]:
             clock = "utc" if finding.times == "utc" else finding.exhibits[0].evidence
             clocks.setdefault(clock, []).append(finding)
     return [on_clock[:_TIMELINE_ROWS] for on_clock in clocks.values()][:4]
-
-
-def pdf_library() -> Any:
-    """WeasyPrint, imported late: without Pango its import fails, and prints advice of its own."""
-    import contextlib
-    import io
-
-    try:
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            import weasyprint
-    except (OSError, ImportError) as error:
-        raise NotPossibleError(PANGO_HELP) from error
-    for name in ("weasyprint", "fontTools"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    return weasyprint
-
-
-def render_pdf(html: str, destination: Path, attachments: Mapping[str, bytes]) -> None:
-    weasyprint = pdf_library()
-    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    attached = [
-        weasyprint.Attachment(string=content, name=name, relationship="Data")
-        for name, content in attachments.items()
-    ]
-    try:
-        document = weasyprint.HTML(string=html, url_fetcher=fetcher)
-        document.write_pdf(destination, pdf_variant="pdf/a-3b", attachments=attached)
-    except weasyprint.urls.FatalURLFetchingError as error:
-        raise UsageError(
-            f"A report is self-contained, but your logo or templates refer outside it: {error}"
-        ) from error

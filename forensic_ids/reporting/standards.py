@@ -49,7 +49,7 @@ def standards_matrix(
     def written(*fields: str) -> list[int]:
         return [text_entry] if any(field.strip() for field in fields) else []
 
-    everything, steps = where(bool), where(lambda entry: entry.step_version is not None)
+    everything, steps = where(bool), where(lambda entry: entry.is_step)
     held = [event.seq for event in custody if event.exhibits]
     repeatable = "Steps recorded with their inputs, parameters and versions"
     rows = [

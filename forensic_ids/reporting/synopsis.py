@@ -34,7 +34,7 @@ def synopsis(report: Report) -> Synopsis:
 
 
 def _examined(report: Report) -> Iterator[str]:
-    names = {exhibit.id: exhibit.name for exhibit in report.exhibits}
+    names = {it.id: f"{it.id} ({it.name})" if it.name else it.id for it in report.exhibits}
     yield f"The case holds {count(len(names), 'exhibit')}."
     purposes = {
         "questioned": "The questioned evidence, which the case is about, is",
@@ -42,7 +42,7 @@ def _examined(report: Report) -> Iterator[str]:
     }
     for role, opening in purposes.items():
         if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
-            named = listing((f"{it.id} ({names[it.id]})" for it in held), 4)
+            named = listing((names[it.id] for it in held), 4)
             yield f"{opening} {named}: {count(sum(it.flows for it in held), 'flow')}."
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from forensic_ids.detection.records import Reference
+from forensic_ids.detection.reference import is_unnamed_text
+from forensic_ids.detection.settings import ReferenceSettings
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Floats, Rows
 from forensic_ids.flows.table import BENIGN, ReadSummary, SourceFeature
+from forensic_ids.reporting.words import listing
 from forensic_ids.synthesis.privacy import Privacy
 
 _OVERRIDE = "To export them all the same, on the record, add --override-privacy."
@@ -26,6 +30,16 @@ class Release:
     @property
     def left_out(self) -> dict[str, str]:
         return {} if self.overridden else self.failed
+
+
+def check_text(reference: Reference, settings: ReferenceSettings) -> None:
+    """A model of release 0.1.0 may have learned from text that the examiner never admitted."""
+    if columns := [it.column for it in reference.spellings if is_unnamed_text(it, settings)]:
+        raise NotPossibleError(
+            f"This model holds the text of {listing(columns)}, which may identify people. Run "
+            "`fids analyze` to train it without that text. To let the text leave the case, first "
+            "name its columns in text_columns, under [reference] in case.toml."
+        )
 
 
 def release(rows: Rows, privacy: Privacy, override: bool, *, needs_benign: bool) -> Release:

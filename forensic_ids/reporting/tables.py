@@ -1,5 +1,6 @@
 """Tables that leave the case as CSV or Parquet."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 from forensic_ids.errors import UsageError
 
 _FORMULA = r"^(\s*[=+@\t\r]|\s*-.)"
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def table_format(destination: Path) -> str:
@@ -25,7 +27,8 @@ def write_table(
 ) -> int:
     """Write at least one batch, which may be empty, and return the number of rows.
 
-    In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
+    In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, and characters
+    that a terminal would act on are spelled out.
     """
     as_csv = (suffix or table_format(path)) == ".csv"
     remaining = map(_as_csv_cells, batches) if as_csv else iter(batches)
@@ -46,7 +49,18 @@ def _as_csv_cells(batch: pa.Table | pa.RecordBatch) -> pa.Table:
 
 def _inert(column: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(column.type):
-        return pc.replace_substring(column.cast(pa.string()), " ", "T", max_replacements=1)
+        # All zones here are UTC. Arrow would look even that up, in a database that Windows lacks.
+        text = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
+        text = pc.replace_substring(text, " ", "T", max_replacements=1)
+        return pc.binary_join_element_wise(text, "Z", "") if column.type.tz else text
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        return pc.replace_substring_regex(column, _FORMULA, r"'\1")
+        return pc.replace_substring_regex(_without_controls(column), _FORMULA, r"'\1")
+    return column
+
+
+def _without_controls(column: pa.Array) -> pa.Array:
+    distinct = pc.unique(column)
+    held = distinct.filter(pc.match_substring_regex(distinct, _CONTROL)).to_pylist()
+    for control in set(re.findall(_CONTROL, "".join(held))):
+        column = pc.replace_substring(column, control, control.encode("unicode_escape").decode())
     return column

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from forensic_ids.identifying import ClassName, FreeText
+
 
 @dataclass(frozen=True)
 class Quotas:
@@ -15,7 +17,7 @@ class Quotas:
 
 @dataclass(frozen=True)
 class ClassAccount:
-    name: str
+    name: ClassName
     rows_fitted: int
     rows_made: int
     cell_rows: int | None
@@ -34,7 +36,7 @@ class Auc:
 class CoarseningTry:
     """One class at one cell size, tested on a split of the training rows."""
 
-    class_name: str
+    class_name: ClassName
     cell_rows: int
     distance: Auc
     density: Auc
@@ -48,7 +50,7 @@ class SynthesisAccount:
     quotas: Quotas
     classes: list[ClassAccount]
     tries: list[CoarseningTry]
-    identities: list[str]
+    identities: list[FreeText]
     copies_real_rows: bool
     device: str
     epochs: int | None

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from forensic_ids.flows.rows import Floats, Rows
+from forensic_ids.identifying import ClassName, FeatureKey
 
 
 @dataclass(frozen=True)
 class ClassFidelity:
     """`ks` has one Kolmogorov-Smirnov distance for each of `Fidelity.features`."""
 
-    name: str
+    name: ClassName
     real_rows: int
     synthetic_rows: int
     mean_ks: float
@@ -23,7 +24,7 @@ class Fidelity:
     """`feature_ks` and `mean_ks` weigh each class by its real rows, so quotas do not move them."""
 
     mean_ks: float
-    features: list[str]
+    features: list[FeatureKey]
     feature_ks: list[float]
     classes: list[ClassFidelity]
 

@@ -5,6 +5,8 @@ Quantiles, box plots and points hold values of real rows: these records are neve
 
 from dataclasses import dataclass
 
+from forensic_ids.identifying import ClassName, FeatureKey
+
 SCORE_FORMULA = (
     "100 × the mean of five parts, each from 0 to 1: distributions = 1 − mean KS; "
     "correlations = 1 − mean absolute difference of Spearman correlations ÷ 2; "
@@ -37,7 +39,7 @@ class Summary:
 class FeatureFidelity:
     """`wasserstein` is in the feature's unit, and `scaled_wasserstein` in real deviations."""
 
-    feature: str
+    feature: FeatureKey
     real: Summary
     synthetic: Summary
     ks: float
@@ -58,7 +60,7 @@ class BestFit:
 class MainFeature:
     """The histogram's bins are even in sign(x)·log(1 + |x|); `edges` are in the feature's unit."""
 
-    feature: str
+    feature: FeatureKey
     edges: list[float]
     real_shares: list[float]
     synthetic_shares: list[float]
@@ -73,7 +75,7 @@ class Correlations:
     """Matrices over `features`, the numeric ones that vary in the real rows."""
 
     method: str
-    features: list[str]
+    features: list[FeatureKey]
     real: list[list[float]]
     synthetic: list[list[float]]
     mean_difference: float
@@ -98,7 +100,7 @@ class Components:
     """Two principal components of the real rows. `loadings` has one list for each."""
 
     projection: Projection
-    features: list[str]
+    features: list[FeatureKey]
     loadings: list[list[float]]
     explained: list[float]
 
@@ -114,7 +116,7 @@ class Arithmetic:
 
 @dataclass(frozen=True)
 class ClassBalance:
-    name: str
+    name: ClassName
     real_rows: int
     synthetic_rows: int
 

@@ -1,12 +1,12 @@
 """The full comparison of synthetic rows with real ones."""
 
 import numpy as np
-import xgboost
 from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
 
 from forensic_ids.flows.rows import Flags, Floats, Rows
 from forensic_ids.synthesis.arrays import category_columns
+from forensic_ids.synthesis.boosting import boost
 from forensic_ids.synthesis.distributions import compare_feature, describe_main, signed_log
 from forensic_ids.synthesis.fidelity_records import (
     Arithmetic,
@@ -26,7 +26,6 @@ from forensic_ids.synthesis.quotas import sample_classes
 _ROWS_COMPARED = 50_000
 _MAIN_FEATURES = 7
 _CLASSIFIER_ROWS = 10_000
-_CLASSIFIER = {"objective": "binary:logistic", "max_depth": 6, "eta": 0.3, "verbosity": 0}
 _CLASSIFIER_ROUNDS = 30
 _PLOTTED_ROWS = 500
 _FEWEST_ROWS = 20
@@ -143,10 +142,8 @@ def _embedding(real: Floats, made: Floats, is_attack: Flags, seed: int) -> Proje
 def _classifier_auc(real: Floats, made: Floats) -> float:
     """Trained on one half of each sample, and judged on the other. 0.5 means alike."""
     half = min(len(real) // 2, _CLASSIFIER_ROWS)
-    data = xgboost.QuantileDMatrix(
-        np.concatenate([real[:half], made[:half]]), np.repeat([0, 1], half)
-    )
-    model = xgboost.train(_CLASSIFIER, data, _CLASSIFIER_ROUNDS)
+    both, is_made = np.concatenate([real[:half], made[:half]]), np.repeat([0, 1], half)
+    model = boost(both, is_made, _CLASSIFIER_ROUNDS, max_depth=6, eta=0.3)
     return lower_is_member(*(model.inplace_predict(x[half:]) for x in (real, made))).value
 
 

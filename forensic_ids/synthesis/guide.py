@@ -6,10 +6,10 @@ import numpy as np
 import xgboost
 
 from forensic_ids.flows.rows import Floats, Rows
+from forensic_ids.synthesis.boosting import boost
 
 _ROWS = 40_000
 _ROUNDS = 20
-_PARAMETERS = {"objective": "binary:logistic", "max_depth": 6, "eta": 0.4, "verbosity": 0}
 _GAIN_POWER = 0.35
 _LEAST_WEIGHT = 0.1
 
@@ -31,8 +31,7 @@ class Guide:
 
 def fit_guide(train: Rows, seed: int) -> Guide:
     rows = train.take(np.random.default_rng(seed).permutation(len(train))[:_ROWS])
-    data = xgboost.QuantileDMatrix(rows.values, rows.is_attack)
-    booster = xgboost.train(_PARAMETERS, data, _ROUNDS)
+    booster = boost(rows.values, rows.is_attack, _ROUNDS, max_depth=6, eta=0.4)
     booster.set_param({"nthread": 1})
     gains = np.full(rows.values.shape[1], 1e-12)
     for name, gain in booster.get_score(importance_type="total_gain").items():

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from forensic_ids.flows.rows import Floats, Rows
+from forensic_ids.identifying import ClassName
 from forensic_ids.synthesis.account import Auc, SynthesisAccount
 from forensic_ids.synthesis.arrays import distinct, match_keys, row_keys
 from forensic_ids.synthesis.membership import Attack, attack, weighted_mean
@@ -41,7 +42,7 @@ class Matches:
 class ClassPrivacy:
     """Rows are counted once however often they repeat. `reason` words the refusal."""
 
-    name: str
+    name: ClassName
     training_rows: int
     held_out_rows: int
     distance: Auc | None

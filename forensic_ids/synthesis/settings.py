@@ -22,16 +22,18 @@ class SynthesisSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     """A quota, `epochs` or `cell_rows` that is None or 0 is chosen automatically."""
 
     synthesizer: str = COPULA_TREE
-    normal_n: Quota = None
-    attack_n_each: Quota = None
-    train_attack_min_each: Quota = None
-    train_total_n: Quota = None
-    epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
-    cell_rows: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
+    normal_n: Quota = 0
+    attack_n_each: Quota = 0
+    train_attack_min_each: Quota = 0
+    train_total_n: Quota = 0
+    epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = 0
+    cell_rows: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = 0
     coarsening_tries: Annotated[int, msgspec.Meta(ge=0, le=8)] = 3
 
     def __post_init__(self) -> None:
         check_name(self.synthesizer)
+        for name in self.__struct_fields__:  # one spelling, so that equal settings compare equal
+            msgspec.structs.force_setattr(self, name, getattr(self, name) or 0)
 
 
 def check_name(name: str) -> None:

@@ -27,6 +27,7 @@ def case(tmp_path_factory):
     case = new_case(folder / "case", saved(folder / "reference.csv", flows(1)))
     files = [saved(folder / f"{name}.csv", make()) for name, make in QUESTIONED.items()]
     fids("evidence", "add", *files, "--role", "questioned", "--case", case)
+    (case / "case.toml").write_text("[reference]\ntext_columns = ['Kind']")
     fids("analyze", "--case", case)
     return case
 

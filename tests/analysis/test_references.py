@@ -50,7 +50,7 @@ def test_columns_that_give_the_label_away_are_left_out_and_named(tmp_path):
     )
     printed = fids("analyze", "--case", case).stdout
     spellings = fids_json("analyze", "--case", case)["models"][0]["reference"]["spellings"]
-    assert [it["column"] for it in spellings] == ["Wait", "Pieces", "Bulk", "Noise", "Kind"]
+    assert [it["column"] for it in spellings] == ["Wait", "Pieces", "Bulk", "Noise"]
     assert all(name in printed for name in ("Ticket", "Outcome code", "Remark"))
 
 
@@ -100,7 +100,7 @@ def test_a_large_reference_is_sampled_with_its_rare_class_whole(tmp_path):
     sampled = {it.name: it.sampled for it in reference.classes}
     assert sampled["PortScan"] == 9
     assert 900 < sum(sampled.values()) < 1100
-    assert [it.column for it in reference.left_out] == ["Noise"]
+    assert [it.column for it in reference.left_out] == ["Noise", "Kind"]
 
 
 def rows_of(pairs):

@@ -5,6 +5,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+from tests.tools import need
+
 CA = ("basicConstraints=critical,CA:TRUE", "keyUsage=keyCertSign")
 PERSON = ("basicConstraints=CA:FALSE", "keyUsage=digitalSignature,nonRepudiation")
 TSA = (*PERSON, "extendedKeyUsage=critical,timeStamping")
@@ -23,6 +25,7 @@ ess_cert_id_alg = sha256
 
 
 def openssl(folder, *arguments, given=None):
+    need("openssl")
     command = ["openssl", *map(str, arguments)]
     return subprocess.run(command, cwd=folder, input=given, check=True, capture_output=True).stdout
 

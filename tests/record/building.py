@@ -2,6 +2,7 @@
 
 import os
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from forensic_ids.custody.recorder import Output
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Step
 from forensic_ids.documents import to_json, write_json
+from tests.tools import need_pango
 
 ADDRESSES = ("192.0.2.17", "198.51.100.4", "2001:db8::5")
 
@@ -36,7 +38,7 @@ def _count(job):
     (job.out / "upper.txt").write_text(text.upper())
 
 
-COUNT = Step("count", 1, Counting, _count, ("msgspec",), shareable=("count.json",))
+COUNT = Step("count", Counting, _count, ("msgspec",), shareable=("count.json",))
 
 
 def requests(case, **parameters):
@@ -63,26 +65,26 @@ def with_exhibits(folder):
 
 
 def add_report(case, pdf=False, timestamp_url=None):
+    if pdf:
+        need_pango()
     workspace = case.workspace
     with workspace.recording() as recorder, workspace.scratch() as scratch:
         stem = f"report-{1 + sum(e.action == 'report' for e in case.entries()):03}"
         checkpoint = recorder.checkpoint()
-        page = write(scratch / f"{stem}.html", f"<p>Report</p>{checkpoint_element(checkpoint)}")
-        drafts = [page, sign_html(page, recorder.signer)]
+        page = f"<p>Report</p>{checkpoint_element(checkpoint)}".encode()
+        contents = {".html": page, ".html.sig": sign_html(page, recorder.signer)}
         if pdf:
-            from pypdf import PdfWriter
-
             from forensic_ids.audit.pdf import sign_pdf
+            from forensic_ids.reporting.typesetting import typeset
 
-            document = PdfWriter()
-            document.add_blank_page(200, 200)
-            document.add_attachment("checkpoint.json", to_json(checkpoint))
-            document.write(scratch / "unsigned.pdf")
-            drafts.append(scratch / f"{stem}.pdf")
-            sign_pdf(scratch / "unsigned.pdf", drafts[-1], recorder.signer, timestamp_url)
-        outputs = {path.suffix: Output(path, f"reports/{path.name}") for path in drafts}
+            pages = typeset("<p>Report</p>", to_json(checkpoint), datetime.now(UTC))
+            contents[".pdf"] = sign_pdf(pages.content, recorder.signer, timestamp_url)
+        outputs = {}
+        for suffix, content in contents.items():
+            (scratch / suffix).write_bytes(content)
+            outputs[suffix] = Output(scratch / suffix, f"reports/{stem}{suffix}")
         recorder.record("report", outputs=outputs)
-    return case.folder / "reports" / drafts[-1 if pdf else 0].name
+    return case.folder / "reports" / f"{stem}.{'pdf' if pdf else 'html'}"
 
 
 def finished(folder):

@@ -51,7 +51,7 @@ def cut(case, keep):
     for statement in statements(case)[keep:]:
         for subject in statement["subject"]:
             if "output" in subject.get("annotations", {}):
-                (case / subject["name"]).unlink()
+                next(case.glob(subject["name"])).unlink()
     sql(case, f"DELETE FROM entries WHERE seq > {keep}")
 
 

@@ -12,6 +12,7 @@ from forensic_ids.api.record import CaseRecord
 from tests.commands import fids, fids_json
 from tests.record.building import write
 from tests.record.forging import flip, snapshot, statements
+from tests.tools import need
 
 
 def add(case, *arguments, exits=0):
@@ -28,6 +29,7 @@ def test_init_makes_the_case_and_a_private_key_outside_it(tmp_path, home):
     assert tomllib.loads((tmp_path / "case/case.toml").read_text())["case"]["id"] == odd
     (key,) = home.glob("keys/*")
     assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    need("openssl")
     public = subprocess.check_output(["openssl", "pkey", "-in", key, "-pubout", "-outform", "DER"])
     assert made["fingerprint"] == hashlib.sha256(public).hexdigest()
     assert fids_json("case", "init", tmp_path / "next")["fingerprint"] == made["fingerprint"]
@@ -124,8 +126,7 @@ def test_a_wrong_acquisition_hash_is_recorded_and_refused(empty, tmp_path):
     "tool", ["sha256sum", "sha256sum --tag", "sha256sum -b", "md5sum", "hashdeep", "hashdeep -l"]
 )
 def test_hash_lists(empty, tmp_path, tool):
-    if not shutil.which(tool.split()[0]):
-        pytest.skip(f"no {tool}")
+    need(tool.split()[0])
     names = ["a, b.log", "day1/conn.log", "day2/conn.log"]
     for name in names:
         write(tmp_path / "field" / name, name)
@@ -161,10 +162,11 @@ def test_a_case_folder_with_any_characters(tmp_path):
     fids("verify", case)
 
 
-@pytest.mark.parametrize("name", ["10.0.0.1.pcap", "x_10_0_0_1", "fe80::1", "00-1b-44-11-3a-b7"])
-def test_a_name_that_may_hold_an_address_stays_out_of_the_ledger(empty, tmp_path, name):
+@pytest.mark.parametrize("name", ["10.0.0.1.pcap", "fe80::1", "plain.csv"])
+def test_a_file_name_stays_out_of_the_ledger(empty, tmp_path, name):
     add(empty, write(tmp_path / name, "x"))
     assert statements(empty)[1]["subject"][0]["name"] == "evidence/E001/*"
+    assert listed(empty)[0]["path"] == f"evidence/E001/{name}"
     assert (empty / "evidence/E001" / name).is_file()
 
 

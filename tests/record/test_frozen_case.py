@@ -42,3 +42,9 @@ def test_its_custody_can_be_read(case):
     events = fids_json("evidence", "show", "E001", "--case", case)["events"]
     assert [event["summary"] for event in events] == ["Received", "Transferred"]
     assert "case-close" in fids("log", "--full", "--case", case).output
+
+
+def test_what_this_release_cannot_recompute_is_not_checked(case):
+    result = fids_json("verify", case, "--replay", exits=3)
+    assert result["problems"] == []
+    assert "made by fids 0.1.0" in result["unchecked"][0]

@@ -3,6 +3,7 @@
 Every release must open it whole, so never make it anew. Its key signs nothing else.
 """
 
+import re
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,20 @@ def test_it_takes_a_new_analysis_and_report(case):
     assert report.name == "report-002.html"
     assert "The simulator planted this." in report.read_text("utf-8")
     fids("verify", case, "--trust", FINGERPRINT, "--checkpoint", report)
+    shown = fids("verify", case, "--replay", exits=3).stdout
+    assert "pip install --constraint environment.txt" in shown
+    assert max(map(int, re.findall(r"Entry (\d+) .* is not checked", shown))) <= 61
+
+
+def test_the_names_that_it_recorded_do_not_leave_unasked(case, tmp_path):
+    refusal = fids("export", "model", "-o", tmp_path / "m.zip", "--case", case, exits=3).stderr
+    assert "holds the text of account" in refusal
+    withholding = ("export", "bundle", "--withhold-evidence", "-o", tmp_path / "b.zip")
+    fids(*withholding, "--case", case, exits=3)
+    fids(*withholding, "--allow-names", "--case", case)
+    page = Case(case).report("html", pseudonymise=True).html
+    text = page.read_text("utf-8") + page.with_suffix(".json").read_text("utf-8")
+    assert not re.search(r"account-(one|two)|café|10\.[23]0\.\d", text)
 
 
 def test_its_model_package_judges_flows_in_another_case(case, tmp_path):

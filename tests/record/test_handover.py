@@ -40,7 +40,7 @@ def test_a_bundle_is_a_bag_that_verifies_as_a_snapshot(case, tmp_path, options):
     bundle = export(case, "bundle", "b.zip", *options)
     fids("case", "note", "later work", "--case", case)
     result = fids_json("verify", bundle, "--trust", forging.own_signer().fingerprint)
-    assert (result["kind"], result["entries"], result["complete"]) == ("bundle", 8, True)
+    assert (result["kind"], result["entries"], result["complete"]) == ("bundle", 8, None)
     shutil.unpack_archive(bundle, tmp_path / "out")
     bagit.Bag(str(tmp_path / "out/b")).validate()
     fids("verify", tmp_path / "out/b")
@@ -57,13 +57,37 @@ def test_a_withholding_bundle_holds_no_address(case):
         assert address not in repr(members(withholding))
     held = [name for name in members(withholding) if "/data/" in name]
     assert [name.rpartition("/")[2] for name in held] == ["ledger.sqlite", *["count.json"] * 2]
-    assert "evidence/E001/flows.csv" in fids_json("verify", withholding)["withheld"]
+    assert "evidence/E001/*" in fids_json("verify", withholding)["withheld"]
 
 
-@pytest.mark.parametrize("address", ADDRESSES[1:])
-def test_an_address_that_got_into_the_ledger_is_not_handed_over(case, address):
-    fids("evidence", "set", "E001", "--label", f"from {address}=DoS", "--case", case)
-    assert not export(case, "bundle", "b.zip", "--withhold-evidence", exits=3).exists()
+def test_a_bundle_of_a_cut_ledger_is_not_called_complete(case, tmp_path):
+    fids("case", "checkpoint", "-o", tmp_path / "kept.json", "--case", case)
+    forging.cut(case, keep=4)
+    forging.forget_heads()
+    bundle = export(case, "bundle", "b.zip")
+    result = fids_json("verify", bundle)
+    assert result["complete"] is None
+    assert "cut from its end" in result["verdict"]
+    fids("verify", bundle, "--checkpoint", tmp_path / "kept.json", exits=1)
+
+
+def test_a_bundle_verifies_with_the_litter_of_other_systems(case, tmp_path):
+    bundle = export(case, "bundle", "b.zip")
+    litter = [
+        ".DS_Store",
+        "b/.DS_Store",
+        "b/._data",
+        "b/data/Thumbs.db",
+        "b/data/reports/.DS_Store",
+    ]
+    litter += ["__MACOSX/._b", "__MACOSX/b/data/._reports", "b/bagit.txt:Zone.Identifier"]
+    contents = members(bundle) | dict.fromkeys(litter, b"x")
+    for separator in "/\\":
+        repack(bundle, {name.replace("/", separator): it for name, it in contents.items()})
+        assert {".DS_Store", "data/Thumbs.db"} <= set(fids_json("verify", bundle)["not_in_record"])
+    for hidden in ("__MACOSX/report.html", "b/__MACOSX/report.html"):
+        repack(bundle, contents | {hidden: b"x"})
+        fids("verify", bundle, exits=1)
 
 
 def test_any_change_to_a_bundle_is_caught(case):

@@ -1,6 +1,8 @@
 import shutil
 import stat
 
+import pytest
+
 from forensic_ids.api.record import CaseRecord
 from forensic_ids.ledger.home import demo_home
 from tests.commands import fids, fids_json
@@ -105,3 +107,23 @@ def test_a_key_of_another_kind_is_refused(tmp_path):
     certify(tmp_path, "Examiner", PERSON, curve="P-384")
     assert "P-256" in fids("key", "import", pkcs12(tmp_path, "Examiner"), exits=2).output
     assert fids_json("key", "list")["keys"] == []
+
+
+@pytest.mark.parametrize(
+    ("of_root", "of_unit", "of_examiner"),
+    [
+        (CA, (*CA, "nameConstraints=critical,permitted;email:.lab.example"), PERSON),
+        ((*CA, "nameConstraints=critical,permitted;email:.lab.example"), CA, PERSON),
+        (CA, (*CA, "1.2.3.4=critical,ASN1:NULL"), PERSON),
+        (("basicConstraints=critical,CA:TRUE,pathlen:0", CA[1]), CA, PERSON),
+        (CA, CA, ("keyUsage=keyAgreement",)),
+    ],
+    ids=["name", "name at the root", "unknown critical extension", "path length", "key usage"],
+)
+def test_a_certificate_path_is_held_to_its_constraints(tmp_path, of_root, of_unit, of_examiner):
+    root = certify(tmp_path, "Laboratory", of_root)
+    certify(tmp_path, "Unit", of_unit, "Laboratory")
+    certify(tmp_path, "Examiner", (*of_examiner, "subjectAltName=email:e@other.example"), "Unit")
+    fids("key", "import", pkcs12(tmp_path, "Examiner", "Unit"))
+    case = CaseRecord.create(tmp_path / "case").folder
+    assert "not one that you trust" in fids("verify", case, "--trust", root, exits=1).output

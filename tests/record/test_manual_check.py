@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,13 +10,13 @@ import pytest
 from tests.commands import fids, fids_json
 from tests.record import forging
 from tests.record.building import write
+from tests.tools import need
 
 MANUAL = Path(__file__).parents[2] / "docs" / "verifying.md"
 
-pytestmark = pytest.mark.skipif(not shutil.which("sqlite3"), reason="no sqlite3 command")
-
 
 def by_hand(case, fingerprint, scratch):
+    need("sqlite3", "openssl", "sha256sum")
     script = "\n".join(re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.DOTALL))
     environment = os.environ | {"FINGERPRINT": fingerprint, "TMPDIR": str(scratch)}
     return subprocess.run(

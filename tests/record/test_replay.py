@@ -11,8 +11,8 @@ from forensic_ids.api.record import CaseRecord
 from forensic_ids.custody.recorder import Output
 from forensic_ids.custody.runner import Runner
 from forensic_ids.pipeline import registry
-from forensic_ids.pipeline.comparison import compare
-from forensic_ids.reporting import checking
+from forensic_ids.replay import reports
+from forensic_ids.replay.comparison import compare
 from tests.commands import fids, fids_json
 from tests.record import building, forging
 from tests.record.forging import invent, rewrite, statements
@@ -23,7 +23,7 @@ RESULT = "artifacts/analysis/0004-count/count.json"
 @pytest.fixture(autouse=True)
 def _small_step(monkeypatch):
     monkeypatch.setattr(registry, "STEPS", {"count": building.COUNT})
-    monkeypatch.setattr(checking, "check_report", lambda workspace, entry: [])
+    monkeypatch.setattr(reports, "check_report", lambda workspace, entry: [])
 
 
 @pytest.fixture
@@ -68,19 +68,26 @@ def test_other_bytes_with_the_same_content(counted):
 
 @pytest.mark.parametrize(
     ("excuse", "said"),
-    [({"versions": {"msgspec": "0.1"}}, "was 0.1"), ({"parameters": {"device": "cuda"}}, "GPU")],
+    [
+        ({"versions": {"msgspec": "0.1"}}, "msgspec was 0.1"),
+        ({"versions": {"source": "0" * 64}}, "another build of fids"),
+        ({"versions": {"requirements": "0" * 64}}, "other libraries"),
+        ({"versions": {"platform": "win32-AMD64"}}, "platform was win32"),
+        ({"parameters": {"device": "cuda"}}, "GPU"),
+    ],
 )
 def test_a_difference_across_versions_or_on_a_gpu_proves_nothing(counted, excuse, said):
     invent(counted, counted / RESULT, b"{}")
-    edit(counted, **excuse)
+    recorded = statements(counted)[3]["predicate"]
+    edit(counted, **{name: recorded[name] | changes for name, changes in excuse.items()})
     result = replayed(counted, 3)
     assert result["reproduced"] is None
     assert said in result["unchecked"][0]
+    assert 4 in result["environments"][0]["entries"]
 
 
-@pytest.mark.parametrize("unknown", [{"action": "os.system"}, {"step_version": 2}])
-def test_an_unknown_step_is_named(counted, unknown):
-    edit(counted, **unknown)
+def test_an_unknown_step_is_named(counted):
+    edit(counted, action="os.system")
     assert "Entry 4" in replayed(counted, 3)["unchecked"][0]
 
 
@@ -91,9 +98,28 @@ def test_an_invented_md5(counted):
     assert "a wrong md5" in replayed(counted, 1)["problems"][0]
 
 
+def test_an_invented_acquisition_hash(counted):
+    edited = statements(counted)
+    edited[1]["predicate"]["parameters"]["acquisition_hashes"] = {"sha256": "0" * 64}
+    rewrite(counted, edited)
+    assert "a wrong acquisition hash" in replayed(counted, 1)["problems"][0]
+
+
+def test_a_steps_private_parameters_are_no_result(counted):
+    record, step = CaseRecord(counted), dataclasses.replace(building.COUNT, private=("letter",))
+    with record.workspace.recording() as recorder:
+        request = building.requests(record, letter="invented")[0]
+        Runner(recorder).run(dataclasses.replace(request, step=step))
+    assert b"invented" not in (counted / "ledger.sqlite").read_bytes()
+    replayed(counted, 0)
+    with record.workspace.recording() as recorder:
+        recorder.record("review", inputs={"findings.json": record.entries()[-1].outputs["private"]})
+    assert "not the output of a step" in replayed(counted, 1)["problems"][0]
+
+
 def test_parameters_are_untrusted(counted):
     edit(counted, parameters={"letter": ["x"], "run": "anything"})
-    assert "cannot have run as recorded" in replayed(counted, 1)["problems"][0]
+    assert "does not follow from the record" in replayed(counted, 1)["problems"][0]
 
 
 def test_a_result_under_an_entry_that_is_no_step(counted):
@@ -110,7 +136,7 @@ def test_an_outside_file_cited_as_a_result(counted, tmp_path, action):
         else:
             recorder.record(action, outputs={"x": Output(made_up, "artifacts/x.json")})
         smuggled = next(iter(record.entries()[-1].outputs.values()))
-        recorder.record("validation", inputs={"study.json": smuggled})
+        recorder.record("review", inputs={"study.json": smuggled})
     assert "not the output of a step" in replayed(counted, 1)["problems"][-1]
 
 
@@ -131,7 +157,7 @@ def test_withheld_or_deleted_evidence_cannot_be_replayed(case, tmp_path):
     record.dispose("E001", how="Destroyed", delete_copy=True)
     replayed(tmp_path / "whole.zip", 0)
     for path in (tmp_path / "withheld.zip", case):
-        assert "flows.csv is not here" in replayed(path, 3)["unchecked"][0]
+        assert "E001 is not here" in replayed(path, 3)["unchecked"][0]
 
 
 def test_tables_are_compared_by_content(tmp_path):

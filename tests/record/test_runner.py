@@ -13,7 +13,7 @@ import pytest
 
 from forensic_ids.api.record import CaseRecord
 from forensic_ids.api.verification import verify
-from forensic_ids.custody import runner, versions
+from forensic_ids.custody import runner, software
 from forensic_ids.custody.runner import Runner
 from forensic_ids.errors import IntegrityError, NotPossibleError
 from tests.record.building import COUNT, requests, with_exhibits
@@ -37,12 +37,15 @@ def test_a_step_runs_once_and_is_then_reused(tmp_path):
     assert [path.name for path in (case.folder / ".work").iterdir() if path.name != "lock"] == []
 
 
-def test_other_parameters_versions_or_libraries_run_again(case, monkeypatch):
+def test_other_parameters_source_or_libraries_run_again(case, monkeypatch):
     record = CaseRecord(case)
     assert run(record, requests(record, letter="."))[1].ran == 2
-    newer = dataclasses.replace(requests(record)[0], step=dataclasses.replace(COUNT, version=2))
-    assert run(record, [newer])[1].ran == 1
-    monkeypatch.setattr(versions, "installed", lambda name: "99")
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "source_digest", lambda: "another")
+        patch.setattr(software, "source_digest", lambda: "another")
+        assert run(record, requests(record))[1].ran == 2
+    assert run(record, requests(record))[1].ran == 0
+    monkeypatch.setattr(software, "installed", lambda name: "99")
     assert run(record, requests(record))[1].ran == 2
 
 
@@ -80,13 +83,13 @@ def test_a_step_that_fails_or_alters_its_input_records_nothing(tmp_path):
 
 def test_a_worker_with_other_versions_is_refused(tmp_path, monkeypatch):
     case = with_exhibits(tmp_path)
-    own = versions.present_versions
+    own = software.present_software
 
     def by_thread(libraries):
         here = threading.current_thread() is threading.main_thread()
-        return own(libraries) | ({} if here else {"msgspec": "0.1"})
+        return software.Software(own(libraries).versions | ({} if here else {"msgspec": "0.1"}))
 
-    monkeypatch.setattr(runner, "present_versions", by_thread)
+    monkeypatch.setattr(runner, "present_software", by_thread)
     with ThreadPoolExecutor(1) as pool, pytest.raises(NotPossibleError, match=r"msgspec 0\.1"):
         run(case, requests(case), pool)
     assert len(case.entries()) == 3

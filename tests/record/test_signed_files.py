@@ -2,16 +2,18 @@
 
 import base64
 import json
-import shutil
 import subprocess
 
 import pytest
+from asn1crypto import tsp
 
 from forensic_ids.api.record import CaseRecord
+from forensic_ids.audit.timestamps import request_for
 from tests.commands import fids, fids_json
-from tests.record.authorities import CA, TimestampAuthority, certify, openssl
+from tests.record.authorities import CA, PERSON, TimestampAuthority, certify, openssl
 from tests.record.building import add_report
 from tests.record.forging import flip, overwrite
+from tests.tools import need
 
 
 @pytest.fixture
@@ -30,8 +32,7 @@ def _no_proxy(monkeypatch):
 
 
 def assert_pdfsig_accepts(path):
-    if not shutil.which("pdfsig"):
-        pytest.skip("no pdfsig")
+    need("pdfsig")
     said = subprocess.run(["pdfsig", "-no-ocsp", path], capture_output=True, text=True).stdout
     assert "Signature is Valid" in said
     assert "Total document signed" in said
@@ -60,12 +61,12 @@ def test_a_pdf_report_by_itself(case, pdf):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda content: content.replace(b"200 200", b"200 201"),
+        lambda content: content.replace(b"%PDF-1.7", b"%PDF-1.6"),
         lambda content: content + b"\n% more",
         lambda content: content[:-200],
         lambda content: content.replace(b"0000>", b"0100>"),
     ],
-    ids=["page", "appended", "cut", "free space"],
+    ids=["header", "appended", "cut", "free space"],
 )
 def test_a_changed_pdf(pdf, change):
     overwrite(pdf, change(pdf.read_bytes()))
@@ -125,3 +126,27 @@ def test_timestamps_by_request_and_reply_files(case, pdf, tmp_path, authority):
         check = ["verify", case, "--checkpoint", stamped, "--tsa-cert", authority.root]
         assert fids_json(*check)["timestamped"]
     assert_pdfsig_accepts(stamped)
+
+
+@pytest.mark.parametrize(
+    ("usage", "fit"),
+    [
+        ("critical,timeStamping", True),
+        ("timeStamping", False),
+        ("critical,timeStamping,serverAuth", False),
+    ],
+)
+def test_an_authoritys_key_usage_must_be_critical_and_sole(case, tmp_path, authority, usage, fit):
+    """OpenSSL will not stamp with an unfit certificate, so a true token is signed anew."""
+    path, folder = tmp_path / "checkpoint.json", authority.folder
+    fids("case", "checkpoint", "-o", path, "--case", case)
+    envelope = json.loads(path.read_text())
+    reply = authority.reply(request_for(base64.b64decode(envelope["payload"])))
+    info = tsp.TimeStampResp.load(reply)["time_stamp_token"]["content"]["encap_content_info"]
+    certify(folder, "other", (*PERSON, f"extendedKeyUsage={usage}"), "root")
+    signing = ["-signer", "other.pem", "-inkey", "other.key", "-cades", "-nodetach", "-binary"]
+    form = ["-econtent_type", "id-smime-ct-TSTInfo", "-outform", "DER"]
+    token = openssl(folder, "cms", "-sign", *signing, *form, given=bytes(info["content"]))
+    path.write_text(json.dumps(envelope | {"timestamp": base64.b64encode(token).decode()}))
+    said = fids("verify", path, "--tsa-cert", authority.root, exits=0 if fit else 1).output
+    assert ("RFC 3161" in said) != fit

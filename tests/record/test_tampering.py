@@ -117,7 +117,9 @@ def test_triggers_refuse_accidents(case, attempt):
     with closing(sqlite3.connect(case / "ledger.sqlite")) as db:
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             db.execute(attempt)
-        assert db.execute("SELECT path FROM inputs WHERE seq = 4").fetchall() == [(EXHIBIT,)]
+        assert db.execute("SELECT path FROM inputs WHERE seq = 4").fetchall() == [
+            ("evidence/E001/*",)
+        ]
 
 
 @pytest.mark.parametrize(
@@ -209,6 +211,8 @@ def test_outside_facts_establish_trust_and_completeness(case, checkpoint):
     result = fids_json("verify", case, "--trust", key, "--checkpoint", checkpoint)
     assert (result["trusted"], result["complete"]) == (True, True)
     assert "No outside fact covers the 1 entry" in result["checks"]["complete"]["summary"]
+    assert "whether entries after entry 6 were rewritten, or cut" in result["verdict"]
+    assert "through entry 6 only" in fids("verify", case, "--checkpoint", checkpoint).output
 
 
 def test_a_cut_tail_shows_only_against_an_outside_fact(case, checkpoint, tmp_path):
@@ -269,6 +273,24 @@ def test_a_rolled_back_folder_takes_only_a_resume(case, tmp_path):
     fids("case", "note", "new work", "--case", backup)
     assert "2 entries behind" in fids_json("verify", backup)["remarks"][0]
     assert "a fork" in problems(case)
+
+
+def test_an_export_from_a_copy_leaves_the_original_sound(case, tmp_path):
+    copy = shutil.copytree(case, tmp_path / "copy")
+    fids("export", "ledger", "-o", tmp_path / "ledger.jsonl", "--case", copy)
+    result = fids_json("verify", case)
+    assert result["complete"]
+    assert "records exports that this one lacks" in result["remarks"][0]
+    fids("export", "bundle", "-o", tmp_path / "case.zip", "--case", case)
+    fids("verify", copy)
+    fids("case", "note", "new work", "--case", case)
+    assert "exports were made from another copy" in fids_json("verify", case)["remarks"][0]
+
+
+def test_an_export_that_is_cut_from_its_own_folder_still_shows(case, tmp_path):
+    fids("export", "ledger", "-o", tmp_path / "ledger.jsonl", "--case", case)
+    forging.cut(case, keep=6)
+    assert "1 entry behind" in problems(case)
 
 
 def test_a_clock_that_steps_back_is_shown(case):

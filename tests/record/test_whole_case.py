@@ -1,17 +1,19 @@
 """Replay of a real analysis and report, and of what a key's holder can make of them."""
 
 import json
+import platform
 import shutil
 import zipfile
+from importlib import metadata
 
 import pyarrow.parquet as pq
 import pytest
 
 from forensic_ids import Case, verify
-from forensic_ids.audit.signatures import sign_html
+from forensic_ids.custody.software import digest_of, source_digest
 from forensic_ids.simulation import simulate_capture
+from tests.commands import fids
 from tests.record import forging
-from tests.record.building import write
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +63,39 @@ def test_an_invented_finding(case):
     assert "gives a different findings.json" in problems(case)
 
 
-def test_a_report_with_other_words(case, tmp_path):
-    page = case.folder / "reports/report-001.html"
-    text = page.read_text().replace("10.20.0.", "10.21.0.")
-    signature = sign_html(write(tmp_path / "draft.html", text), forging.own_signer())
-    forging.invent(case.folder, page, text.encode())
-    forging.invent(case.folder, page.with_suffix(".html.sig"), signature.read_bytes())
-    assert "report-001.html does not follow from the artifacts" in problems(case)
+def test_an_invented_count_of_labelled_flows(case):
+    case.label("port_scan", port=22, reason="Seen")
+    assert problems(case) == ""
+    edited = forging.statements(case.folder)
+    edited[latest(case, "label").seq - 1]["predicate"]["parameters"]["matched"]["E001"] += 1
+    forging.rewrite(case.folder, edited)
+    assert "`matched` is not what its plan leads to" in problems(case)
+
+
+def test_the_environment_is_pinned_in_its_export_and_in_a_bundle(case, tmp_path, home):
+    case.export_bundle(tmp_path / "case.zip")
+    shutil.unpack_archive(tmp_path / "case.zip", tmp_path / "out")
+    shutil.rmtree(home)
+    fids("export", "environment", "-o", tmp_path / "environment.txt", "--case", case.folder)
+    text = (tmp_path / "environment.txt").read_text()
+    assert text == (tmp_path / "out/case/environment.txt").read_text()
+    pins = dict(line.split("==") for line in text.splitlines() if not line.startswith("#"))
+    for name in ("numpy", "llvmlite", "weasyprint", "tinycss2"):
+        assert pins[name] == metadata.version(name)
+    assert "pytest" not in pins
+    assert f"# python: {platform.python_version()}" in text
+    assert f"# source digest: {source_digest()}" in text
+
+
+def test_a_hostile_ledger_puts_no_option_into_the_environment(case, tmp_path):
+    edited = forging.statements(case.folder)
+    pins = ["--index-url=elsewhere", "numpy==2\n--pre", "numpy==2.1"]
+    versions = {"requirements": digest_of(pins), "python": "3\n--pre"}
+    edited[-1]["predicate"] |= {"requirements": pins, "versions": versions}
+    forging.rewrite(case.folder, edited)
+    case.export_environment(tmp_path / "environment.txt")
+    lines = (tmp_path / "environment.txt").read_text().splitlines()
+    assert [line for line in lines if not line.startswith("#")] == ["numpy==2.1"]
 
 
 def test_true_steps_cited_for_the_wrong_exhibit(case):

@@ -2,19 +2,16 @@
 
 import html
 import re
-import subprocess
 from pathlib import Path
 
-
-def tool(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+from pypdf import PdfReader
 
 
 def text_of(path):
     path = Path(path)
     if path.suffix == ".pdf":
-        return " ".join(tool("pdftotext", "-layout", path, "-").split())
-    body = re.sub(r"(?s)<(style|script).*?</\1>", "", path.read_text())
+        return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
+    body = re.sub(r"(?s)<(style|script).*?</\1>", "", path.read_text("utf-8"))
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 

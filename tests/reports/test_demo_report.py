@@ -7,7 +7,8 @@ from pypdf import PdfReader
 
 from forensic_ids import Case
 from tests.commands import fids, fids_json
-from tests.reports.reading import text_of, tool
+from tests.reports.reading import text_of
+from tests.tools import tool
 
 
 def test_the_demo_finds_what_it_planted(demo):

@@ -1,19 +1,15 @@
 import builtins
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from forensic_ids import Case
-from forensic_ids.reporting import issuing
-from forensic_ids.reporting.pseudonyms import pseudonym, pseudonymised
 from forensic_ids.reporting.words import decimal, percent
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
-from tests.reports.reading import scan_log, text_of, tool
+from tests.reports.reading import scan_log, text_of
+from tests.tools import need_pango, tool
 
 HOSTILE = "<img src=x onerror=alert(1)> {{ 7 * 191 }} Улика 证据"
 
@@ -30,6 +26,7 @@ def html_report(case, *options):
 
 
 def test_the_examiners_text_stays_text_in_any_script(case):
+    need_pango()
     (case / "examiner.toml").write_text(f"opinion = '''{HOSTILE}'''", encoding="utf-8")
     (case / "case.toml").write_text("[report]\npaper = 'Letter'")
     fids("review", "F001", "--dismiss", "--note", "Ours\u202e</p><script>", "--case", case)
@@ -38,11 +35,12 @@ def test_the_examiners_text_stays_text_in_any_script(case):
     assert "<img src=x" not in page
     assert "\u202e" not in page
     assert page.count("<script") == 2
-    for form in ("html", "pdf"):
-        assert HOSTILE in text_of(made[form])
+    printed = HOSTILE.translate({ord(c): f"[U+{ord(c):04X}]" for c in made["spelled_out"]})
+    for form, text in (("html", HOSTILE), ("pdf", printed)):
+        assert text.replace(" ", "") in text_of(made[form]).replace(" ", "")
         assert "The examiner dismissed this finding" in text_of(made[form])
-    assert "letter" in tool("pdfinfo", made["pdf"])
     assert fids_json("verify", case, "--replay")["reproduced"]
+    assert "letter" in tool("pdfinfo", made["pdf"])
 
 
 def test_reports_are_numbered_and_disclose_earlier_runs(case):
@@ -77,6 +75,53 @@ def test_a_report_is_refused_after_new_evidence_or_tampering(case, tmp_path):
     assert not list(case.glob("reports/*"))
 
 
+def test_a_report_is_refused_after_the_settings_change(tmp_path):
+    rows = "".join(f"{1709294400 + n},10.0.0.5,10.0.0.9,{n},6\n" for n in range(1, 31))
+    (tmp_path / "ends.csv").write_text(f"when,A,B,dport,proto\n{rows}")
+    case = new_case(tmp_path / "case", tmp_path / "ends.csv")
+    for source, target in ("AB", "BA"):
+        ends = f"[columns.all]\nwhen = 'start'\n{source} = 'src_ip'\n{target} = 'dst_ip'\n"
+        (case / "case.toml").write_text(ends)
+        refusal = fids("report", "--case", case, exits=3).stderr
+        assert fids_json("status", "--case", case)["next_step"] == "fids analyze"
+        fids("analyze", "--case", case)
+        report = html_report(case)
+    assert "[columns] in case.toml" in refusal
+    assert "10.0.0.9 probed 30 TCP ports of 10.0.0.5" in text_of(report)
+
+
+def test_which_changes_outdate_the_analysis_and_the_report(case):
+    def states(name, text):
+        (case / name).write_text(text)
+        status = fids_json("status", "--case", case)
+        return status["analysis"], status["report"]
+
+    (case / "case.toml").write_text("")
+    fids("analyze", "--seed", "41", "--case", case)
+    html_report(case)
+    assert states("case.toml", "[validation]\nfolds = 3") == ("current", "current")
+    assert states("case.toml", "[analysis]\nseed = 41") == ("current", "current")
+    assert states("case.toml", "[analysis]\nseed = 7") == ("outdated", "outdated")
+    assert states("case.toml", "[behaviour]\ndays_apart = 1") == ("outdated", "outdated")
+    assert states("case.toml", "[case]\ntitle = 'New'") == ("current", "outdated")
+    assert states("case.toml", "") == ("current", "current")
+    assert states("examiner.toml", "opinion = 'New'") == ("current", "outdated")
+
+
+def test_a_disposed_exhibit_that_comes_back_outdates_the_analysis(case, tmp_path):
+    more = scan_log(tmp_path / "more.log", prefix="10.7")
+    fids("evidence", "add", more, "--case", case)
+    fids("analyze", "--case", case)
+    fids("evidence", "dispose", "E002", "--how", "Returned", "--delete-copy", "--case", case)
+    assert "10.7.0.1 probed" in text_of(html_report(case))
+    assert "deleted on disposal" in fids("explain", "E002:4", "--case", case).stdout
+    fids("analyze", "--case", case)
+    for command in (["explain", "E002:4"], ["export", "flows", "E002", "-o", tmp_path / "f.csv"]):
+        assert "E002 was disposed of" in fids(*command, "--case", case, exits=3).stderr
+    fids("evidence", "add", more, "--case", case)
+    assert "E002 has been added" in fids("report", "--case", case, exits=3).stderr
+
+
 def test_without_pango_all_else_works(case, monkeypatch):
     real_import = builtins.__import__
 
@@ -95,6 +140,7 @@ def test_without_pango_all_else_works(case, monkeypatch):
 
 
 def test_a_laboratory_sets_its_name_logo_and_templates(case):
+    need_pango()
     (case / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
     (case / "own").mkdir()
     (case / "own/glossary.html").write_text('Our terms. {% include "default/glossary.html" %}')
@@ -107,36 +153,6 @@ def test_a_laboratory_sets_its_name_logo_and_templates(case):
     assert "never runs" in fids("verify", case, "--replay", exits=3).stdout
     (case / "own/glossary.html").write_text('<img src="file:///etc/hostname">')
     assert "self-contained" in fids("report", "--case", case, exits=2).stderr
-
-
-def _inflated(build):
-    def build_report(*arguments):
-        report = build(*arguments)
-        findings = [replace(it, flows=77_777) for it in report.analysis.findings]
-        return replace(report, analysis=replace(report.analysis, findings=findings))
-
-    return build_report
-
-
-def _reworded(page):
-    return page.replace("30 flows", "77,777 flows")
-
-
-@pytest.mark.parametrize(
-    ("name", "forge", "form", "caught"),
-    [
-        ("build_report", _inflated, "html", "report-001.json"),
-        ("render_html", lambda real: lambda *a: _reworded(real(*a)), "html", "report-001.html"),
-        ("render_pdf", lambda real: lambda page, *a: real(_reworded(page), *a), "pdf", "77,777"),
-    ],
-    ids=["model", "html", "pdf"],
-)
-def test_a_signed_but_invented_figure_fails_replay(case, monkeypatch, name, forge, form, caught):
-    with monkeypatch.context() as patch:
-        patch.setattr(issuing, name, forge(getattr(issuing, name)))
-        fids("report", "--format", form, "--case", case)
-    fids("verify", case)
-    assert caught in fids("verify", case, "--replay", exits=1).stdout
 
 
 def test_a_case_without_network_evidence_gets_a_short_report(tmp_path):
@@ -157,21 +173,6 @@ def test_a_report_of_very_many_findings_points_to_the_full_table(tmp_path):
     assert "fids export findings" in text
     assert "F150" in text
     assert "F151" not in text
-
-
-@given(
-    st.ip_addresses(), st.sampled_from(["{}", "to {}.", "({}), x", "{}: 5", "[{}]:80", "a_{}.pcap"])
-)
-def test_an_address_becomes_its_pseudonym_wherever_it_stands(address, frame):
-    assert pseudonymised(frame.format(address), b"k") == frame.format(pseudonym(str(address), b"k"))
-    assert pseudonym(str(address), b"k") != pseudonym(str(address), b"other")
-
-
-def test_times_and_versions_are_no_addresses():
-    kept = ["2025-03-11T09:00:02.5Z", "12:30:45", "3.11.7", "conn.00_00_00-01_00_00.log"]
-    assert pseudonymised(kept, b"k") == kept
-    assert pseudonymised("dump-10_0_0_1.pcap", b"k") == f"dump-{pseudonym('10.0.0.1', b'k')}.pcap"
-    assert "::1" not in pseudonymised({"::1": 1}, b"k")
 
 
 def test_rounding_never_claims_all_or_none():

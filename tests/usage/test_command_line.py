@@ -37,7 +37,6 @@ def test_the_case_template_states_every_default():
     written = tomllib.loads((CASE_TEMPLATE / "case.toml").read_text())
     written["case"]["id"] = ""
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
-    defaults["synthesis"] = {key: value or 0 for key, value in defaults["synthesis"].items()}
     assert written | {"columns": {}} == defaults
 
 

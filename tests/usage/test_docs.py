@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.tools import need_pango
 from tests.usage import command_reference
 
 ROOT = Path(__file__).parents[2]
@@ -33,6 +34,7 @@ def run_as_written(folder, *pages):
 
 
 def test_the_readme_and_the_first_case_run_as_written(tmp_path):
+    need_pango()
     printed = run_as_written(tmp_path, "README.md", "docs/first-case.md", "docs/python.md")
     assert "Password guessing" in printed
     assert "verifies under a key that you trust" in printed

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from forensic_ids.identifying import ClassName, FreeText
+
 Kind = Literal[
     "model", "port_scan", "host_sweep", "brute_force", "flood", "beacon", "bulk_upload", "anomaly"
 ]
@@ -187,12 +189,12 @@ class Finding:
     remarks: list[str]  # further facts, and why the strength was held down; whole sentences
     innocent_explanations: list[str]
     technique: Technique | None
-    attack_type: str | None
+    attack_type: ClassName | None
     exhibits: list[Source]
     records: list[SampleFlow]
     representative: FlowRef
     plot: Plot | None
-    digest: str
+    digest: FreeText
     in_reference: bool = False  # all its exhibits are reference
     first_written: str | None = None
     last_written: str | None = None

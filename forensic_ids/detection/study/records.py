@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forensic_ids.detection.records import Rate
+from forensic_ids.identifying import ClassName, FeatureKey, FreeText
 from forensic_ids.synthesis.account import Auc
 
 Scenario = Literal["real", "synthetic", "mixed"]
@@ -48,7 +49,7 @@ class Curves:
 
 @dataclass(frozen=True)
 class ClassPerformance:
-    name: str
+    name: ClassName
     precision: Spread | None
     recall: Spread | None
     f1: Spread | None
@@ -117,11 +118,11 @@ class Errors:
 class Shift:
     """The detector on rows unlike its training: a class, an exhibit, or the latest rows."""
 
-    subject: str
+    subject: ClassName
     training_rows: int
     training_attacks: int
     test_rows: int
-    new_classes: list[str]
+    new_classes: list[ClassName]
     real: Errors
     synthetic: Errors
 
@@ -149,7 +150,7 @@ class Reliance:
 class ShapAgreement:
     """The detectors trained on real and on synthetic rows, on the same held-out rows."""
 
-    attack_class: str | None
+    attack_class: ClassName | None
     rows: int
     likeness: Likeness
 
@@ -175,14 +176,14 @@ class GeneratorTrial:
 class StudiedClass:
     """`distinct` counts the class's rows in the prepared reference, and `rows` those studied."""
 
-    name: str
+    name: ClassName
     distinct: int
     rows: int
 
 
 @dataclass(frozen=True)
 class Omission:
-    part: str
+    part: FreeText
     reason: str
 
 
@@ -190,7 +191,7 @@ class Omission:
 class Design:
     """What the reference allows. `rare` and `left_out` hold positions in `classes`."""
 
-    features: list[str]
+    features: list[FeatureKey]
     classes: list[StudiedClass]
     rare: list[int]
     left_out: list[int]
@@ -213,7 +214,7 @@ class Study:
 
     design: Design
     performance: list[Performance]
-    missed: dict[str, Spread | None]
+    missed: dict[ClassName, Spread | None]
     growth: list[Growth]
     sample_counts: list[SampleCount]
     new_attacks: list[Shift]

@@ -15,7 +15,7 @@ from forensic_ids.flows.capture.groups import Groups
 from forensic_ids.flows.capture.loop import assigned_packets
 from forensic_ids.flows.capture.packets import OPENING
 from forensic_ids.flows.capture.tally import tally
-from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.compression import MOST_GROWTH_OF_CAPTURES, open_content
 from forensic_ids.flows.table import FEATURE_PREFIX, ReadOptions, ReadSummary, SourceFeature
 from forensic_ids.progress import Progress, no_progress
 
@@ -33,7 +33,10 @@ def read_capture(
     """Always writes `destination`. A damaged capture gives the flows up to the damage."""
     account, connections = Account(), Connections()
     schema = flow_rows(np.zeros(0, OPENING), tally(0, 0, ()), 0).schema
-    with tempfile.TemporaryDirectory(dir=scratch) as folder, open_content(source) as content:
+    with (
+        tempfile.TemporaryDirectory(dir=scratch) as folder,
+        open_content(source, MOST_GROWTH_OF_CAPTURES) as content,
+    ):
         container, groups = Container(content), Groups(Path(folder))
         for batch in assigned_packets(container, connections):
             account.add(batch.packets)

@@ -12,7 +12,7 @@ from forensic_ids.flows.capture.connections import Connections
 from forensic_ids.flows.capture.container import Container, starts_section
 from forensic_ids.flows.capture.loop import assigned_packets
 from forensic_ids.flows.capture.packets import FRAGMENT, NO_PORT, TCP, TUNNEL, UDP, Records
-from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.compression import MOST_GROWTH_OF_CAPTURES, open_content
 
 Numbers = NDArray[np.int64]
 
@@ -30,7 +30,7 @@ def cut_packets(source: Path, destination: Path, records: Sequence[int] | Number
         raise UsageError("There are no packets to cut: name at least one flow.")
     numbers = np.concatenate([packets["number"][own] for packets, own in _trace(source, records)])
     pending: list[bytes] = []
-    with open_content(source) as content, destination.open("wb") as file:
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content, destination.open("wb") as file:
         for batch in Container(content).batches():
             for block in batch.descriptions:
                 if starts_section(block):
@@ -91,7 +91,7 @@ def _trace(
     # Flows are numbered in the order of their first packets, so this stays sorted.
     flows, found = np.zeros(len(wanted), np.int64), 0
     connections = Connections()
-    with open_content(source) as content:
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
         for batch in assigned_packets(Container(content), connections):
             opened = np.flatnonzero(_is_in(batch.openings["number"], wanted[found:]))
             flows[found : found + len(opened)] = connections.flows - len(batch.openings) + opened

@@ -18,7 +18,6 @@ from forensic_ids.flows.logs.dialects import recognise
 from forensic_ids.flows.logs.source import (
     SAMPLE_RECORDS,
     Chunk,
-    DeclinedError,
     HeaderMatcher,
     Integers,
     Skips,
@@ -26,6 +25,7 @@ from forensic_ids.flows.logs.source import (
     in_parallel,
     unique_names,
 )
+from forensic_ids.flows.table import DeclinedError
 
 KeyPath = tuple[str, ...]
 

@@ -20,6 +20,7 @@ _ATTACK_WORDS = (
     r"mirai|gafgyt|okiru|torii|exploit|inject|xss|backdoor|ransom|trojan|worm|shellcode|fuzz|"
     r"spoof|mitm|infiltr|exfiltr|theft|heartbleed|slowloris|keylog|phish|neptune|smurf|rootkit"
 )
+_FURTHER_WORDS = r"port|host|web|force|ning|ing|ion|ation|naissance|ware|false"
 _DAMAGED_DASH = "ï¿½|â€[“”]|Ã¯Â¿Â½"
 _CAPITALS = "DoS DDoS C&C MITM XSS SQL LOIC HOIC TCP UDP HTTP ICMP DNS SSH FTP SYN ARP OS"
 _ACRONYMS = {word.lower(): word for word in _CAPITALS.split()}
@@ -78,6 +79,17 @@ _USUAL = {
     for line in _CLASSES.strip().splitlines()
     for spelling in line.split(":")
 }
+
+
+def is_common_name(written: str) -> bool:
+    """Whether a label is made of the field's own words alone, and so names nobody."""
+    plain = _plain(written)
+    words = "|".join(
+        [_BENIGN, _ANY_ATTACK, _ATTACK_WORDS, *map(_letters, _ACRONYMS), _FURTHER_WORDS]
+    )
+    return plain in _USUAL or bool(
+        re.fullmatch(rf"(?:{words})++|{_UNLABELLED}|(class)?\d\d?", plain)
+    )
 
 
 def same_label(one: str, other: str) -> bool:

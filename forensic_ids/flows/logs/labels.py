@@ -8,8 +8,8 @@ import numpy as np
 
 from forensic_ids.flows.logs.arrays import Categories
 from forensic_ids.flows.logs.label_names import ATTACK, Meaning, meaning_of, same_label
-from forensic_ids.flows.logs.source import DeclinedError, Integers
-from forensic_ids.flows.table import BENIGN, LabelCount, ReadOptions
+from forensic_ids.flows.logs.source import Integers
+from forensic_ids.flows.table import BENIGN, DeclinedError, LabelCount, ReadOptions
 
 Written = tuple[str, ...]
 """A row's cells in the label columns, the most specific column first."""

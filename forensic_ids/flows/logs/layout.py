@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from forensic_ids.flows.logs.dialects import headerless_names, recognise
-from forensic_ids.flows.logs.source import DeclinedError, unique_names
+from forensic_ids.flows.logs.source import unique_names
+from forensic_ids.flows.table import DeclinedError
 
 ZEEK_FIELDS = "#fields"
 MAX_TITLE_LINES = 100

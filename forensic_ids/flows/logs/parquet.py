@@ -9,18 +9,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.flows.compression import open_content
+from forensic_ids.flows.compression import MOST_GROWTH, open_content
 from forensic_ids.flows.logs.arrays import strings
 from forensic_ids.flows.logs.source import (
     SAMPLE_RECORDS,
     Chunk,
-    DeclinedError,
     HeaderMatcher,
     Storage,
     unique_names,
 )
+from forensic_ids.flows.table import DeclinedError
 
 _BATCH_ROWS = 1 << 16
+_FREE_ROWS, _MOST_ROWS_IN_A_BYTE = 1_000_000, 10
 _DAMAGE = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
@@ -38,6 +39,7 @@ class ParquetTable:
         self.damage: str | None = None
         try:
             self.names = unique_names(pq.read_schema(path).names)
+            _check_growth(pq.read_metadata(path), path.stat().st_size)
         except _DAMAGE:
             raise DeclinedError(
                 "It is a Parquet file whose index, at its end, is cut off or damaged. "
@@ -74,6 +76,19 @@ class ParquetTable:
                     yield Chunk(records, columns, [], done / max(total, done))
             except _DAMAGE:
                 self.damage = f"the Parquet data is damaged (its index lists {total:,} rows)"
+
+
+def _check_growth(index: pq.FileMetaData, size: int) -> None:
+    """A few bytes of Parquet can stand for any number of equal rows, and a real flow takes more."""
+    unpacked = sum(index.row_group(it).total_byte_size for it in range(index.num_row_groups))
+    if index.num_rows > _FREE_ROWS + _MOST_ROWS_IN_A_BYTE * size or unpacked > MOST_GROWTH * max(
+        size, 1 << 16
+    ):
+        raise DeclinedError(
+            f"It is a Parquet file of {size:,} bytes that unpacks to {index.num_rows:,} rows and "
+            f"{unpacked:,} bytes, far more than real evidence does. If you expect that, export it "
+            "as CSV and add the result."
+        )
 
 
 def _plain(column: pa.Array) -> pa.Array:

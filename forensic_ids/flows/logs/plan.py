@@ -19,9 +19,9 @@ from forensic_ids.flows.logs.dialects.generic import (
 )
 from forensic_ids.flows.logs.label_names import meaning_of
 from forensic_ids.flows.logs.labels import LabelRule, Written, learn_rule
-from forensic_ids.flows.logs.source import Chunk, DeclinedError, Source, Storage, fold
+from forensic_ids.flows.logs.source import Chunk, Source, Storage, fold
 from forensic_ids.flows.logs.times import Convention, settle, stated_first_hour, zone_named
-from forensic_ids.flows.table import ByteBasis, LeftOut, ReadOptions, SourceFeature
+from forensic_ids.flows.table import ByteBasis, DeclinedError, LeftOut, ReadOptions, SourceFeature
 
 _TARGETS = {
     "ignore": d.unread("the examiner's column map leaves it out"),

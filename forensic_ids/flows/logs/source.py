@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forensic_ids.flows.table import DeclinedError
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -27,10 +29,6 @@ SAMPLE_RECORDS = 2000
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-
-
-class DeclinedError(Exception):
-    """The exhibit gives no flows. The message names the cause and says what to do."""
 
 
 @dataclass(frozen=True)

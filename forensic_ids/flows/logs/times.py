@@ -7,7 +7,8 @@ and the examiner's statements settle the `Convention` by which all its times are
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from importlib.resources import files
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -54,9 +55,10 @@ class Times:
 def zone_named(name: str) -> tzinfo:
     if (offset := _offset(name)) == offset:
         return timezone(timedelta(microseconds=offset))
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    try:  # from the pinned package, not the system's, so that a replay reads the same rules
+        with files("tzdata.zoneinfo").joinpath(*re.findall(r"[\w+-]+", name)).open("rb") as rules:
+            return ZoneInfo.from_file(rules, name)
+    except (ValueError, OSError):
         raise UsageError(
             f"{name!r} is no time zone. Give a name such as America/Halifax, or an offset such "
             "as -03:00."

@@ -12,6 +12,8 @@ from typing import Any, ParamSpec
 
 from markupsafe import Markup
 
+from forensic_ids.reporting.words import visible
+
 logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its first font scan
 
 import matplotlib  # noqa: E402
@@ -47,7 +49,8 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "timezone": "UTC",
 }
-_FONTS = "'Noto Sans', 'DejaVu Sans', sans-serif"
+_IDENTIFIER = re.compile(r'(?:(?<= id=")|(?<=href="#)|(?<=url\(#))[a-zA-Z]\w+(?=[^<>]*>)')
+_FONTS = "'fids sans', 'Noto Sans', 'DejaVu Sans', sans-serif"
 
 
 def figure(draw: Callable[P, Figure]) -> Callable[P, Markup]:
@@ -75,10 +78,17 @@ def _inline(svg: str) -> str:
     svg = re.sub(r"<style.*?</style>|<!--.*?-->", "", svg, flags=re.DOTALL)
     svg = re.sub(r'<g id="[^"]*"', "<g", svg)
     svg = re.sub(r' width="[\d.]+pt" height="[\d.]+pt"', ' role="img"', svg, count=1)
-    svg = re.sub(r"(\d\.\d\d)\d+(?=[^<>]*>)", r"\1", svg)
-    suffix = hashlib.sha256(svg.encode()).hexdigest()[:6]
-    svg = re.sub(r'((?:id="|href="#|url\(#)[a-zA-Z]\w+)(?=[^<>]*>)', rf"\g<1>{suffix}", svg)
+    svg = re.sub(r"<[^>]*>", lambda tag: _rounded(tag[0]), svg)
+    # Matplotlib's identifiers are hashes of unrounded numbers, which differ between systems.
+    names = list(dict.fromkeys(_IDENTIFIER.findall(svg)))
+    unnamed = _IDENTIFIER.sub(lambda found: f"n{names.index(found[0])}", svg)
+    suffix = hashlib.sha256(unnamed.encode()).hexdigest()[:8]
+    svg = _IDENTIFIER.sub(lambda found: f"n{names.index(found[0])}-{suffix}", svg)
     return re.sub(r">\s*\n\s*<", "><", svg).replace("'DejaVu Sans'", _FONTS)
+
+
+def _rounded(tag: str) -> str:
+    return re.sub(r"-0(\.0+)?(?![\d.])", "0", re.sub(r"(\d\.\d\d)\d+", r"\1", tag))
 
 
 def axes(
@@ -94,7 +104,10 @@ def rows_axes(
     labels: list[str], row_height: float = 0.22, right: float = 0.2, top: float = 0.12
 ) -> tuple[Figure, Axes]:
     """A plot with one named row for each label, the first at the top."""
-    labels = ["\n".join(textwrap.wrap(label, 62, max_lines=2, placeholder="…")) for label in labels]
+    labels = [
+        "\n".join(textwrap.wrap(visible(label), 62, max_lines=2, placeholder="…"))
+        for label in labels
+    ]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     if any("\n" in label for label in labels):
         row_height = max(row_height, 0.27)

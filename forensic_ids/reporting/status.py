@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forensic_ids.custody.exhibits import exhibits
+from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detection.findings.model import STRENGTHS, FindingsDocument
 from forensic_ids.documents import read_json
 from forensic_ids.ledger.entries import Action
-from forensic_ids.pipeline.results import analyses, basis
+from forensic_ids.pipeline.results import analyses, outdated_because
 from forensic_ids.pipeline.reviews import reviews
+from forensic_ids.reporting.inputs import STATED, are_unchanged
 
 State = Literal["none", "current", "outdated"]
 
@@ -37,15 +39,17 @@ def status(workspace: Workspace) -> Status:
     analysis: State = "none"
     findings = []
     if recorded:
-        is_current = recorded[-1].entry.parameters["basis"] == basis(workspace)
-        analysis = "current" if is_current else "outdated"
+        analysis = "outdated" if outdated_because(workspace, recorded[-1]) else "current"
         document = workspace.checked_path(recorded[-1].files["findings.json"])
         findings = read_json(document, FindingsDocument).findings
     last = next((it for it in reversed(chain.entries) if it.action == Action.REPORT), None)
     report: State = "none"
     if last:
         since = {entry.action for entry in chain.entries[last.seq :]}
-        report = "current" if since <= {Action.EXPORT, Action.CLOSE} else "outdated"
+        stands = analysis == "current" and since <= {Action.EXPORT, Action.CLOSE}
+        if stands and not workspace.is_snapshot:
+            stands = are_unchanged(workspace, chain.producers[last.inputs[STATED]])
+        report = "current" if stands else "outdated"
     steps = (
         (chain.closed, "fids verify"),
         (not held, "fids evidence add FILE..."),
@@ -64,8 +68,10 @@ def status(workspace: Workspace) -> Status:
         analysis=analysis,
         findings={strength: strengths[strength] for strength in STRENGTHS},
         reviewed=sum(review.state == "current" for review in reviews(workspace, findings)),
-        validation_studies=sum(entry.action == "validation" for entry in chain.entries),
+        validation_studies=sum(entry.action == Action.VALIDATION for entry in chain.entries),
         report=report,
-        report_files=[file.path for file in last.outputs.values()] if last else [],
+        report_files=[file.path for name, file in last.outputs.items() if name != PRIVATE]
+        if last
+        else [],
         next_step=next(step for applies, step in steps if applies),
     )

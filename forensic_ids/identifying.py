@@ -1,0 +1,24 @@
+"""Types for the fields of recorded values that can identify a person or a machine.
+
+A pseudonymised report goes by these. Every other text field holds fids's own words, in which an
+address stands in its standard form, and the name of a class or a column stands in “quotes”.
+"""
+
+from enum import Enum, auto
+from typing import Annotated
+
+
+class Holds(Enum):
+    FREE_TEXT = auto()
+    CLASS_NAME = auto()
+    COLUMN_NAME = auto()
+    FEATURE_KEY = auto()
+
+
+FreeText = Annotated[str, Holds.FREE_TEXT]
+"""What somebody wrote, or a sentence that can quote the evidence."""
+
+ClassName = Annotated[str, Holds.CLASS_NAME]
+ColumnName = Annotated[str, Holds.COLUMN_NAME]
+FeatureKey = Annotated[str, Holds.FEATURE_KEY]
+"""The key of a feature whose meaning is unknown holds the name of its column."""

@@ -1,0 +1,170 @@
+"""From the report's HTML to a PDF/A file that any machine can make again, byte for byte.
+
+It is set in the DejaVu fonts that come with Matplotlib, not in the machine's. Those serve only for
+characters that DejaVu lacks, and a character that no font has is spelled out as its code point.
+"""
+
+import contextlib
+import hashlib
+import io
+import logging
+import re
+import zlib
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from forensic_ids.errors import NotPossibleError, UsageError
+
+PANGO_HELP = (
+    "The PDF needs the Pango library, which could not be loaded. Install it with "
+    "`apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0` on Debian or Ubuntu, "
+    "`brew install pango` on macOS, or `pacman -S mingw-w64-x86_64-pango` in MSYS2 on Windows."
+)
+_FACES = {
+    "DejaVuSans": ("fids sans", "normal", "normal"),
+    "DejaVuSans-Bold": ("fids sans", "bold", "normal"),
+    "DejaVuSans-Oblique": ("fids sans", "normal", "italic"),
+    "DejaVuSans-BoldOblique": ("fids sans", "bold", "italic"),
+    "DejaVuSansMono": ("fids mono", "normal", "normal"),
+    "DejaVuSansMono-Bold": ("fids mono", "bold", "normal"),
+}
+_SPELLING_NOTICE = """body::before {
+  display: block; font-weight: bold;
+  content: "Characters that no font could print are given as Unicode code points, in the form "
+    "[U+nnnn]. The HTML form of a report has them as they were written.";
+}"""
+
+
+@dataclass(frozen=True)
+class Typeset:
+    """An unsigned PDF. `versions` holds what it depends on beyond Python's libraries."""
+
+    content: bytes
+    spelled_out: str
+    versions: dict[str, str]
+    unprintable: set[str]
+
+
+def pdf_library() -> Any:
+    """WeasyPrint, imported late: without Pango its import fails, and prints advice of its own."""
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            import weasyprint
+    except (OSError, ImportError) as error:
+        raise NotPossibleError(PANGO_HELP) from error
+    for name in ("weasyprint", "fontTools"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return weasyprint
+
+
+def typeset(html: str, checkpoint: bytes, time: datetime) -> Typeset:
+    spelled_out: set[str] = set()
+    while True:
+        made = typeset_as_before(html, checkpoint, time, "".join(sorted(spelled_out)))
+        if not made.unprintable:
+            return made
+        if made.unprintable <= spelled_out:
+            raise UsageError("Your logo or templates hold characters that no font here can print.")
+        spelled_out |= made.unprintable
+
+
+def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out: str) -> Typeset:
+    """Spell out just these characters, whatever fonts this machine has."""
+    weasyprint = pdf_library()
+    from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT, add_signature_field
+
+    head, tag, body = html.partition("<body")
+    body = body.translate({ord(c): f"[U+{ord(c):04X}]" for c in spelled_out})
+    fonts = weasyprint.text.fonts.FontConfiguration()
+    style = weasyprint.CSS(
+        string=_font_faces() + _SPELLING_NOTICE * bool(spelled_out), font_config=fonts
+    )
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    attachment = weasyprint.Attachment(
+        string=checkpoint,
+        name=CHECKPOINT_ATTACHMENT,
+        relationship="Data",
+        created=time,
+        modified=time,
+    )
+    try:
+        source = weasyprint.HTML(string=head + tag + body, url_fetcher=fetcher)
+        document = source.render(font_config=fonts, stylesheets=[style])
+        document.fonts = used = _UsedFonts()
+        content = document.write_pdf(
+            pdf_variant="pdf/a-3b",
+            attachments=[attachment],
+            finisher=lambda _, pdf: add_signature_field(pdf, time),
+        )
+    except weasyprint.urls.FatalURLFetchingError as error:
+        raise UsageError(
+            f"A report is self-contained, but your logo or templates refer outside it: {error}"
+        ) from error
+    versions = {
+        "pango": str(weasyprint.text.ffi.pango.pango_version()),
+        "zlib": zlib.ZLIB_RUNTIME_VERSION,
+        "fonts": " ".join(sorted(used.of_the_machine)) or "DejaVu",
+    }
+    return Typeset(content, spelled_out, versions, used.unprintable())
+
+
+def _font_folder() -> Path:
+    found = find_spec("matplotlib")
+    assert found and found.origin
+    return Path(found.origin).with_name("mpl-data") / "fonts" / "ttf"
+
+
+def _font_faces() -> str:
+    return "".join(
+        f'@font-face {{ src: url("{(_font_folder() / name).with_suffix(".ttf").as_uri()}"); '
+        f'font-family: "{family}"; font-weight: {weight}; font-style: {style} }}'
+        for name, (family, weight, style) in _FACES.items()
+    )
+
+
+class _UsedFonts(dict[Any, Any]):
+    """WeasyPrint puts each font here as it first draws with it.
+
+    Left alone, it lets the machine's Pango name the font and its HarfBuzz cut it down, and each
+    release of those does it differently.
+    """
+
+    def __init__(self) -> None:
+        self.of_the_machine: set[str] = set()
+        self._own = {(_font_folder() / f"{name}.ttf").read_bytes(): name for name in _FACES}
+
+    def __setitem__(self, key: Any, font: Any) -> None:
+        font.hash = "".join(chr(ord("A") + int(digit)) for digit in f"{len(self):06}")
+        if name := self._own.get(bytes(font.file_content)):
+            font.subset = partial(_keep_only_used_glyphs, font)
+        else:
+            name = re.sub(r"[^A-Za-z0-9]", "", font.family) or "Font"
+            self.of_the_machine.add(f"{name}-{hashlib.sha256(font.file_content).hexdigest()[:8]}")
+        font.name = f"/{font.hash}+{name}".encode()
+        super().__setitem__(key, font)
+
+    def unprintable(self) -> set[str]:
+        """What no font has, and what only a layered colour font has, which would come out blank."""
+        missing = {chr(point) for font in self.values() for point in font.missing}
+        blank = "".join(
+            text for font in self.values() if font.colr for text in font.to_unicode.values()
+        )
+        return missing | {character for character in blank if not character.isascii()}
+
+
+def _keep_only_used_glyphs(font: Any, glyphs: dict[int, str], hinting: bool) -> None:
+    from fontTools import subset
+    from fontTools.ttLib import TTFont
+
+    options = subset.Options(retain_gids=True, ignore_missing_glyphs=True, hinting=hinting)
+    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "kern"]
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(gids=glyphs)
+    whole, cut = TTFont(io.BytesIO(font.file_content), recalcTimestamp=False), io.BytesIO()
+    subsetter.subset(whole)
+    whole.save(cut)
+    font.file_content = cut.getvalue()
