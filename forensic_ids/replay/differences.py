@@ -28,9 +28,15 @@ class Differences:
         if not causes:
             self.problems.append(f"{named(entry)} {difference}, on the same software.")
             return
+        self.in_other_software.add(entry.seq)
+        release = entry.versions.get("fids")
+        if release and release != present.versions["fids"]:
+            self.impossible(
+                entry, f"fids {release} made it, and this release computes it otherwise"
+            )
+            return
         if len(causes) > _MOST_CAUSES:
             causes[_MOST_CAUSES:] = [f"{len(causes) - _MOST_CAUSES} more versions differ"]
-        self.in_other_software.add(entry.seq)
         self.unchecked.append(
             f"{named(entry)} is not checked. Here it {difference}, which proves nothing, since "
             f"{'; '.join(causes)}."
@@ -42,9 +48,7 @@ class Differences:
     def _causes(self, entry: Entry, present: Software) -> Iterator[str]:
         recorded = entry.versions
         if recorded.get(SOURCE) != present.versions[SOURCE]:
-            release = recorded.get("fids", "of an unknown release")
-            same = release == present.versions["fids"]
-            yield f"it was made by {'another build of ' * same}fids {release}"
+            yield "another build of fids made it"
         if _on_gpu(entry.parameters):
             yield "it ran on a GPU"
         for name, version in present.versions.items():

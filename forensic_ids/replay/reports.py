@@ -111,6 +111,11 @@ def _check_pdf(
         raise NotPossibleError(f"all but {path} follows from the record. {error}") from error
     if is_signed_form_of(signed, made.content) and not made.unprintable:
         return
+    if made.unprintable or made.versions["fonts"] != entry.versions.get("fonts"):
+        raise NotPossibleError(
+            f"all but {path} follows from the record. That file is set partly in fonts of the "
+            f"examiner's machine ({entry.versions.get('fonts')}), and this one has others"
+        )
     theirs, ours = _printed(signed), _printed(made.content)
     if "".join(theirs.split()) != "".join(ours.split()):
         yield _differs(path, theirs, ours), report_software(made)

@@ -10,6 +10,7 @@ import io
 import logging
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -144,6 +145,7 @@ class _UsedFonts(dict[Any, Any]):
         else:
             name = re.sub(r"[^A-Za-z0-9]", "", font.family) or "Font"
             self.of_the_machine.add(f"{name}-{hashlib.sha256(font.file_content).hexdigest()[:8]}")
+            font.clean = partial(_clean_without_a_date, font, font.clean)
         font.name = f"/{font.hash}+{name}".encode()
         super().__setitem__(key, font)
 
@@ -168,3 +170,15 @@ def _keep_only_used_glyphs(font: Any, glyphs: dict[int, str], hinting: bool) -> 
     subsetter.subset(whole)
     whole.save(cut)
     font.file_content = cut.getvalue()
+
+
+def _clean_without_a_date(font: Any, clean: Callable[..., None], *arguments: Any) -> None:
+    """WeasyPrint rewrites emoji and variable fonts, which stamps them with the present time."""
+    from fontTools.ttLib import TTFont
+
+    clean(*arguments)
+    if font.png or font.svg or "fvar" in font.tables:
+        dated, undated = TTFont(io.BytesIO(font.file_content), recalcTimestamp=False), io.BytesIO()
+        dated["head"].modified = dated["head"].created
+        dated.save(undated)
+        font.file_content = undated.getvalue()

@@ -47,4 +47,4 @@ def test_its_custody_can_be_read(case):
 def test_what_this_release_cannot_recompute_is_not_checked(case):
     result = fids_json("verify", case, "--replay", exits=3)
     assert result["problems"] == []
-    assert "made by fids 0.1.0" in result["unchecked"][0]
+    assert "fids 0.1.0 made it" in result["unchecked"][0]

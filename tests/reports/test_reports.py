@@ -11,7 +11,7 @@ from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import scan_log, text_of
 from tests.tools import need_pango, tool
 
-HOSTILE = "<img src=x onerror=alert(1)> {{ 7 * 191 }} Улика 证据"
+HOSTILE = "<img src=x onerror=alert(1)> {{ 7 * 191 }} Улика 证据 \N{FOX FACE}"
 
 
 @pytest.fixture
