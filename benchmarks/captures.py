@@ -21,10 +21,10 @@ _SCANS = ("synscan.pcap", "nmap-vsn.pcap")
 _OURS = """
 import sys
 from pathlib import Path
-from forensic_ids.flows.reading import read_flows
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.flows.summary import ReadOptions
 source, folder = map(Path, sys.argv[1:])
-print(read_flows(source, folder / "flows.parquet", ReadOptions(), folder).flows)
+print(read_exhibit(source, folder, ReadOptions(), folder).flows)
 """
 # It only counts the flows, where fids also writes them.
 _THEIRS = """

@@ -14,15 +14,15 @@ booster, rows = xgboost.Booster(model_file=sys.argv[1]), np.load(sys.argv[2])
 {}
 np.save(sys.argv[3], values[::100])
 """
-_OURS = """from forensic_ids.explanation.tree_shap import TreeShap
+_OURS = """from forensic_ids.model.explanation.tree_shap import TreeShap
 values = TreeShap(booster).values(rows)"""
 _THEIRS = "import shap\nvalues = shap.TreeExplainer(booster).shap_values(rows)"
 
 
 def _flagged_rows(case, count: int) -> tuple[object, np.ndarray]:
     """Real attack rows that the model flags, each made distinct by up to 5% in its times."""
-    from forensic_ids.detection.detector import load_booster, predict
     from forensic_ids.flows.catalogue import describe
+    from forensic_ids.model.boosters import load_booster, predict
     from forensic_ids.pipeline.modelling import real_rows
 
     files = {path.name: path for path in case.glob("artifacts/analysis/*/*")}

@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from benchmarks.measure import DATA, FIDS, SHARED, Row, run
 from forensic_ids.custody.runner import execute
 from forensic_ids.documents import write_json
-from forensic_ids.flows.reading import read_flows
-from forensic_ids.flows.table import CORE, ReadOptions, ReadSummary
-from forensic_ids.pipeline.findings import EXAMINE, RANK
+from forensic_ids.flows.summary import ReadOptions, ReadSummary
+from forensic_ids.flows.table import CORE
+from forensic_ids.pipeline.findings import RANK, SEARCH
 from forensic_ids.progress import no_progress
+from forensic_ids.readers.exhibit import read_exhibit
 
 FOLDER = DATA / "findings"
 MOST_MB = 4096
@@ -27,8 +28,8 @@ def _real_flows() -> pa.Table:
     tables = []
     sources = [SHARED / "data/cicids2017-corrected.csv.gz", *sorted(SHARED.glob("data/iot-23/*"))]
     for source in sources:
-        read_flows(source, FOLDER / "real.parquet", ReadOptions(), FOLDER, no_progress)
-        tables.append(pq.read_table(FOLDER / "real.parquet", columns=CORE.names))
+        read_exhibit(source, FOLDER, ReadOptions(), FOLDER, no_progress)
+        tables.append(pq.read_table(FOLDER / "flows.parquet", columns=CORE.names))
     return pa.concat_tables(tables)
 
 
@@ -102,6 +103,6 @@ if __name__ == "__main__":
     table = Path(sys.argv[1])
     inputs = {"flows/E001": table, "summary/E001": table.with_suffix(".json")}
     (work := FOLDER / "work").mkdir(exist_ok=True)
-    execute(EXAMINE, {"roles": {"E001": "questioned"}, "settings": {}}, inputs, work)
+    execute(SEARCH, {"roles": {"E001": "questioned"}, "settings": {}}, inputs, work)
     execute(RANK, {"seed": 0, "settings": {}}, inputs, work)
     shutil.rmtree(work)

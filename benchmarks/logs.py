@@ -18,10 +18,10 @@ TABLE_ROWS = 2_800_000
 _READ = """
 import sys
 from pathlib import Path
-from forensic_ids.flows.reading import read_flows
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.flows.summary import ReadOptions
 source, scratch = map(Path, sys.argv[1:])
-print(read_flows(source, scratch / "flows.parquet", ReadOptions(), scratch).flows)
+print(read_exhibit(source, scratch, ReadOptions(), scratch).flows)
 (scratch / "flows.parquet").unlink()
 """
 _ZAT = """

@@ -11,24 +11,24 @@ from sklearn.ensemble import IsolationForest
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import SHARED
-from forensic_ids.detection.classifiers import fit_classifier
-from forensic_ids.detection.features import equal_groups
-from forensic_ids.detection.reference import LabelledFlows, prepare_reference
-from forensic_ids.detection.settings import DetectorSettings, ReferenceSettings
-from forensic_ids.detection.splitting import held_out
-from forensic_ids.detection.study.generators import try_generator
-from forensic_ids.detection.study.growth import grow_rare_classes, treated
-from forensic_ids.detection.study.metrics import accuracy, f1_macro, mean, tally
-from forensic_ids.detection.study.records import COMMON_CLASS_ROWS, Treatment
-from forensic_ids.detection.study.scenarios import detector_runs
-from forensic_ids.detection.study.splits import Split, apart, first_copies, fold_split, thinned
-from forensic_ids.detection.study.threads import single_threaded_fits
-from forensic_ids.flows.reading import read_flows
 from forensic_ids.flows.rows import Layout, Rows
-from forensic_ids.flows.table import ReadOptions
-from forensic_ids.synthesis.fidelity import measure_fidelity
-from forensic_ids.synthesis.identities import find_identities, obeys_all
-from forensic_ids.synthesis.privacy import audit_privacy
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.model.features import equal_groups
+from forensic_ids.model.reference import LabelledFlows, prepare_reference
+from forensic_ids.model.settings import DetectorSettings, ReferenceSettings
+from forensic_ids.model.splitting import held_out
+from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.study.classifiers import fit_classifier
+from forensic_ids.study.generators import try_generator
+from forensic_ids.study.growth import grow_rare_classes, treated
+from forensic_ids.study.metrics import accuracy, count_classes, f1_macro, mean
+from forensic_ids.study.records import COMMON_CLASS_ROWS, Treatment
+from forensic_ids.study.scenarios import detector_runs
+from forensic_ids.study.splits import Split, apart, first_copies, fold_split, thinned
+from forensic_ids.study.threads import single_threaded_fits
+from forensic_ids.synthesis.audit.fidelity import measure_fidelity
+from forensic_ids.synthesis.audit.privacy import audit_privacy
+from forensic_ids.synthesis.constraints.identities import find_identities, obeys_all
 from forensic_ids.synthesis.quotas import mixed
 from forensic_ids.synthesis.settings import COPULA_TREE, SynthesisSettings
 from forensic_ids.synthesis.synthesize import synthesize
@@ -59,8 +59,8 @@ def reference(name: str) -> Rows:
     with tempfile.TemporaryDirectory() as folder:
         sources = []
         for path in paths:
-            flows = Path(folder, f"{path.name}.parquet")
-            summary = read_flows(path, flows, ReadOptions(), Path(folder))
+            (flows := Path(folder, path.name, "flows.parquet")).parent.mkdir()
+            summary = read_exhibit(path, flows.parent, ReadOptions(), Path(folder))
             sources.append(LabelledFlows(path.name, flows, summary))
         keys = [feature.key for feature in sources[0].summary.features]
         prepared = prepare_reference(sources, keys, ReferenceSettings(), SEED)
@@ -124,7 +124,7 @@ def cttgan() -> dict:
 
     def measured(classifier: str, train: Rows) -> dict:
         scores = fit_classifier(classifier, train, SEED)(split.test.values)
-        tallies = tally(split.test.classes, scores)
+        tallies = count_classes(split.test.classes, scores)
         return {names[at]: (tallies[at].recall, tallies[at].precision) for at in small}
 
     with single_threaded_fits() as pool:
@@ -150,7 +150,9 @@ def cluster_paper() -> dict:
     for name in (COPULA_TREE, "cluster"):
         sets[name] = synthesize(train, SynthesisSettings(name), SEED).rows
     return {
-        name: accuracy(tally(test.classes, fit_classifier("xgboost", it, SEED)(test.values)))
+        name: accuracy(
+            count_classes(test.classes, fit_classifier("xgboost", it, SEED)(test.values))
+        )
         for name, it in sets.items()
     } | {"rows": len(rows), "always_normal": 1 - test.is_attack.mean()}
 

@@ -17,8 +17,8 @@ from benchmarks import paper_trials as trials
 from benchmarks.measure import DATA
 from forensic_ids.documents import write_json
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.reporting.words import decimal, percent
 from forensic_ids.synthesis.settings import COPULA_TREE, SYNTHESIZERS
+from forensic_ids.wording import decimal, percent
 
 SAVED = DATA / "papers"
 PARTS = {

@@ -92,20 +92,20 @@ def _grown(count: int) -> Path:
 
 
 def _cicids2017():
-    from forensic_ids.detection.features import filled
-    from forensic_ids.detection.reference import LabelledFlows, prepare_reference
-    from forensic_ids.detection.settings import ReferenceSettings
-    from forensic_ids.flows.reading import read_flows
-    from forensic_ids.flows.table import ReadOptions
+    from forensic_ids.flows.summary import ReadOptions
+    from forensic_ids.model.features import filled
+    from forensic_ids.model.reference import LabelledFlows, prepare_reference
+    from forensic_ids.model.settings import ReferenceSettings
     from forensic_ids.progress import no_progress
+    from forensic_ids.readers.exhibit import read_exhibit
 
     DATA.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=DATA) as folder:
         sources = []
         for source in sorted((SHARED / "data" / "cicids2017").glob("*.gz")):
             scratch = Path(tempfile.mkdtemp(dir=folder))
-            flows = scratch.with_suffix(".parquet")
-            summary = read_flows(source, flows, ReadOptions(), scratch, no_progress)
+            flows = scratch / "flows.parquet"
+            summary = read_exhibit(source, flows.parent, ReadOptions(), scratch, no_progress)
             sources.append(LabelledFlows(source.name, flows, summary))
         keys = [feature.key for feature in sources[0].summary.features]
         prepared = prepare_reference(sources, keys, ReferenceSettings(), 0)

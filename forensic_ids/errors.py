@@ -23,3 +23,13 @@ class NotPossibleError(FidsError):
     """The request is sound, but cannot be done or checked here."""
 
     exit_code = 3
+
+
+class DeclinedError(Exception):
+    """A reader can take nothing from an exhibit. The message goes into its summary."""
+
+
+def stated_reason(text: str | None, option: str) -> str:
+    if not text or not text.strip():
+        raise UsageError(f"Say why, with {option} TEXT. It goes on the record.")
+    return text.strip()

@@ -11,7 +11,7 @@ from forensic_ids.progress import Watcher, no_watcher
 
 if TYPE_CHECKING:
     from forensic_ids.audit.results import Verification
-    from forensic_ids.pipeline.summary import AnalysisResult
+    from forensic_ids.casework.summary import AnalysisResult
     from forensic_ids.reporting.issuing import Issued
     from forensic_ids.simulation import Planted
 

@@ -1,14 +1,11 @@
 """Checking a case, a bundle, a report or a checkpoint, and timestamping the last two."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from forensic_ids.audit.results import Replayed, Verification, conclude
-from forensic_ids.audit.trust import Anchors
-from forensic_ids.audit.verification import Question, examine
+from forensic_ids.audit.results import Replayed, Verification
+from forensic_ids.audit.verification import Question, read_anchors, run_checks
 from forensic_ids.custody.workspace import Workspace
-from forensic_ids.errors import UsageError
 from forensic_ids.ledger.keys import read_certificates
 from forensic_ids.progress import Watcher, no_watcher
 
@@ -39,13 +36,13 @@ def verify(
         return replay(workspace, watcher)
 
     question = Question(
-        anchors=_anchors(_each(trust)),
+        anchors=read_anchors(_each(trust)),
         checkpoints=[Path(each) for each in _each(checkpoint)],
         authorities=[c for each in _each(tsa_cert) for c in read_certificates(Path(each))],
         evidence=[Path(each) for each in _each(evidence)],
         replayer=replayer if replay else None,
     )
-    return conclude(examine(Workspace.find().root if path is None else Path(path), question))
+    return run_checks(Workspace.find().root if path is None else Path(path), question)
 
 
 def timestamp(
@@ -56,33 +53,12 @@ def timestamp(
     The timestamp comes from `url`, or from the file `reply`. With neither, `output` is the
     request to take to an authority.
     """
-    from forensic_ids.audit.stamping import stamp
-    from forensic_ids.custody.recorder import check_destination, deliver
+    from forensic_ids.exports.timestamps import write_stamped
 
-    if url and reply:
-        raise UsageError("Give the authority's address or its reply, not both.")
-    destination = check_destination(Path(output))
-    deliver(stamp(Path(path), url, Path(reply) if reply else None), destination)
-    return destination
+    return write_stamped(Path(path), Path(output), url, Path(reply) if reply else None)
 
 
 def _each(given: Several) -> list[str | Path]:
     if given is None:
         return []
     return [given] if isinstance(given, str | Path) else list(given)
-
-
-def _anchors(given: list[str | Path]) -> Anchors:
-    fingerprints, certificates = set(), []
-    for each in given:
-        digits = re.sub(r"^sha256:|[:\s]", "", str(each).lower())
-        if re.fullmatch(r"[0-9a-f]{64}", digits):
-            fingerprints.add(digits)
-        elif Path(each).is_file():
-            certificates += read_certificates(Path(each))
-        else:
-            raise UsageError(
-                f"--trust {each} is neither a fingerprint of 64 hexadecimal digits "
-                "nor a certificate file."
-            )
-    return Anchors(frozenset(fingerprints), tuple(certificates))

@@ -1,4 +1,4 @@
-"""Checking a record, and the signed forms in which it is handed over."""
+"""Checking a case, a bundle, a report or a checkpoint. Nothing here signs or writes in a case."""
 
 import warnings
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from forensic_ids.audit.environments import Environment
 from forensic_ids.errors import IntegrityError, NotPossibleError
+from forensic_ids.wording import counted
 
 CHECKS = ("intact", "signed", "trusted", "complete", "timestamped", "reproduced")
 
@@ -29,11 +30,6 @@ def judged(summary: str, problems: list[str], unchecked: list[str] | None = None
     if unchecked:
         return Check(None, "Not all of it could be checked here.", [], unchecked)
     return Check(True, summary)
-
-
-def counted(number: int, noun: str) -> str:
-    plural = "entries" if noun == "entry" else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Signed files that leave a case: checkpoints, and the HTML and PDF reports that hold one."""
+"""Checking the signed files that leave a case: checkpoints, and the reports that hold one."""
 
 import hashlib
 import re
@@ -8,15 +8,14 @@ from typing import Literal
 
 import msgspec
 
-from forensic_ids.documents import to_json
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 from forensic_ids.ledger.heads import CHECKPOINT_TYPE, Head
-from forensic_ids.ledger.signing import Envelope, Identity, Signer, open_document, to_base64
+from forensic_ids.ledger.signing import Envelope, Identity, open_document, to_base64
 
 LARGEST = 512 * 2**20
 
-_OPENING = '<script type="application/json" id="fids-checkpoint">'
-_EMBEDDED = re.compile(re.escape(_OPENING).encode() + rb"([^<]*)</script>")
+CHECKPOINT_OPENING = '<script type="application/json" id="fids-checkpoint">'
+EMBEDDED_CHECKPOINT = re.compile(re.escape(CHECKPOINT_OPENING).encode() + rb"([^<]*)</script>")
 
 
 @dataclass(frozen=True)
@@ -32,20 +31,8 @@ class SignedFile:
     stamped_data: bytes = b""  # what a timestamp of this file is made for
 
 
-def checkpoint_element(checkpoint: Envelope) -> str:
-    """The HTML that carries a checkpoint, and with it the signer's certificate."""
-    return f"{_OPENING}{to_json(checkpoint).decode()}</script>"
-
-
 def signature_path(report: Path) -> Path:
     return report.with_name(f"{report.name}.sig")
-
-
-def sign_html(content: bytes, signer: Signer) -> bytes:
-    """The detached signature: ECDSA over the file's bytes, as `openssl dgst` makes it."""
-    if len(_EMBEDDED.findall(content)) != 1:
-        raise UsageError("A report must hold its checkpoint exactly once. Restore the template.")
-    return signer.sign(content)
 
 
 def open_signed(path: Path) -> SignedFile:
@@ -55,7 +42,7 @@ def open_signed(path: Path) -> SignedFile:
     content, suffix = path.read_bytes(), path.suffix.lower()
     if content.startswith(b"%PDF") or suffix == ".pdf":
         return _open_pdf(path.name, content)
-    if _OPENING.encode() in content or signature_path(path).is_file():
+    if CHECKPOINT_OPENING.encode() in content or signature_path(path).is_file():
         return _open_html(path, content)
     if _is_checkpoint(content):
         head, signer = open_document(content, CHECKPOINT_TYPE, Head)
@@ -72,7 +59,7 @@ def _is_checkpoint(content: bytes) -> bool:
 
 
 def _open_html(path: Path, content: bytes) -> SignedFile:
-    embedded = _EMBEDDED.findall(content)
+    embedded = EMBEDDED_CHECKPOINT.findall(content)
     if len(embedded) != 1:
         raise IntegrityError(f"{path.name} has changed: it does not hold one checkpoint.")
     head, signer = open_document(embedded[0], CHECKPOINT_TYPE, Head)

@@ -11,12 +11,13 @@ from datetime import datetime
 
 from cryptography import x509
 
-from forensic_ids.audit.results import Check, Timestamp, counted, judged
+from forensic_ids.audit.results import Check, Timestamp, judged
 from forensic_ids.audit.signatures import SignedFile
 from forensic_ids.ledger.chain import Chain
 from forensic_ids.ledger.entries import Action
 from forensic_ids.ledger.heads import Head, departure, undeclared_departure
 from forensic_ids.ledger.signing import Identity, fingerprint_of
+from forensic_ids.wording import counted
 
 NO_TRUST_GIVEN = Check(
     None,

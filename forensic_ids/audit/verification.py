@@ -1,7 +1,8 @@
 """Verifying a case, a bundle, a report or a checkpoint. It writes nothing and needs no key."""
 
+import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,8 @@ from forensic_ids.audit.results import (
     Observed,
     Replayed,
     Timestamp,
-    counted,
+    Verification,
+    conclude,
     judged,
 )
 from forensic_ids.audit.signatures import SignedFile, open_signed, signature_path
@@ -28,6 +30,8 @@ from forensic_ids.ledger import home, store
 from forensic_ids.ledger.chain import Chain, remarks
 from forensic_ids.ledger.entries import Action
 from forensic_ids.ledger.heads import Head, Remembered, undeclared_departure
+from forensic_ids.ledger.keys import read_certificates
+from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
     from forensic_ids.audit.bundles import Bag
@@ -50,20 +54,49 @@ class Question:
     replayer: Replayer | None = None
 
 
-def examine(path: Path, question: Question) -> Observed:
+def run_checks(path: Path, question: Question) -> Verification:
+    return conclude(_observe(path, question))
+
+
+def require_sound(workspace: Workspace, refusal: str) -> Verification:
+    checked = run_checks(workspace.root, Question(trust.Anchors(frozenset(), ())))
+    if checked.problems:
+        opening = f"{refusal}, because the case fails verification:"
+        raise IntegrityError("\n".join([opening, *checked.problems]))
+    return checked
+
+
+def read_anchors(given: Iterable[str | Path]) -> trust.Anchors:
+    """From fingerprints and certificate files."""
+    fingerprints, certificates = set(), []
+    for each in given:
+        digits = re.sub(r"^sha256:|[:\s]", "", str(each).lower())
+        if re.fullmatch(r"[0-9a-f]{64}", digits):
+            fingerprints.add(digits)
+        elif Path(each).is_file():
+            certificates += read_certificates(Path(each))
+        else:
+            raise UsageError(
+                f"--trust {each} is neither a fingerprint of 64 hexadecimal digits "
+                "nor a certificate file."
+            )
+    return trust.Anchors(frozenset(fingerprints), tuple(certificates))
+
+
+def _observe(path: Path, question: Question) -> Observed:
     if path.is_dir():
-        return _examine_folder(path.resolve(), question, path)
+        return _check_folder(path.resolve(), question, path)
     if not path.is_file():
         raise UsageError(f"{path} is not a case: there is no such file or folder.")
     with path.open("rb") as file:
         zipped = file.read(2) == b"PK" or path.suffix.lower() == ".zip"
     if not zipped:
-        return _examine_file(path, question)
+        return _check_file(path, question)
     from forensic_ids.audit import bundles
 
     with tempfile.TemporaryDirectory(prefix="fids-") as scratch:
         try:
-            return _examine_folder(bundles.unpack(path, Path(scratch).resolve()), question, path)
+            return _check_folder(bundles.unpack(path, Path(scratch).resolve()), question, path)
         except IntegrityError as error:
             return Observed("bundle", _only(intact=judged("", [str(error)])))
 
@@ -72,11 +105,11 @@ def _only(**checks: Check) -> dict[str, Check]:
     return dict.fromkeys(CHECKS, _NOT_REACHED) | checks
 
 
-def _examine_folder(folder: Path, question: Question, given: Path) -> Observed:
+def _check_folder(folder: Path, question: Question, given: Path) -> Observed:
     if Workspace(folder).bundled:  # its payload folder was named, and is checked with its bag
         folder = folder.parent
     if is_case(folder):
-        return _examine_record(Workspace(folder), question)
+        return _check_record(Workspace(folder), question)
     if not is_bag(folder):
         raise UsageError(f"{given} is not a case or a bundle: it has no {store.LEDGER}.")
     from forensic_ids.audit import bundles
@@ -85,12 +118,12 @@ def _examine_folder(folder: Path, question: Question, given: Path) -> Observed:
         bag = bundles.open_bag(folder)
     except IntegrityError as error:
         return Observed("bundle", _only(intact=judged("", [str(error)])))
-    found = _examine_record(Workspace(folder / BUNDLE_PAYLOAD), question, bag)
+    found = _check_record(Workspace(folder / BUNDLE_PAYLOAD), question, bag)
     in_payload = [f"{BUNDLE_PAYLOAD}/{name}" for name in found.not_in_record]
     return replace(found, kind="bundle", not_in_record=bag.litter + in_payload)
 
 
-def _examine_record(workspace: Workspace, question: Question, bag: "Bag | None" = None) -> Observed:
+def _check_record(workspace: Workspace, question: Question, bag: "Bag | None" = None) -> Observed:
     listing = list_files(workspace.root)
     try:
         chain, remembered = _read_ledger(workspace, remember=bag is None)
@@ -206,7 +239,7 @@ def _check_timestamps(
     return trust.check_timestamps(list(dict.fromkeys(stamps)), problems, bool(authorities))
 
 
-def _examine_file(path: Path, question: Question) -> Observed:
+def _check_file(path: Path, question: Question) -> Observed:
     if path.suffix == ".sig" and path.with_suffix("").is_file():
         path = path.with_suffix("")
     if question.checkpoints:

@@ -11,8 +11,8 @@ from forensic_ids.cli.terminal import heading, say
 from forensic_ids.errors import NotPossibleError
 
 if TYPE_CHECKING:
-    from forensic_ids.api.analysis import Exported
     from forensic_ids.api.case import Case
+    from forensic_ids.exports.results import Exported
 
 _model_option = click.option("--model", metavar="ID", help="Which model. Default: the first.")
 _override_option = click.option(

@@ -10,7 +10,7 @@ from forensic_ids.cli.terminal import say
 from forensic_ids.progress import Watcher
 
 if TYPE_CHECKING:
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
     from forensic_ids.ledger.entries import Entry
 
 
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 @click.option("--examiner", metavar="NAME", help="Who signs. Default: the holder of your key.")
 def init(watcher: Watcher, folder: Path, case_id: str | None, examiner: str | None) -> Outcome:
     """Make a case, and the examiner's key if there is none."""
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
     from forensic_ids.custody.names import as_text
 
-    case = CaseRecord.create(folder, id=case_id, examiner=examiner, watcher=watcher)
+    case = Case.create(folder, id=case_id, examiner=examiner, watcher=watcher)
 
     def show() -> None:
         say(f"Opened case {case.id} in {folder}, for {case.examiner}.")
@@ -45,7 +45,7 @@ def recorded(entry: "Entry", then: str = "") -> Outcome:
 @command("checkpoint", example="fids case checkpoint -o ../checkpoint.json")
 @output_option
 @click.option("--timestamp-url", metavar="URL", help="Get an RFC 3161 timestamp from there.")
-def checkpoint(case: "CaseRecord", output: Path, timestamp_url: str | None) -> Outcome:
+def checkpoint(case: "Case", output: Path, timestamp_url: str | None) -> Outcome:
     """Write the ledger's signed head. Kept elsewhere, it shows a cut or rewrite up to there."""
     head = case.checkpoint(output, timestamp_url=timestamp_url)
 
@@ -59,7 +59,7 @@ def checkpoint(case: "CaseRecord", output: Path, timestamp_url: str | None) -> O
 @command("note", example="fids case note 'Asked the operator for the DHCP leases'")
 @click.argument("text")
 @click.option("--exhibit", "ids", multiple=True, metavar="ID", help="An exhibit that it concerns.")
-def note(case: "CaseRecord", text: str, ids: tuple[str, ...]) -> Outcome:
+def note(case: "Case", text: str, ids: tuple[str, ...]) -> Outcome:
     """Record a note on the case, or on exhibits."""
     return recorded(case.note(text, ids))
 
@@ -67,21 +67,21 @@ def note(case: "CaseRecord", text: str, ids: tuple[str, ...]) -> Outcome:
 @command("correct", example="fids case correct 2 'Collected on 4 May, not 3 May'")
 @click.argument("seq", metavar="ENTRY", type=int)
 @click.argument("text")
-def correct(case: "CaseRecord", seq: int, text: str) -> Outcome:
+def correct(case: "Case", seq: int, text: str) -> Outcome:
     """Correct a mistake by a new entry. The old entry stays as it is."""
     return recorded(case.correct(seq, text))
 
 
 @command("resume", example="fids case resume --reason 'Restored from the backup of 3 May'")
 @_reason
-def resume(case: "CaseRecord", reason: str) -> Outcome:
+def resume(case: "Case", reason: str) -> Outcome:
     """Go on from an earlier copy of the case, and record the gap."""
     return recorded(case.resume(reason), "Every later verification will show the gap.")
 
 
 @command("close", example="fids case close")
 @click.option("--reason", metavar="TEXT", help="Why.")
-def close(case: "CaseRecord", reason: str | None) -> Outcome:
+def close(case: "Case", reason: str | None) -> Outcome:
     """Seal the case. It then takes only exports and records of custody."""
     entry = case.close(reason) if reason else case.close()
     return recorded(entry, "The case is closed. Now make a last checkpoint, to keep elsewhere.")
@@ -89,7 +89,7 @@ def close(case: "CaseRecord", reason: str | None) -> Outcome:
 
 @command("reopen", example="fids case reopen --reason 'Further evidence has come in'")
 @_reason
-def reopen(case: "CaseRecord", reason: str) -> Outcome:
+def reopen(case: "Case", reason: str) -> Outcome:
     """Open a closed case again, on the record."""
     return recorded(case.reopen(reason))
 

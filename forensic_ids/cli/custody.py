@@ -10,7 +10,7 @@ from forensic_ids.cli.common import Outcome, command
 from forensic_ids.cli.terminal import heading, say, table
 
 if TYPE_CHECKING:
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
 
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 _when = click.option("--when", metavar="TEXT", help="When, if not now.")
@@ -19,7 +19,7 @@ _authority = click.option("--authority", metavar="TEXT", help="On what authority
 
 @command("show", example="fids evidence show E001")
 @click.argument("id")
-def show(case: "CaseRecord", id: str) -> Outcome:
+def show(case: "Case", id: str) -> Outcome:
     """Show an exhibit's chain of custody."""
     events = case.chain_of_custody(id)
 
@@ -42,7 +42,7 @@ def show(case: "CaseRecord", id: str) -> Outcome:
 @click.option("--where", metavar="TEXT", help="Where.")
 @_when
 @_authority
-def transfer(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
+def transfer(case: "Case", ids: tuple[str, ...], **words: Any) -> Outcome:
     """Record that exhibits changed hands."""
     return recorded(case.transfer(ids, **words))
 
@@ -52,7 +52,7 @@ def transfer(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
 @click.option("--purpose", required=True, metavar="TEXT", help="What for.")
 @click.option("--by", metavar="NAME", help="Who, if not you.")
 @_when
-def access(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
+def access(case: "Case", ids: tuple[str, ...], **words: Any) -> Outcome:
     """Record that somebody looked at exhibits outside fids."""
     return recorded(case.access(ids, **words))
 
@@ -62,7 +62,7 @@ def access(case: "CaseRecord", ids: tuple[str, ...], **words: Any) -> Outcome:
 @click.option("--how", required=True, metavar="TEXT", help="What became of it.")
 @_authority
 @click.option("--delete-copy", is_flag=True, help="Also delete the case's copy, for good.")
-def dispose(case: "CaseRecord", ids: tuple[str, ...], **options: Any) -> Outcome:
+def dispose(case: "Case", ids: tuple[str, ...], **options: Any) -> Outcome:
     """Record the disposal of exhibits. Later analyses leave them out."""
     copy = "is deleted; what was derived from it stays" if options["delete_copy"] else "stays"
     return recorded(case.dispose(ids, **options), f"The copy {copy}.")
@@ -71,7 +71,7 @@ def dispose(case: "CaseRecord", ids: tuple[str, ...], **options: Any) -> Outcome
 @command("locate", example="fids evidence locate E001 /mnt/evidence")
 @click.argument("id")
 @click.argument("place", metavar="PATH", type=click.Path(path_type=Path))
-def locate(case: "CaseRecord", id: str, place: Path) -> Outcome:
+def locate(case: "Case", id: str, place: Path) -> Outcome:
     """Find an exhibit, registered in place, after a move."""
     return recorded(case.locate(id, place), f"{id.upper()} is found, and has its recorded hash.")
 

@@ -12,7 +12,7 @@ from forensic_ids.cli.terminal import say, table
 from forensic_ids.errors import UsageError
 
 if TYPE_CHECKING:
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
     from forensic_ids.custody.exhibits import Exhibit
 
 _STATEMENTS = {
@@ -99,7 +99,7 @@ def _stated(options: dict[str, Any]) -> dict[str, Any]:
 @click.option("--acquired-with", metavar="TOOL", help="The tool that collected it.")
 @click.option("--authority", metavar="TEXT", help="On what authority it was collected.")
 @_statement_options
-def add(case: "CaseRecord", paths: tuple[str, ...], **options: Any) -> Outcome:
+def add(case: "Case", paths: tuple[str, ...], **options: Any) -> Outcome:
     """Take files and folders into custody: copy, hash and record them."""
     from forensic_ids.custody.exhibits import Acquisition
 
@@ -142,7 +142,7 @@ def _listed(exhibit: "Exhibit") -> dict[str, object]:
 
 
 @command("list", example="fids evidence list")
-def list_(case: "CaseRecord") -> Outcome:
+def list_(case: "Case") -> Outcome:
     """Show the exhibits."""
     exhibits = case.exhibits()
 
@@ -177,7 +177,7 @@ def list_(case: "CaseRecord") -> Outcome:
     metavar="OPTION",
     help="Withdraw a statement, such as role or timezone.",
 )
-def set_(case: "CaseRecord", ids: tuple[str, ...], unset: list[str], **options: Any) -> Outcome:
+def set_(case: "Case", ids: tuple[str, ...], unset: list[str], **options: Any) -> Outcome:
     """State an exhibit's role, labels or time zone."""
     withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
     entry = case.set_evidence(ids, **withdrawn | _stated(options))

@@ -4,21 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from forensic_ids.cli.terminal import heading, say, table
-from forensic_ids.detection.findings.wording import (
-    counted,
-    including,
-    listed,
-    moment,
-    protocol_name,
-    size,
-    span,
-)
+from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.flows.summary import including
+from forensic_ids.wording import counted, listed, size, source_time, span
 
 if TYPE_CHECKING:
-    from forensic_ids.detection.findings.model import Finding, SampleFlow
-    from forensic_ids.pipeline.labels import RecordedRule
-    from forensic_ids.pipeline.marking import Marked
-    from forensic_ids.pipeline.reviews import Review
+    from forensic_ids.casework.labels import RecordedRule
+    from forensic_ids.casework.reviews import Review
+    from forensic_ids.findings.records import Finding, SampleFlow
+    from forensic_ids.pipeline.labels import Marked
 
 _STATES = {
     "current": "",
@@ -38,7 +32,7 @@ def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = (
                 it.strength,
                 it.kind,
                 _exhibits(it),
-                moment(it.first, it.first_written),
+                source_time(it.first, it.first_written),
                 it.headline + decided.get(it.id, ""),
             )
             for it in findings
@@ -53,7 +47,7 @@ def _exhibits(finding: "Finding") -> str:
 
 def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:
     """The whole story. `reviews` may hold those of other findings too."""
-    from forensic_ids.detection.findings.model import KIND_NAMES, caveat
+    from forensic_ids.detectors.catalogue import KIND_NAMES, caveat
 
     say(f"{finding.id}  {KIND_NAMES[finding.kind]}, {finding.strength} strength", "bold")
     say(finding.headline)
@@ -99,8 +93,8 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         ("From", some([it.ip for it in finding.leading_sources], finding.source_count)),
         ("To", some([it.ip for it in finding.leading_destinations], finding.destination_count)),
         ("Ports", some([str(it.port) for it in finding.leading_ports], finding.port_count)),
-        ("First flow", moment(first, finding.first_written) or "no time is given"),
-        ("Last flow", f"{moment(last, finding.last_written)}{later}" if last != first else ""),
+        ("First flow", source_time(first, finding.first_written) or "no time is given"),
+        ("Last flow", f"{source_time(last, finding.last_written)}{later}" if last != first else ""),
         ("Packets", both_ways(*packets)),
     ]
     for volume in finding.volumes:
@@ -131,7 +125,7 @@ def _record(flow: "SampleFlow") -> tuple[object, ...]:
 
 def show_review(review: "Review", indent: int = 0) -> None:
     say(
-        f"{review.finding} {review.decision} by {review.examiner}, {moment(review.time)} "
+        f"{review.finding} {review.decision} by {review.examiner}, {source_time(review.time)} "
         f"(entry {review.seq}): “{review.note}”{_STATES[review.state]}",
         indent=indent,
     )
@@ -141,7 +135,7 @@ def show_rule(rule: "RecordedRule") -> None:
     say(f"{rule.id}  {rule.description}", "bold" if rule.withdrawn is None else "dim")
     places = listed([f"{name} ({counted(n, 'flow')} picked)" for name, n in rule.matched.items()])
     say(f"Bound to {places}.", indent=6)
-    say(f"{rule.examiner}, {moment(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
+    say(f"{rule.examiner}, {source_time(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
     if rule.withdrawn is not None:
         say(f"Withdrawn: “{rule.withdrawn}”", indent=6)
 

@@ -9,15 +9,16 @@ from forensic_ids.cli.common import Outcome, command, output_option
 from forensic_ids.cli.finding_views import show_finding as show_finding
 from forensic_ids.cli.finding_views import show_findings, show_marked, show_review, show_rule
 from forensic_ids.cli.terminal import say
-from forensic_ids.detection.findings.wording import counted
 from forensic_ids.errors import UsageError
+from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
-    from forensic_ids.api.findings import FindingExport, Findings
+    from forensic_ids.api.case import Case
+    from forensic_ids.exports.results import FindingExport
 
 
 @command("findings", example="fids findings")
-def findings(case: "Findings") -> Outcome:
+def findings(case: "Case") -> Outcome:
     """List the findings, the most important first."""
     document, reviews = case.findings_document(), case.reviews()
 
@@ -74,7 +75,7 @@ fids label --list""",
 @click.option("--list", "listing", is_flag=True, help="List the rules.")
 @click.option("--withdraw", metavar="RULE", help="End a rule, such as L001.")
 def label(
-    case: "Findings",
+    case: "Case",
     rest: str | None,
     listing: bool,
     withdraw: str | None,
@@ -110,7 +111,7 @@ def label(
 @click.option("--confirm", is_flag=True, help="You hold the finding to be right.")
 @click.option("--dismiss", is_flag=True, help="You hold it to be wrong, or innocent.")
 @click.option("--note", metavar="TEXT", default="", help="Why. Required.")
-def review(case: "Findings", finding: str, confirm: bool, dismiss: bool, note: str) -> Outcome:
+def review(case: "Case", finding: str, confirm: bool, dismiss: bool, note: str) -> Outcome:
     """Confirm or dismiss a finding as it now stands."""
     if confirm == dismiss:
         raise UsageError("Give one of --confirm and --dismiss.")
@@ -130,14 +131,14 @@ def _exported(export: "FindingExport") -> Outcome:
 
 @command("findings", example="fids export findings -o findings.csv")
 @output_option
-def export_findings(case: "Findings", output: Path) -> Outcome:
+def export_findings(case: "Case", output: Path) -> Outcome:
     """The findings, as .csv or in full as .json."""
     return _exported(case.export_findings(output))
 
 
 @command("timeline", example="fids export timeline -o timeline.jsonl")
 @output_option
-def export_timeline(case: "Findings", output: Path) -> Outcome:
+def export_timeline(case: "Case", output: Path) -> Outcome:
     """The findings as events for Timesketch, in .csv or .jsonl."""
     return _exported(case.export_timeline(output))
 
@@ -146,9 +147,7 @@ def export_timeline(case: "Findings", output: Path) -> Outcome:
 @click.argument("finding")
 @click.option("--evidence", multiple=True, metavar="ID", help="Only from this exhibit.")
 @output_option
-def export_packets(
-    case: "Findings", finding: str, evidence: tuple[str, ...], output: Path
-) -> Outcome:
+def export_packets(case: "Case", finding: str, evidence: tuple[str, ...], output: Path) -> Outcome:
     """A finding's own packets, cut unchanged from the capture."""
     return _exported(case.export_packets(finding, output, evidence))
 

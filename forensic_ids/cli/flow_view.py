@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from forensic_ids.cli.terminal import heading, printable, say, table
-from forensic_ids.explanation.records import SHAP_UNIT, FlowExplanation
+from forensic_ids.model.explanation.records import SHAP_UNIT, FlowExplanation
 
 if TYPE_CHECKING:
-    from forensic_ids.pipeline.tracing import FlowStory
+    from forensic_ids.casework.tracing import FlowStory
 
 _DELETED = "The exhibit was deleted on disposal, so its records cannot be shown."
 _VERDICTS = {
@@ -19,8 +19,8 @@ _VERDICTS = {
 
 
 def show_flow(story: "FlowStory") -> None:
-    from forensic_ids.detection.findings.wording import protocol_name
-    from forensic_ids.reporting.words import count
+    from forensic_ids.flows.protocols import protocol_name
+    from forensic_ids.wording import counted
 
     flow = story.flow
     when = flow["start"] and flow["start"].isoformat(" ").replace("+00:00", " UTC")
@@ -39,7 +39,7 @@ def show_flow(story: "FlowStory") -> None:
         sent, received = flow[f"fwd_{unit}"], flow[f"bwd_{unit}"]
         if sent is not None or received is not None:
             basis = f" ({story.byte_basis})" if unit == "bytes" and story.byte_basis else ""
-            facts[name] = f"{count(sent)} sent, {count(received)} received{basis}"
+            facts[name] = f"{counted(sent)} sent, {counted(received)} received{basis}"
     say(f"Flow {story.evidence}:{story.record}", "bold")
     table((), [(name, value) for name, value in facts.items() if value is not None])
     heading("Wireshark filter for its packets" if story.wireshark_filter else "Original record")
@@ -57,7 +57,7 @@ def _end(address: str | None, port: int | None) -> str | None:
 
 
 def show_explanation(flow: FlowExplanation) -> None:
-    from forensic_ids.reporting.words import decimal
+    from forensic_ids.wording import decimal
 
     for part in flow.contributions:
         say(f"- {part.sentence}", indent=2)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def demo(folder: Path, watcher: Watcher) -> Outcome:
     """Run the whole job on simulated traffic. DIR becomes the case."""
     from forensic_ids.api.demo import demo
-    from forensic_ids.detection.findings.model import KIND_NAMES
+    from forensic_ids.detectors.catalogue import KIND_NAMES
 
     done = demo(folder, watcher=watcher)
     findings = done.analysis.findings
@@ -31,7 +31,7 @@ def demo(folder: Path, watcher: Watcher) -> Outcome:
         for event in done.planted:
             parties = (event.kind, event.src_ip, event.dst_ip)
             found = [it.id for it in findings if (it.kind, it.src_ip, it.dst_ip) == parties]
-            name = {str(kind): name for kind, name in KIND_NAMES.items()}[event.kind]
+            name = KIND_NAMES[event.kind]
             rows.append((name, event.src_ip, event.dst_ip, ", ".join(found) or "not found"))
         table(("Event", "From", "To", "Found as"), rows)
         say()

@@ -9,7 +9,7 @@ from forensic_ids.cli.common import Outcome, command, output_option
 from forensic_ids.cli.terminal import say
 
 if TYPE_CHECKING:
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
     from forensic_ids.ledger.entries import Entry
 
 
@@ -32,7 +32,7 @@ def _written(output: Path, entry: "Entry", *remarks: str) -> Outcome:
     is_flag=True,
     help="Withhold the evidence although entries of fids 0.1.0 may name its files.",
 )
-def bundle(case: "CaseRecord", output: Path, withhold_evidence: bool, allow_names: bool) -> Outcome:
+def bundle(case: "Case", output: Path, withhold_evidence: bool, allow_names: bool) -> Outcome:
     """The record as a BagIt zip, which `fids verify` reads as it is."""
     remark = (
         "It holds the ledger and shareable outputs; withheld.txt lists the rest. The ledger shows "
@@ -47,7 +47,7 @@ def bundle(case: "CaseRecord", output: Path, withhold_evidence: bool, allow_name
 @command("environment", example="fids export environment -o environment.txt")
 @output_option
 @click.option("--entry", type=int, metavar="N", help="That of this entry. Default: the latest.")
-def environment(case: "CaseRecord", output: Path, entry: int | None) -> Outcome:
+def environment(case: "Case", output: Path, entry: int | None) -> Outcome:
     """The software that made the results, as pinned requirements for pip. Needs no key."""
     from forensic_ids.custody.names import as_text
 
@@ -62,14 +62,14 @@ def environment(case: "CaseRecord", output: Path, entry: int | None) -> Outcome:
 
 @command("ledger", example="fids export ledger -o ledger.jsonl")
 @output_option
-def ledger(case: "CaseRecord", output: Path) -> Outcome:
+def ledger(case: "Case", output: Path) -> Outcome:
     """The entries as DSSE envelopes. One on each line; a list, in a .json file."""
     return _written(output, case.export_ledger(output))
 
 
 @command("case-uco", example="fids export case-uco -o case.jsonld")
 @output_option
-def case_uco(case: "CaseRecord", output: Path) -> Outcome:
+def case_uco(case: "Case", output: Path) -> Outcome:
     """Exhibits, custody and steps as CASE/UCO JSON-LD."""
     return _written(output, case.export_case_uco(output), "It holds the notes on custody.")
 

@@ -11,8 +11,8 @@ from forensic_ids.cli.terminal import say, table
 from forensic_ids.progress import Watcher
 
 if TYPE_CHECKING:
+    from forensic_ids.api.case import Case
     from forensic_ids.api.keys import Key
-    from forensic_ids.api.record import CaseRecord
 
 _which = click.option(
     "--examiner", "key", metavar="NAME", help="Whose key, or its fingerprint, if there are several."
@@ -82,7 +82,7 @@ def certificate(watcher: Watcher, output: Path, key: str | None) -> Outcome:
 
 @command("enrol", example="fids key enrol second-examiner.pem")
 @_file
-def enrol(case: "CaseRecord", path: Path) -> Outcome:
+def enrol(case: "Case", path: Path) -> Outcome:
     """Let the holder of a certificate sign in the case."""
     return _enrolled(case, case.enrol(path).seq)
 
@@ -90,7 +90,7 @@ def enrol(case: "CaseRecord", path: Path) -> Outcome:
 @command("revoke", example="fids key revoke 3f9a61c2 --reason 'Left the laboratory'")
 @click.argument("fingerprint")
 @_reason
-def revoke(case: "CaseRecord", fingerprint: str, reason: str) -> Outcome:
+def revoke(case: "Case", fingerprint: str, reason: str) -> Outcome:
     """Bar a key from further entries in the case."""
     return recorded(case.revoke(fingerprint, reason), "What the key has signed stays valid.")
 
@@ -100,12 +100,12 @@ def revoke(case: "CaseRecord", fingerprint: str, reason: str) -> Outcome:
 @click.option(
     "--with", "successor", metavar="FINGERPRINT", help="A key of yours. Default: a new one."
 )
-def replace(case: "CaseRecord", reason: str, successor: str | None) -> Outcome:
+def replace(case: "Case", reason: str, successor: str | None) -> Outcome:
     """Change to another key in the case. Your present one is revoked there."""
     return _enrolled(case, case.replace_key(reason, successor).seq)
 
 
-def _enrolled(case: "CaseRecord", seq: int) -> Outcome:
+def _enrolled(case: "Case", seq: int) -> Outcome:
     enrolments = case.workspace.chain().enrolled.values()
     who = next(each.identity for each in enrolments if each.entry.seq == seq)
     return Outcome(

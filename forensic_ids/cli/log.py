@@ -10,7 +10,7 @@ from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.errors import UsageError
 
 if TYPE_CHECKING:
-    from forensic_ids.api.record import CaseRecord
+    from forensic_ids.api.case import Case
     from forensic_ids.ledger.entries import Entry
 
 _MOST_NAMED = 4
@@ -19,7 +19,7 @@ _MOST_NAMED = 4
 @command("log", example="fids log\nfids log 7")
 @click.argument("numbers", metavar="[ENTRY]...", nargs=-1, type=int)
 @click.option("--full", is_flag=True, help="Show every entry's hashes, parameters and versions.")
-def log(case: "CaseRecord", numbers: tuple[int, ...], full: bool) -> Outcome:
+def log(case: "Case", numbers: tuple[int, ...], full: bool) -> Outcome:
     """Show the ledger, or the numbered entries in full."""
     from forensic_ids.ledger.chain import remarks
 
@@ -64,7 +64,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _show_in_full(case: "CaseRecord", entry: "Entry") -> None:
+def _show_in_full(case: "Case", entry: "Entry") -> None:
     heading(f"Entry {entry.seq}: {entry.action}")
     rows = [
         ("Time", entry.time.isoformat()),

@@ -2,9 +2,9 @@
 
 import click
 
-from forensic_ids.cli import analysis, findings, guidance, record, reports, validation
+from forensic_ids.cli import analysis, findings, guidance, record, reports, study
 
-_FAMILIES = (record, analysis, findings, validation, reports, guidance)
+_FAMILIES = (record, analysis, findings, study, reports, guidance)
 
 export = click.Group(
     "export",

@@ -32,7 +32,7 @@ _DRAFT = f"{WORK}/new-case"
 
 
 def create_case(
-    folder: Path, case_id: str | None, examiner: str | None, key_home: Path | None
+    folder: Path, case_id: str | None, examiner: str | None, key_home: Path | None, rule_tables: str
 ) -> None:
     """The case is built aside, and its ledger moves in last: until then it is no case."""
     root = folder.resolve()
@@ -51,7 +51,7 @@ def create_case(
         draft.mkdir(exist_ok=True)
         for path in draft.iterdir():
             files.remove(path)
-        _copy_template(root, case_id)
+        _copy_template(root, case_id, rule_tables)
         row = sign_row(_first_statement(case_id, signer), signer)
         store.append(draft / store.LEDGER, [row])
         files.move(draft / store.LEDGER, root / store.LEDGER)
@@ -76,14 +76,15 @@ def _check_free(root: Path) -> None:
         raise UsageError(f"{root} exists and is not an empty folder. Name a new or empty one.")
 
 
-def _copy_template(root: Path, case_id: str) -> None:
+def _copy_template(root: Path, case_id: str, rule_tables: str) -> None:
     for source, _ in files.walk(CASE_TEMPLATE):
         target = root / source.relative_to(CASE_TEMPLATE)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, target)
     settings = root / "case.toml"
     line = f"id = {json.dumps(case_id, ensure_ascii=False)}"  # printable JSON text is TOML too
-    settings.write_text(settings.read_text("utf-8").replace('id = "{id}"', line, 1), "utf-8")
+    text = settings.read_text("utf-8").replace("# {the table of each rule}", rule_tables, 1)
+    settings.write_text(text.replace('id = "{id}"', line, 1), "utf-8")
     files.sync(settings)
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from forensic_ids.custody import files
-from forensic_ids.custody.exhibits import Exhibit
+from forensic_ids.custody.exhibits import Exhibit, exhibit_ids, named_exhibits
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Recorder
+from forensic_ids.custody.statements import checked_changes, for_the_record
 from forensic_ids.errors import IntegrityError, UsageError
 from forensic_ids.ledger import home
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
@@ -71,3 +73,27 @@ def locate(recorder: Recorder, exhibit: Exhibit, place: Path) -> Entry:
         raise IntegrityError(f"{place} does not have the hash of {exhibit.id}.")
     home.remember_place(exhibit.file.sha256, found)
     return stated(recorder, Action.LOCATE, {"path": str(found)}, [exhibit])
+
+
+def set_statements(
+    recorder: Recorder, exhibits: Sequence[Exhibit], statements: Mapping[str, Any]
+) -> Entry:
+    if not statements:
+        raise UsageError("Say what to set, such as --role or --timezone.")
+    facts, worded = for_the_record(checked_changes(statements))
+    inputs = as_inputs(exhibits)
+    return recorder.record(Action.SET, parameters=facts, inputs=inputs, private=worded or None)
+
+
+def correct(recorder: Recorder, seq: int, text: str) -> Entry:
+    entries = recorder.workspace.entries()
+    if not 1 <= seq <= len(entries):
+        raise UsageError(f"There is no entry {seq}: the ledger has 1 to {len(entries)}.")
+    concerned = named_exhibits(recorder.workspace, exhibit_ids(entries[seq - 1]))
+    return stated(recorder, Action.CORRECT, {"correction": text}, concerned, corrects=seq)
+
+
+def reopen(recorder: Recorder, reason: str) -> Entry:
+    if not recorder.workspace.chain().closed:
+        raise UsageError("The case is not closed.")
+    return stated(recorder, Action.REOPEN, {"reason": reason})

@@ -1,6 +1,6 @@
 """The exhibits and their custody, as the ledger tells them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
@@ -152,12 +152,17 @@ class _Numbered(Protocol):
 N = TypeVar("N", bound=_Numbered)
 
 
-def select(held: list[N], ids: tuple[str, ...]) -> list[N]:
+def select(held: list[N], ids: Iterable[str]) -> list[N]:
     by_id = {exhibit.id: exhibit for exhibit in held}
     wanted = list(dict.fromkeys(id.upper() for id in ids))
     if unknown := [id for id in wanted if id not in by_id]:
         raise UsageError(f"There is no exhibit {unknown[0]}. `fids evidence list` shows them all.")
     return [by_id[id] for id in wanted]
+
+
+def named_exhibits(workspace: Workspace, ids: str | Iterable[str]) -> list[Exhibit]:
+    wanted = [ids] if isinstance(ids, str) else list(ids)
+    return select(exhibits(workspace), wanted) if wanted else []
 
 
 @dataclass(frozen=True)
@@ -214,10 +219,10 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
     return events
 
 
-def chains_of_custody(workspace: Workspace) -> dict[str, list[CustodyEvent]]:
+def chains_of_custody(events: Iterable[CustodyEvent]) -> dict[str, list[CustodyEvent]]:
     """Each exhibit's events, by its id."""
     chains: dict[str, list[CustodyEvent]] = {}
-    for event in custody_events(workspace):
+    for event in events:
         for id in event.exhibits:
             chains.setdefault(id, []).append(event)
     return chains

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -21,7 +21,6 @@ from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output, Recorder
 from forensic_ids.custody.statements import for_the_record
 from forensic_ids.custody.workspace import UNNAMED
-from forensic_ids.errors import UsageError
 from forensic_ids.ledger import home
 from forensic_ids.ledger.entries import Action, RecordedFile
 
@@ -51,36 +50,6 @@ class Taken:
     sha1: str | None = None
     hash_checked: bool = False
     reason: str | None = None
-
-
-def gather(paths: Iterable[Path], case: Path) -> tuple[list[Path], list[Taken]]:
-    """The files in the order given, a folder's by name, and what in the folders is no file."""
-    sources, skipped = [], []
-    for path in paths:
-        if path.is_file():
-            sources.append(path)
-        elif not path.is_dir():
-            cause = "is not a plain file or a folder" if path.exists() else "does not exist"
-            raise UsageError(f"{path} {cause}. Nothing was added.")
-        elif path.resolve().is_relative_to(case):
-            raise UsageError(f"{path} is a folder of the case itself. Name the files to add.")
-        else:
-            own = {case: "the case itself", home.user_home().resolve(): "the folder of keys"}
-            own = {place: what for place, what in own.items() if path.resolve() in place.parents}
-            skipped += [Taken(as_text(at), "skipped", reason=what) for at, what in own.items()]
-            for found in sorted(found for found, _ in files.walk(path)):
-                if any(found.parent.resolve().is_relative_to(place) for place in own):
-                    continue
-                if found.is_file():
-                    sources.append(found)
-                else:
-                    reason = "a link to a folder" if found.is_dir() else "not a plain file"
-                    skipped.append(Taken(as_text(found), "skipped", reason=reason))
-    if not sources:
-        raise UsageError("There is no file to add in what you named.")
-    if unreadable := [source for source in sources if not os.access(source, os.R_OK)]:
-        raise UsageError(f"You may not read {unreadable[0]}. Nothing was added.")
-    return sources, skipped
 
 
 class Intake:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -42,6 +42,8 @@ from forensic_ids.ledger.entries import (
 )
 from forensic_ids.ledger.heads import CHECKPOINT_TYPE, head_of, to_remember, undeclared_departure
 from forensic_ids.ledger.signing import Envelope, Signer, dsse_message, sign_document, to_base64
+
+T = TypeVar("T")
 
 _NONE: Mapping[str, Any] = MappingProxyType({})
 _LONGEST_PENDING = 2.0  # seconds of finished work that a crash can cost
@@ -185,24 +187,25 @@ class Recorder:
         self,
         destination: str | Path,
         kind: str,
-        write: Callable[[Path], object],
+        write: Callable[[Path], T],
         *,
         inputs: Mapping[str, RecordedFile] = _NONE,
         parameters: Mapping[str, object] = _NONE,
-    ) -> Entry:
+    ) -> tuple[Entry, T]:
         """Hand out a file, on the record. `write` gets a path with the destination's name."""
         destination = check_destination(Path(destination))
         with self.workspace.scratch() as scratch:
             draft = scratch / destination.name
-            write(draft)
+            written = write(draft)
             facts = {"kind": kind, "sha256": files.sha256_of(draft), "size": draft.stat().st_size}
             with files.delivering(draft, destination):
-                return self.record(
+                entry = self.record(
                     Action.EXPORT,
                     parameters={**parameters, **facts},
                     inputs=inputs,
                     private={"destination": as_text(destination)},
                 )
+        return entry, written
 
 
 def check_destination(destination: Path) -> Path:
@@ -228,7 +231,8 @@ def deliver(content: bytes, destination: Path, mode: int = 0o666) -> None:
 
 
 @contextmanager
-def open_recorder(workspace: Workspace, action: str | None) -> Iterator[Recorder]:
+def recording(workspace: Workspace, action: str | None = None) -> Iterator[Recorder]:
+    """Take the case for writing. Name the action if a closed case may take it."""
     if not os.access(workspace.root, os.W_OK):
         raise NotPossibleError(
             f"{workspace.root} is read-only, and this command must record what it does. "

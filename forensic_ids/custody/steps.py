@@ -1,17 +1,26 @@
 """The one abstraction for a transformation: a pure function from files to files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+import msgspec
+
+from forensic_ids.custody.artifacts import Artifact, Readable
+from forensic_ids.documents import write_json
 from forensic_ids.progress import Progress
 
 P = TypeVar("P")
+T = TypeVar("T")
+
+
+class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The base of a step's parameters, and all that a step with none has."""
 
 
 @dataclass(frozen=True)
-class Job(Generic[P]):
+class Job(Readable, Generic[P]):
     """All that a step may see. Every file that it leaves directly in `out` is an output."""
 
     parameters: P
@@ -20,13 +29,17 @@ class Job(Generic[P]):
     scratch: Path
     progress: Progress
 
-    def inputs_under(self, prefix: str) -> dict[str, Path]:
-        """The inputs named `prefix/key`, by key, in the order given."""
-        return {
-            name.removeprefix(f"{prefix}/"): path
-            for name, path in self.inputs.items()
-            if name.startswith(f"{prefix}/")
-        }
+    def names(self) -> Iterable[str]:
+        return self.inputs
+
+    def path(self, artifact: Artifact[Any]) -> Path:
+        return self.inputs[artifact.name]
+
+    def output(self, artifact: Artifact[Any]) -> Path:
+        return self.out / artifact.file
+
+    def write(self, artifact: Artifact[T], content: T) -> None:
+        write_json(self.output(artifact), content)
 
 
 @dataclass(frozen=True)

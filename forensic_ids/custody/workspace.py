@@ -4,12 +4,11 @@ import copy
 import os
 import secrets
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import unquote
 
 from forensic_ids.custody import files
@@ -21,9 +20,6 @@ from forensic_ids.ledger.chain import Chain, deleted_copies, follow
 from forensic_ids.ledger.entries import Entry, RecordedFile, Row
 from forensic_ids.ledger.home import remembered_place
 from forensic_ids.progress import Watcher, no_watcher
-
-if TYPE_CHECKING:
-    from forensic_ids.custody.recorder import Recorder
 
 T = TypeVar("T")
 State = Literal["sound", "changed", "missing", "not plain"]
@@ -78,8 +74,6 @@ class Workspace:
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
         self._names: dict[RecordedFile, str] = {}
-        self._recorder: Recorder | None = None
-        self._turn = threading.RLock()
 
     @classmethod
     def find(
@@ -286,18 +280,3 @@ class Workspace:
         finally:
             files.remove(folder)
             files.remove(in_use)
-
-    @contextmanager
-    def recording(self, action: str | None = None) -> Iterator["Recorder"]:
-        """Take the case for writing. Name the action if a closed case may take it."""
-        from forensic_ids.custody.recorder import open_recorder
-
-        with self._turn:
-            if self._recorder:
-                yield self._recorder
-                return
-            with open_recorder(self, action) as self._recorder:
-                try:
-                    yield self._recorder
-                finally:
-                    self._recorder = None

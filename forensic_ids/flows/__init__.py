@@ -1,1 +1,1 @@
-"""The common flow table, the feature catalogue and the readers."""
+"""The schemas of flows and other records, and the catalogue of features."""

@@ -1,1 +1,1 @@
-"""The steps, and the plans that chain them. The only layer that joins record and science."""
+"""The steps that a ledger records, and the plans that chain them."""

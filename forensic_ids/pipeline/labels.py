@@ -1,96 +1,158 @@
-"""The examiner's labelling rules in the ledger, and the step that applies them."""
+"""The plan of `label`, and the step that applies the rules.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
+A rule is bound to the exhibits in which it marks something when it is made. Evidence that comes
+later is never labelled by it, so the model can be put to that evidence.
+"""
 
-import msgspec
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from forensic_ids.custody.private import read_private
-from forensic_ids.custody.runner import Request, Steps
-from forensic_ids.custody.steps import Job, Step
-from forensic_ids.custody.workspace import Workspace
-from forensic_ids.detection.label_rules import LabelRule, Origin
-from forensic_ids.detection.label_rules import LabelSummary as LabelSummary
-from forensic_ids.documents import read_json, write_json
+from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, LABELS, MARKS, SUMMARY
+from forensic_ids.casework.basis import Basis, HeldExhibit, basis_of
+from forensic_ids.casework.labels import RecordedRule, rules
+from forensic_ids.casework.settings import Settings, load_settings
+from forensic_ids.custody.artifacts import Artifacts, Table, one_each
+from forensic_ids.custody.exhibits import select
+from forensic_ids.custody.private import PRIVATE, read_private
+from forensic_ids.custody.runner import Request, Runner, Steps
+from forensic_ids.custody.software import present_software
+from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.errors import UsageError
-from forensic_ids.identifying import FreeText
+from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.flows.table import BENIGN
 from forensic_ids.ledger.entries import Action, RecordedFile
-from forensic_ids.pipeline.basis import Basis
+from forensic_ids.model.label_rules import LabelRule, LabelSummary
+from forensic_ids.model.labelling import alerted_connections, matching, outliers, write_labels
+from forensic_ids.pipeline.reading import read_exhibits
+
+_STATED_RULE = one_each("stated", PRIVATE, Table)
+_NO_CLOCK = {
+    "utc": "its times are not in UTC. Give times as it writes them, or state its zone",
+    "as-written": "its times are not as written. If they are in UTC, end yours with Z",
+}
 
 
 @dataclass(frozen=True)
-class RecordedRule:
-    """`matched` counts, in each exhibit that the rule is bound to, the flows that it picked."""
+class Marked:
+    """A new rule, what all rules now give in each of its exhibits, and the exhibits passed over."""
 
-    id: str
-    seq: int
-    time: datetime
-    examiner: str
-    origin: Origin
-    description: FreeText
-    reason: FreeText
-    matched: dict[str, int]
-    withdrawn: FreeText | None  # the reason
+    rule: RecordedRule
+    labels: dict[str, LabelSummary]
+    passed_over: dict[str, str]
 
 
-class NoParameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+@dataclass(frozen=True)
+class Binding:
+    """A rule as it is recorded, with what it was found to mark."""
+
+    rule: LabelRule
+    parameters: dict[str, Any]
+    inputs: dict[str, RecordedFile]
+    passed_over: dict[str, str]
+    files: Artifacts
 
 
-def _apply(job: Job[NoParameters]) -> None:
-    from forensic_ids.detection.labelling import write_labels
-    from forensic_ids.flows.table import ReadSummary
+@dataclass(frozen=True)
+class Circumstances:
+    """What else a rule's salted artifact holds, so that replay can bind the rule again."""
 
-    given = {it: read_private(path, LabelRule) for it, path in job.inputs_under("stated").items()}
-    times = read_json(job.inputs["summary"], ReadSummary).times
+    evidence: list[str]
+    settings: Settings
+
+
+def _apply(job: Job[Parameters]) -> None:
+    given = {it: read_private(path, LabelRule) for it, path in job.paths(_STATED_RULE).items()}
+    times = job.read(SUMMARY).times
     for number, rule in given.items():
         if rule.times not in (None, times):
             raise UsageError(
                 f"The times of rule {number} no longer fit the clock of an exhibit that it marks. "
                 f"Use `fids label --withdraw {number} --reason TEXT`, and state the rule again."
             )
-    summary = write_labels(job.inputs["flows"], list(given.values()), job.out / "labels.parquet")
-    write_json(job.out / "labels.json", summary)
+    job.write(LABELS, write_labels(job.path(FLOW_TABLE), list(given.values()), job.output(MARKS)))
 
 
-APPLY = Step("apply-labels", NoParameters, _apply, ("numba", "numpy", "pyarrow"))
+APPLY = Step("apply-labels", Parameters, _apply, ("numba", "numpy", "pyarrow"))
 STEPS = (APPLY,)
 
 
-def rules(workspace: Workspace) -> list[RecordedRule]:
-    entries = workspace.entries()
-    withdrawn = {
-        entry.parameters["rule"]: workspace.private(entry, dict)["reason"]
-        for entry in entries
-        if entry.action == Action.WITHDRAW_LABEL
-    }
-    found = []
-    for entry in entries:
-        if entry.action == Action.LABEL:
-            number, rule = entry.parameters["rule"], workspace.private(entry, LabelRule)
-            found.append(
-                RecordedRule(
-                    number,
-                    entry.seq,
-                    entry.time,
-                    entry.examiner,
-                    rule.origin,
-                    rule.description,
-                    rule.reason,
-                    entry.parameters["matched"],
-                    withdrawn.get(number),
-                )
+def apply_labels(steps: Steps, files: Artifacts, basis: Basis, exhibit: str) -> None:
+    """Add the exhibit's marks, if any rule is bound to it."""
+    bound = {_STATED_RULE.of(it.id).name: it.file for it in basis.labels if exhibit in it.exhibits}
+    if bound:
+        inputs = files.cite_plainly(exhibit, FLOW_TABLE, SUMMARY) | bound
+        made = steps.run(Request(APPLY, Parameters(), inputs, f"Labelling {exhibit}"))
+        files.add(made, (MARKS, LABELS), exhibit)
+
+
+def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked:
+    workspace = runner.workspace
+    basis = basis_of(workspace, load_settings(workspace.root))
+    binding = bind_rule(runner, basis, rule, evidence)
+    runner.recorder.record(
+        Action.LABEL,
+        parameters={"rule": f"L{len(rules(workspace)) + 1:03}", **binding.parameters},
+        inputs=binding.inputs,
+        private=vars(binding.rule) | vars(Circumstances(list(evidence), basis.settings)),
+        software=present_software(("numpy",)),
+    )
+    basis = basis_of(workspace, basis.settings)
+    for exhibit in binding.parameters["matched"]:
+        apply_labels(runner, binding.files, basis, exhibit)
+    return Marked(rules(workspace)[-1], binding.files.read_each(LABELS), binding.passed_over)
+
+
+def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[str]) -> Binding:
+    held = basis.exhibits
+    chosen = select(held, tuple(evidence)) if evidence else held
+    sensors = select(held, (rule.alerts_from,)) if rule.alerts_from else []
+    files = read_exhibits(steps, basis, [it for it in held if it in (*chosen, *sensors)])
+    if rule.forest_seed is not None:
+        rule = replace(rule, forest_seed=basis.settings.analysis.seed)
+    for sensor in sensors:
+        alerted = alerted_connections(files.path(FLOW_TABLE.of(sensor.id)), rule.signature or "")
+        if not alerted:
+            raise UsageError(f"{sensor.id} holds no such alert with a time. Nothing was labelled.")
+        rule = replace(rule, alerts_from=sensor.id, alerted=alerted)
+
+    marked = {name for standing in basis.labels for name in standing.exhibits}
+    matched, passed_over = {}, {}
+    for exhibit in chosen:
+        summary = files.read(SUMMARY.of(exhibit.id))
+        if reason := _obstacle(rule, exhibit, summary, named=bool(evidence)):
+            passed_over[exhibit.id] = reason
+            continue
+        flows, count = files.path(FLOW_TABLE.of(exhibit.id)), 0
+        if rule.forest_seed is not None:
+            unusual = outliers(flows, rule.forest_seed)
+            count = 0 if unusual is None else int(unusual.sum())
+        elif rule.label:
+            count = int(matching(flows, rule).sum())
+        if count or (rule.rest_benign and (evidence or (not rule.label and exhibit.id in marked))):
+            matched[exhibit.id] = count
+        else:
+            passed_over[exhibit.id] = (
+                "no flow matches"
+                if rule.label
+                else "it has no marks, and --evidence did not name it"
             )
-    return found
+    if not matched or (rule.label and not any(matched.values())):
+        reasons = [f"{name}: {why}." for name, why in list(passed_over.items())[:10]]
+        raise UsageError(" ".join(["The rule marks no flow, so it was not recorded.", *reasons]))
+    inputs = {f"exhibit/{it.id}": it.file for it in held if it.id in matched or it in sensors}
+    return Binding(rule, {"origin": rule.origin, "matched": matched}, inputs, passed_over, files)
 
 
-def apply_labels(
-    steps: Steps, basis: Basis, exhibit_id: str, flows: RecordedFile, summary: RecordedFile
-) -> Mapping[str, RecordedFile] | None:
-    """labels.parquet and labels.json, or None if no rule is bound to the exhibit."""
-    bound = {f"stated/{rule.id}": rule.file for rule in basis.labels if exhibit_id in rule.exhibits}
-    if not bound:
-        return None
-    inputs = {"flows": flows, "summary": summary, **bound}
-    return steps.run(Request(APPLY, NoParameters(), inputs, f"Labelling {exhibit_id}"))
+def _obstacle(
+    rule: LabelRule, exhibit: HeldExhibit, summary: ReadSummary, named: bool
+) -> str | None:
+    if not summary.flows:
+        return "it gave no flows"
+    teaches = any(label.flows and label.name not in (None, BENIGN) for label in summary.labels)
+    role = exhibit.statements.role or ("reference" if teaches else None)
+    if role == "reference" and not named:
+        return "it is a reference, and --evidence did not name it"
+    if rule.times not in (None, summary.times):
+        return "it has no times" if summary.times == "none" else _NO_CLOCK[rule.times]
+    return None

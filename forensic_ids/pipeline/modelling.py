@@ -1,33 +1,51 @@
 """The steps from reference flows to a validated, explained model."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import pyarrow.parquet as pq
 
+from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, MARKS, SUMMARY
+from forensic_ids.casework.artifacts.models import (
+    BOOSTER,
+    CONFUSION,
+    EVALUATION,
+    EXAMPLES,
+    FIDELITY,
+    IMPORTANCE,
+    NAMER,
+    OF_A_MODEL,
+    ORIGINS,
+    PRIVACY,
+    REAL_BOOSTER,
+    REFERENCE,
+    REFUSAL,
+    SYNTHESIS,
+    SYNTHETIC_ROWS,
+    TEST_ROWS,
+    TRAIN_ROWS,
+)
+from forensic_ids.casework.settings import Settings
+from forensic_ids.custody.artifacts import Artifact, Artifacts, Readable, Table
 from forensic_ids.custody.runner import Request, Steps
-from forensic_ids.custody.steps import Job, Step
-from forensic_ids.detection.features import filled
-from forensic_ids.detection.records import FLAG_ABOVE, Evaluation, Reference
-from forensic_ids.detection.reference import LabelledFlows, prepare_reference
-from forensic_ids.detection.settings import DetectorSettings, ReferenceSettings
-from forensic_ids.documents import read_json, write_json
+from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Rows, read_rows, write_rows
-from forensic_ids.flows.table import ReadSummary
-from forensic_ids.ledger.entries import RecordedFile
-from forensic_ids.pipeline.planning import ModelPlan, Plan
-from forensic_ids.pipeline.settings import Settings
+from forensic_ids.model.features import filled
+from forensic_ids.model.records import FLAG_ABOVE, Evaluation
+from forensic_ids.model.reference import LabelledFlows, prepare_reference
+from forensic_ids.model.roles import ModelPlan, Plan
+from forensic_ids.model.settings import DetectorSettings, ReferenceSettings
+from forensic_ids.synthesis.audit.fidelity import measure_fidelity
+from forensic_ids.synthesis.audit.privacy import audit_privacy
+from forensic_ids.synthesis.quotas import mixed
 from forensic_ids.synthesis.settings import SynthesisSettings, device, libraries, require_device
 
 TABLES = ("numpy", "pyarrow")
 BOOSTING = (*TABLES, "xgboost")
 
 
-class Seeded(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Seeded(Parameters, frozen=True):
     seed: int
 
 
@@ -46,163 +64,127 @@ class Training(Seeded, frozen=True):
     settings: DetectorSettings
 
 
-def real_rows(inputs: Mapping[str, Path], name: str) -> Rows:
+def real_rows(files: Readable, which: Artifact[Table]) -> Rows:
     """The training or the held-out rows, with the training medians for what is missing."""
-    return filled(read_rows(inputs[name]), read_json(inputs["reference.json"], Reference).medians)
+    return filled(read_rows(files.path(which)), files.read(REFERENCE).medians)
 
 
 def _prepare(job: Job[Preparing]) -> None:
-    chosen = job.parameters
+    chosen, marks = job.parameters, job.paths(MARKS)
     sources = [
-        LabelledFlows(
-            exhibit,
-            flows,
-            read_json(job.inputs[f"summary/{exhibit}"], ReadSummary),
-            exhibit in chosen.own_labels,
-            job.inputs.get(f"marks/{exhibit}"),
-        )
-        for exhibit, flows in job.inputs_under("flows").items()
+        LabelledFlows(it, flows, job.read(SUMMARY.of(it)), it in chosen.own_labels, marks.get(it))
+        for it, flows in job.paths(FLOW_TABLE).items()
     ]
     try:
         prepared = prepare_reference(sources, chosen.features, chosen.settings, chosen.seed)
     except NotPossibleError as reason:
-        write_json(job.out / "refusal.json", str(reason))
+        job.write(REFUSAL, str(reason))
         return
-    write_rows(job.out / "train.parquet", prepared.train)
-    write_rows(job.out / "test.parquet", prepared.test)
-    pq.write_table(prepared.origins, job.out / "origins.parquet")
-    write_json(job.out / "reference.json", prepared.account)
+    write_rows(job.output(TRAIN_ROWS), prepared.train)
+    write_rows(job.output(TEST_ROWS), prepared.test)
+    pq.write_table(prepared.origins, job.output(ORIGINS))
+    job.write(REFERENCE, prepared.account)
 
 
 def _synthesize(job: Job[Synthesizing]) -> None:
     from forensic_ids.synthesis.synthesize import synthesize
 
-    require_device(job.parameters.settings.synthesizer, job.parameters.device)
-    train = real_rows(job.inputs, "train.parquet")
-    made = synthesize(train, job.parameters.settings, job.parameters.seed, job.progress)
-    write_rows(job.out / "synthetic.parquet", made.rows)
-    write_json(job.out / "synthesis.json", made.account)
+    it = job.parameters
+    require_device(it.settings.synthesizer, it.device)
+    made = synthesize(real_rows(job, TRAIN_ROWS), it.settings, it.seed, job.progress)
+    write_rows(job.output(SYNTHETIC_ROWS), made.rows)
+    job.write(SYNTHESIS, made.account)
 
 
 def _audit(job: Job[Seeded]) -> None:
-    from forensic_ids.synthesis.account import SynthesisAccount
-    from forensic_ids.synthesis.fidelity import measure_fidelity
-    from forensic_ids.synthesis.privacy import audit_privacy
-
-    train, test = (real_rows(job.inputs, name) for name in ("train.parquet", "test.parquet"))
-    synthetic = read_rows(job.inputs["synthetic.parquet"])
-    account = read_json(job.inputs["synthesis.json"], SynthesisAccount)
-    write_json(job.out / "fidelity.json", measure_fidelity(train, synthetic))
+    train, test = real_rows(job, TRAIN_ROWS), real_rows(job, TEST_ROWS)
+    synthetic, account = read_rows(job.path(SYNTHETIC_ROWS)), job.read(SYNTHESIS)
+    job.write(FIDELITY, measure_fidelity(train, synthetic))
     job.progress(0.3)
-    privacy = audit_privacy(train, test, synthetic, account, job.parameters.seed)
-    write_json(job.out / "privacy.json", privacy)
+    job.write(PRIVACY, audit_privacy(train, test, synthetic, account, job.parameters.seed))
 
 
 def _train(job: Job[Training]) -> None:
-    from forensic_ids.detection.detector import save_booster, train_detector, train_namer
+    from forensic_ids.model.boosters import save_booster, train_detector, train_namer
 
-    synthetic = read_rows(job.inputs["synthetic.parquet"])
-    save_booster(job.out / "detector.json", train_detector(synthetic, job.parameters.settings))
+    synthetic = read_rows(job.path(SYNTHETIC_ROWS))
+    save_booster(job.output(BOOSTER), train_detector(synthetic, job.parameters.settings))
     job.progress(0.5)
-    save_booster(job.out / "namer.json", train_namer(synthetic, job.parameters.seed))
+    save_booster(job.output(NAMER), train_namer(synthetic, job.parameters.seed))
 
 
 def _evaluate(job: Job[Training]) -> None:
-    from forensic_ids.detection import detector as boosted
-    from forensic_ids.detection.evaluation import measure, type_precision
-    from forensic_ids.synthesis.quotas import mixed
+    from forensic_ids.model import boosters
+    from forensic_ids.model.evaluation import measure, type_precision
 
-    train, test = (real_rows(job.inputs, name) for name in ("train.parquet", "test.parquet"))
-    synthetic = read_rows(job.inputs["synthetic.parquet"])
+    train, test = real_rows(job, TRAIN_ROWS), real_rows(job, TEST_ROWS)
+    synthetic = read_rows(job.path(SYNTHETIC_ROWS))
     both = mixed(train, synthetic, job.parameters.seed)
-    detector = boosted.Detector.load(job.inputs["detector.json"], job.inputs["namer.json"])
-    on_real = boosted.train_detector(train, job.parameters.settings)
+    trained = boosters.Boosters.load(job.path(BOOSTER), job.path(NAMER))
+    on_real = boosters.train_detector(train, job.parameters.settings)
     job.progress(0.4)
-    on_both = boosted.train_detector(both, job.parameters.settings)
+    on_both = boosters.train_detector(both, job.parameters.settings)
     real, made, mix = (
-        measure(boosted.predict(booster, test.values) > FLAG_ABOVE, test, len(rows))
-        for booster, rows in ((on_real, train), (detector.binary, synthetic), (on_both, both))
+        measure(boosters.predict(booster, test.values) > FLAG_ABOVE, test, len(rows))
+        for booster, rows in ((on_real, train), (trained.binary, synthetic), (on_both, both))
     )
-    evaluation = Evaluation(real, made, mix, type_precision(detector, test))
-    write_json(job.out / "evaluation.json", evaluation)
+    job.write(EVALUATION, Evaluation(real, made, mix, type_precision(trained, test)))
     tables = {"real": real.confusion, "synthetic": made.confusion, "mixed": mix.confusion}
-    write_json(job.out / "confusion.json", tables)
-    boosted.save_booster(job.out / "real-detector.json", on_real)
+    job.write(CONFUSION, tables)
+    boosters.save_booster(job.output(REAL_BOOSTER), on_real)
 
 
 def _explain(job: Job[Seeded]) -> None:
-    from forensic_ids.detection.detector import load_booster
-    from forensic_ids.explanation.summary import explain_model
-    from forensic_ids.explanation.tree_shap import TreeShap
+    from forensic_ids.model.boosters import load_booster
+    from forensic_ids.model.explanation.summary import explain_model
+    from forensic_ids.model.explanation.tree_shap import TreeShap
 
-    test, origins = (
-        read_rows(job.inputs["test.parquet"]),
-        pq.read_table(job.inputs["origins.parquet"]),
-    )
+    test, origins = read_rows(job.path(TEST_ROWS)), pq.read_table(job.path(ORIGINS))
     overall, examples = explain_model(
-        TreeShap(load_booster(job.inputs["detector.json"])),
-        TreeShap(load_booster(job.inputs["real-detector.json"])),
+        TreeShap(load_booster(job.path(BOOSTER))),
+        TreeShap(load_booster(job.path(REAL_BOOSTER))),
         test,
         origins.slice(len(origins) - len(test)),
-        read_rows(job.inputs["synthetic.parquet"]),
-        read_json(job.inputs["reference.json"], Reference),
+        read_rows(job.path(SYNTHETIC_ROWS)),
+        job.read(REFERENCE),
         job.parameters.seed,
     )
-    write_json(job.out / "importance.json", overall)
-    write_json(job.out / "examples.json", examples)
+    job.write(IMPORTANCE, overall)
+    job.write(EXAMPLES, examples)
 
 
 PREPARE = Step("prepare", Preparing, _prepare, TABLES, private=("features", "settings"))
 SYNTHESIZE = Step("synthesize", Synthesizing, _synthesize, (*BOOSTING, "numba", "scipy"))
 AUDIT = Step("audit-synthetic", Seeded, _audit, (*BOOSTING, "numba", "scipy"))
 TRAIN = Step("train", Training, _train, BOOSTING)
-EVALUATE = Step("evaluate", Training, _evaluate, BOOSTING, shareable=("confusion.json",))
+EVALUATE = Step("evaluate", Training, _evaluate, BOOSTING, shareable=(CONFUSION.file,))
 EXPLAIN = Step("explain-model", Seeded, _explain, (*BOOSTING, "numba", "scipy"))
 STEPS = (PREPARE, SYNTHESIZE, AUDIT, TRAIN, EVALUATE, EXPLAIN)
 
 
-def prepare(
-    steps: Steps,
-    model: ModelPlan,
-    plan: Plan,
-    files: Mapping[str, RecordedFile],
-    settings: Settings,
-) -> dict[str, RecordedFile]:
-    names = [f"{kind}/{it}" for it in model.references for kind in ("flows", "summary", "marks")]
-    own_labels = [it.id for it in plan.exhibits if it.own_labels and it.id in model.references]
-    parameters = Preparing(settings.analysis.seed, model.features, own_labels, settings.reference)
-    inputs = {name: files[name] for name in names if name in files}
-    title = f"Cleaning and splitting the reference for {model.id}"
-    return dict(steps.run(Request(PREPARE, parameters, inputs, title)))
-
-
 def build_model(
-    steps: Steps,
-    model: ModelPlan,
-    plan: Plan,
-    files: Mapping[str, RecordedFile],
-    settings: Settings,
-) -> dict[str, RecordedFile]:
-    """Every file of one model by its name, or just refusal.json."""
+    steps: Steps, files: Artifacts, model: ModelPlan, plan: Plan, settings: Settings
+) -> None:
+    """Add every artifact of one model, or just its refusal."""
+    seed, generator = settings.analysis.seed, settings.synthesis.synthesizer
 
-    made = prepare(steps, model, plan, files, settings)
-    if "refusal.json" in made:
-        return made
-    seed, real = settings.analysis.seed, ("reference.json", "train.parquet", "test.parquet")
-    training, synthetic = Training(seed, settings.detector), "synthetic.parquet"
-    generator = libraries(settings.synthesis.synthesizer)
-    synthesizing = Synthesizing(seed, settings.synthesis, device(settings.synthesis.synthesizer))
-    synthesize = replace(SYNTHESIZE, libraries=(*SYNTHESIZE.libraries, *generator))
+    def run(step: Step[Any], parameters: Seeded, title: str, *used: Artifact[Any]) -> None:
+        inputs = files.cite_plainly(model.id, *used)
+        inputs = inputs or files.cite_each(model.references, FLOW_TABLE, SUMMARY, MARKS)
+        made = steps.run(Request(step, parameters, inputs, f"{title} {model.id}"))
+        files.add(made, OF_A_MODEL, model.id)
 
-    def run(step: Step[Any], parameters: Seeded, title: str, *inputs: str) -> None:
-        request = Request(step, parameters, {n: made[n] for n in inputs}, f"{title} {model.id}")
-        made.update(steps.run(request))
-
-    run(synthesize, synthesizing, "Synthesizing rows for", *real[:2])
-    run(AUDIT, Seeded(seed), "Testing fidelity and privacy for", *real, synthetic, "synthesis.json")
-    run(TRAIN, training, "Training", synthetic)
-    run(EVALUATE, training, "Evaluating", *real, synthetic, "detector.json", "namer.json")
-    held_out = ("reference.json", "test.parquet", "origins.parquet")
-    detectors = ("detector.json", "real-detector.json")
-    run(EXPLAIN, Seeded(seed), "Explaining", *held_out, synthetic, *detectors)
-    return made
+    own_labels = plan.with_own_labels(model.references)
+    preparing = Preparing(seed, model.features, own_labels, settings.reference)
+    run(PREPARE, preparing, "Cleaning and splitting the reference for")
+    if REFUSAL.of(model.id) in files:
+        return
+    synthesize = replace(SYNTHESIZE, libraries=(*SYNTHESIZE.libraries, *libraries(generator)))
+    synthesizing = Synthesizing(seed, settings.synthesis, device(generator))
+    training, rows = Training(seed, settings.detector), (TRAIN_ROWS, TEST_ROWS, SYNTHETIC_ROWS)
+    run(synthesize, synthesizing, "Synthesizing rows for", REFERENCE, TRAIN_ROWS)
+    run(AUDIT, Seeded(seed), "Testing fidelity and privacy for", REFERENCE, *rows, SYNTHESIS)
+    run(TRAIN, training, "Training", SYNTHETIC_ROWS)
+    run(EVALUATE, training, "Evaluating", REFERENCE, *rows, BOOSTER, NAMER)
+    held_out = (REFERENCE, TEST_ROWS, ORIGINS)
+    run(EXPLAIN, Seeded(seed), "Explaining", *held_out, SYNTHETIC_ROWS, BOOSTER, REAL_BOOSTER)

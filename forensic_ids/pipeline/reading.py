@@ -1,29 +1,38 @@
-"""The step from an exhibit to its flow table."""
+"""The steps that read what was put into a case: exhibits and model packages."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
-from forensic_ids.custody.runner import Request, Steps
+from forensic_ids.casework.artifacts.exhibits import SUMMARY, as_read
+from forensic_ids.casework.artifacts.models import ORIGIN, REFERENCE
+from forensic_ids.casework.basis import Basis, HeldExhibit
+from forensic_ids.casework.packages import read_package
+from forensic_ids.casework.settings import Settings
+from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.custody.runner import Outputs, Request, Steps
 from forensic_ids.custody.statements import WORDED
-from forensic_ids.custody.steps import Job, Step
-from forensic_ids.detection.records import Reference
-from forensic_ids.documents import read_json, write_json
+from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.flows.catalogue import is_known
-from forensic_ids.flows.reading import check_options, read_flows
-from forensic_ids.flows.table import ReadOptions, ReadSummary
-from forensic_ids.ledger.entries import RecordedFile
-from forensic_ids.pipeline.basis import Basis, HeldExhibit
-from forensic_ids.pipeline.packages import unpack_all
-from forensic_ids.pipeline.settings import Settings
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.readers.logs.plan import check_options
 
 
 def _read(job: Job[ReadOptions]) -> None:
-    flows = job.out / "flows.parquet"
-    summary = read_flows(job.inputs["exhibit"], flows, job.parameters, job.scratch, job.progress)
-    write_json(job.out / "summary.json", summary)
+    exhibit = job.inputs["exhibit"]
+    job.write(SUMMARY, read_exhibit(exhibit, job.out, job.parameters, job.scratch, job.progress))
 
 
+def _unpack(job: Job[Parameters]) -> None:
+    origin, contents = read_package(job.inputs["package"])
+    job.write(ORIGIN, origin)
+    for name, content in contents.items():
+        (job.out / name).write_bytes(content)
+
+
+UNPACK = Step("unpack-model", Parameters, _unpack)
 READ = Step(
     "read",
     ReadOptions,
@@ -31,6 +40,9 @@ READ = Step(
     ("duckdb", "numba", "numpy", "pyarrow", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
 )
+
+
+STEPS: tuple[Step[Any], ...] = (READ, UNPACK)
 
 
 def _options(exhibit: HeldExhibit, settings: Settings, expected: tuple[str, ...]) -> ReadOptions:
@@ -42,38 +54,36 @@ def _options(exhibit: HeldExhibit, settings: Settings, expected: tuple[str, ...]
     return options
 
 
-def read_exhibits(
-    steps: Steps, basis: Basis, exhibits: Sequence[HeldExhibit]
-) -> dict[str, RecordedFile]:
+def unpack_models(steps: Steps, basis: Basis) -> dict[str, Outputs]:
+    """Each imported package's files, by the start of its hash."""
+    return {
+        package.sha256[:12]: steps.run(
+            Request(UNPACK, Parameters(), {"package": package}, "Opening a model package")
+        )
+        for package in basis.imported_models
+    }
+
+
+def read_exhibits(steps: Steps, basis: Basis, exhibits: Sequence[HeldExhibit]) -> Artifacts:
     """A table with no label and no known columns is taken for flows only if another table or a
     model has the same columns, so what was declined is then read once more.
     """
-    files: dict[str, RecordedFile] = {}
-    settings, path_of = basis.settings, steps.path
+    files = Artifacts(steps.path)
 
-    def read(chosen: Sequence[HeldExhibit], expected: tuple[str, ...]) -> list[ReadSummary]:
+    def read(chosen: Sequence[HeldExhibit], expected: tuple[str, ...]) -> None:
+        options = (_options(it, basis.settings, expected) for it in chosen)
         requests = [
-            Request(
-                READ, _options(it, settings, expected), {"exhibit": it.file}, f"Reading {it.id}"
-            )
-            for it in chosen
+            Request(READ, stated, {"exhibit": it.file}, f"Reading {it.id}")
+            for it, stated in zip(chosen, options, strict=True)
         ]
         for exhibit, made in zip(chosen, steps.run_all(requests), strict=True):
-            files[f"flows/{exhibit.id}"] = made["flows.parquet"]
-            files[f"summary/{exhibit.id}"] = made["summary.json"]
-        paths = (path_of(files[f"summary/{it.id}"]) for it in chosen)
-        return [read_json(path, ReadSummary) for path in paths]
+            files.add(made, as_read(), exhibit.id)
 
-    summaries = read(exhibits, ())
-    models = (path_of(made["reference.json"]) for made in unpack_all(steps, basis).values())
-    imported = [key for path in models for key in read_json(path, Reference).layout.features]
-    keys = {
-        *imported,
-        *(it.key for summary in summaries if summary.labels for it in summary.features),
-    }
+    read(exhibits, ())
+    summaries = files.read_each(SUMMARY)
+    keys = {it.key for summary in summaries.values() if summary.labels for it in summary.features}
+    for made in unpack_models(steps, basis).values():
+        keys.update(Artifacts(steps.path, dict(made)).read(REFERENCE).layout.features)
     if unknown := tuple(sorted(key for key in keys if not is_known(key))):
-        read(
-            [it for it, summary in zip(exhibits, summaries, strict=True) if summary.declined],
-            unknown,
-        )
+        read([it for it in exhibits if summaries[it.id].declined], unknown)
     return files

@@ -12,19 +12,19 @@ from typing import Any
 
 import msgspec
 
+from forensic_ids.casework.analysis import steps_behind
+from forensic_ids.casework.basis import basis_of, recorded_basis
+from forensic_ids.casework.study import closing_of
 from forensic_ids.custody.runner import Outputs, Request, WorkIndex, results_of
 from forensic_ids.custody.software import REQUIREMENTS, SOURCE
 from forensic_ids.custody.workspace import Workspace
-from forensic_ids.detection.label_rules import LabelRule
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import IntegrityError
 from forensic_ids.ledger.entries import Entry, RecordedFile
+from forensic_ids.model.label_rules import LabelRule
 from forensic_ids.pipeline.analysis import last_numbering, plan_analysis
-from forensic_ids.pipeline.basis import basis_of, recorded_basis
-from forensic_ids.pipeline.marking import Circumstances, bind_rule
-from forensic_ids.pipeline.results import steps_behind
-from forensic_ids.pipeline.validation import plan_study
-from forensic_ids.pipeline.validation_results import closing_of
+from forensic_ids.pipeline.labels import Circumstances, bind_rule
+from forensic_ids.pipeline.study import plan_study
 
 
 class _RecordedSteps:

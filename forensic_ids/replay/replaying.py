@@ -13,7 +13,7 @@ from typing import Any
 
 from forensic_ids.audit.environments import environments
 from forensic_ids.audit.provenance import unfounded
-from forensic_ids.audit.results import Check, Match, Replayed, StepReplay, counted, judged
+from forensic_ids.audit.results import Check, Match, Replayed, StepReplay, judged
 from forensic_ids.custody.copying import read_source
 from forensic_ids.custody.runner import execute, parameters_of, results_of
 from forensic_ids.custody.software import Software, installed, own_versions, present_software
@@ -27,6 +27,7 @@ from forensic_ids.replay import plans, reports
 from forensic_ids.replay.comparison import compare
 from forensic_ids.replay.differences import Differences, named
 from forensic_ids.reporting.issuing import report_software
+from forensic_ids.wording import counted
 
 _PLANS: Mapping[str, Callable[[Workspace, Entry], None]] = {
     Action.ANALYSIS: plans.check_analysis,

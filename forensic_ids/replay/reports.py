@@ -13,7 +13,8 @@ from itertools import zip_longest
 
 import msgspec
 
-from forensic_ids.audit.signatures import checkpoint_element, open_signed
+from forensic_ids.audit.signatures import open_signed
+from forensic_ids.casework.report_inputs import STATED, ReportInputs
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.software import Software
 from forensic_ids.custody.workspace import Workspace
@@ -22,11 +23,10 @@ from forensic_ids.errors import IntegrityError, NotPossibleError
 from forensic_ids.ledger.entries import Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.signing import Envelope
-from forensic_ids.reporting.inputs import STATED, ReportInputs
 from forensic_ids.reporting.issuing import SUFFIXES, next_number, report_path, report_software
 from forensic_ids.reporting.model import Issue, build_report
 from forensic_ids.reporting.pseudonyms import as_issued
-from forensic_ids.reporting.rendering import render_html
+from forensic_ids.reporting.rendering import checkpoint_element, render_html
 from forensic_ids.reporting.typesetting import typeset_as_before
 
 _WORDS_BEFORE, _WORDS_AFTER = 4, 9
@@ -99,7 +99,7 @@ def _checkpoint(workspace: Workspace, entry: Entry) -> Envelope:
 def _check_pdf(
     workspace: Workspace, entry: Entry, signed: bytes, page: str, checkpoint: Envelope, issue: Issue
 ) -> Iterator[tuple[str, Software]]:
-    from forensic_ids.audit.pdf import is_signed_form_of
+    from forensic_ids.reporting.signing import is_signed_form_of
 
     path = entry.outputs["pdf"].path
     spelled_out = workspace.private(entry, dict)["spelled_out"] if PRIVATE in entry.outputs else ""

@@ -1,1 +1,1 @@
-"""Reports and exports: what leaves a case for people to read."""
+"""The signed report: its model, figures and pages."""

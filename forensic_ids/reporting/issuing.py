@@ -4,19 +4,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from forensic_ids.audit.signatures import checkpoint_element, sign_html
+from forensic_ids.audit.signatures import EMBEDDED_CHECKPOINT
+from forensic_ids.audit.verification import require_sound
+from forensic_ids.casework.analysis import current_analysis
+from forensic_ids.casework.report_inputs import STATED, ReportInputs, record_inputs
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.recorder import Output, Recorder
 from forensic_ids.custody.software import Software, present_software
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_json
+from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.ledger.entries import Action
-from forensic_ids.pipeline.results import latest_analysis
-from forensic_ids.reporting.inputs import STATED, ReportInputs, record_inputs
+from forensic_ids.ledger.signing import Signer
 from forensic_ids.reporting.model import Issue, build_report
 from forensic_ids.reporting.pseudonyms import as_issued
-from forensic_ids.reporting.rendering import render_html
-from forensic_ids.reporting.typesetting import Typeset, typeset
+from forensic_ids.reporting.rendering import checkpoint_element, render_html
+from forensic_ids.reporting.typesetting import Typeset, pdf_library, typeset
 
 SUFFIXES = {"model": ".json", "html": ".html", "signature": ".html.sig", "pdf": ".pdf"}
 _LIBRARIES = ("jinja2", "matplotlib", "numpy", "weasyprint", "pyhanko")
@@ -45,19 +48,44 @@ def report_path(number: int, form: str) -> str:
     return f"reports/report-{number:03}{SUFFIXES[form]}"
 
 
+def sign_html(content: bytes, signer: Signer) -> bytes:
+    """The detached signature: ECDSA over the file's bytes, as `openssl dgst` makes it."""
+    if len(EMBEDDED_CHECKPOINT.findall(content)) != 1:
+        raise UsageError("A report must hold its checkpoint exactly once. Restore the template.")
+    return signer.sign(content)
+
+
+def _why_no_pdf(format: str, timestamp_url: str | None) -> str | None:
+    """Where Pango is missing, "both" still gives the HTML."""
+    if format not in ("html", "pdf", "both"):
+        raise UsageError("A report's format is html, pdf or both.")
+    if timestamp_url and format == "html":
+        raise UsageError("Only a PDF can carry a timestamp. Leave out --format html.")
+    try:
+        if format != "html":
+            pdf_library()
+    except NotPossibleError as error:
+        if format == "pdf" or timestamp_url:
+            raise
+        return str(error)
+    return None
+
+
 def issue_report(
     recorder: Recorder,
-    *,
-    html: bool,
-    pdf: bool,
+    format: str,
     pseudonymise: bool,
     keep_text: bool,
     timestamp_url: str | None,
 ) -> Issued:
     workspace, signer = recorder.workspace, recorder.signer
-    analysis, inputs_entry = latest_analysis(workspace), record_inputs(recorder)
+    pdf_problem = _why_no_pdf(format, timestamp_url)
+    require_sound(workspace, "No report was made").require()
+    analysis, inputs_entry = current_analysis(workspace), record_inputs(recorder)
     number, now = next_number(workspace), datetime.now(UTC).replace(microsecond=0)
-    issue = Issue(number, now, signer.name, signer.fingerprint, pseudonymise, keep_text)
+    issue = Issue(
+        number, now, signer.name, signer.fingerprint, pseudonymise, keep_text and pseudonymise
+    )
     title = f"Writing report {number}"
     workspace.watcher(title, 0)
     inputs, checkpoint = workspace.private(inputs_entry, ReportInputs), recorder.checkpoint()
@@ -65,10 +93,10 @@ def issue_report(
     page = render_html(report, inputs.logo, checkpoint_element(checkpoint), inputs.templates)
     workspace.watcher(title, 0.3)
     contents, pages = {"model": to_json(report)}, None
-    if html:
+    if format != "pdf":
         contents |= {"html": page.encode(), "signature": sign_html(page.encode(), signer)}
-    if pdf:
-        from forensic_ids.audit.pdf import sign_pdf
+    if format != "html" and not pdf_problem:
+        from forensic_ids.reporting.signing import sign_pdf
 
         pages = typeset(page, to_json(checkpoint), now)
         workspace.watcher(title, 0.9)
@@ -81,11 +109,11 @@ def issue_report(
         recorder.record(
             Action.REPORT,
             parameters=issue,
-            inputs={STATED: inputs_entry.outputs[PRIVATE], **analysis.files},
+            inputs={STATED: inputs_entry.outputs[PRIVATE], **analysis.entry.inputs},
             outputs={form: Output(scratch / form, report_path(number, form)) for form in contents},
             private={"spelled_out": spelled_out} if spelled_out else None,
             software=report_software(pages),
         )
     placed = {form: workspace.root / report_path(number, form) for form in contents}
     files = placed.get("html"), placed.get("signature"), placed.get("pdf")
-    return Issued(number, *files, spelled_out=spelled_out)
+    return Issued(number, *files, pdf_problem, spelled_out)

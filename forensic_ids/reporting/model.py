@@ -9,28 +9,35 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.custody.exhibits import CustodyEvent, custody_events, exhibit_ids, exhibits
+from forensic_ids.casework.analysis import analyses, current_analysis, steps_behind
+from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
+from forensic_ids.casework.labels import RecordedRule, rules
+from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
+from forensic_ids.casework.reviews import Review, reviews
+from forensic_ids.casework.settings import CaseDetails, ReportSettings
+from forensic_ids.casework.summary import AnalysisResult, summarise
+from forensic_ids.custody.exhibits import (
+    CustodyEvent,
+    chains_of_custody,
+    custody_events,
+    exhibit_ids,
+    exhibits,
+)
 from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
-from forensic_ids.detection.findings.model import Finding, Overview
-from forensic_ids.detection.settings import VerdictSettings
 from forensic_ids.documents import to_plain
-from forensic_ids.explanation.records import Examples, FlowExplanation
+from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.identifying import FreeText
 from forensic_ids.ledger.chain import remarks
 from forensic_ids.ledger.entries import Action, Entry
-from forensic_ids.pipeline.labels import RecordedRule, rules
-from forensic_ids.pipeline.planning import Plan
+from forensic_ids.model.explanation.records import Examples, FlowExplanation
+from forensic_ids.model.settings import VerdictSettings
 from forensic_ids.pipeline.registry import STEPS
-from forensic_ids.pipeline.results import analyses, latest_analysis, steps_behind
-from forensic_ids.pipeline.reviews import Review, reviews
-from forensic_ids.pipeline.settings import CaseDetails, ReportSettings
-from forensic_ids.pipeline.summary import AnalysisResult, Artifacts, summarise
-from forensic_ids.reporting.inputs import ExaminerText, ReportInputs
 from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
-from forensic_ids.reporting.validation import ValidationPart, validation_part
-from forensic_ids.reporting.words import listing, ranges
+from forensic_ids.reporting.study import StudyPart, study_part
+from forensic_ids.traffic.records import Overview
+from forensic_ids.wording import listed, ranges
 
 _MOST_LEDGER_ROWS = 200
 _NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels")
@@ -86,7 +93,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Tally:
+class FindingCount:
     kind: str
     strength: str
     in_reference: bool
@@ -108,14 +115,14 @@ class Report:
     case_events: list[CustodyEvent]
     analysis: AnalysisResult
     verdict_settings: VerdictSettings
-    tally: list[Tally]
+    tally: list[FindingCount]
     detailed: list[str]
     explanations: dict[str, FlowExplanation]
     reviews: list[Review]
     label_rules: list[RecordedRule]
     overview: Overview
     examples: dict[str, Examples]
-    study: ValidationPart | None
+    study: StudyPart | None
     runs: list[Run]
     standards: list[Requirement]
     remarks: list[str]
@@ -139,12 +146,12 @@ class Report:
 
 def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Report:
     entries, inputs = workspace.entries(), workspace.private(inputs_entry, ReportInputs)
-    analysis = latest_analysis(workspace)
-    files = Artifacts.of(workspace, analysis.files)
+    analysis = current_analysis(workspace)
+    files = analysis.files
     result, events = summarise(files), custody_events(workspace)
     listed = result.findings[: inputs.settings.listed_findings]
     detailed = _detailed(listed, inputs.settings.detailed_findings)
-    explained = files.optional("explanations.json", dict[str, FlowExplanation]) or {}
+    explained = analysis.explanations()
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
     report = Report(
@@ -158,19 +165,19 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         exhibits=_exhibits(workspace, events),
         case_events=[event for event in events if not event.exhibits],
         analysis=replace(result, findings=listed),
-        verdict_settings=files.read("plan.json", Plan).verdicts,
-        tally=[Tally(*sort, findings) for sort, findings in sorts.items()],
+        verdict_settings=files.read(PLAN).verdicts,
+        tally=[FindingCount(*sort, findings) for sort, findings in sorts.items()],
         detailed=detailed,
         explanations={number: explained[number] for number in detailed if number in explained},
         reviews=reviews(workspace, result.findings),
         label_rules=rules(workspace),
-        overview=files.read("overview.json", Overview),
+        overview=analysis.overview(),
         examples={
-            model.id: files.read(f"model/{model.id}/examples.json", Examples)
+            model.id: files.read(EXAMPLES.of(model.id))
             for model in result.models
             if not model.origin
         },
-        study=validation_part(workspace),
+        study=study_part(workspace),
         runs=[_run(each.entry) for each in analyses(workspace)],
         standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
@@ -190,13 +197,13 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
 
 def leading_events(findings: Sequence[Finding]) -> list[Finding]:
     """The findings in questioned evidence, or with none, those in the reference. No anomalies."""
-    events = [finding for finding in findings if finding.kind != "anomaly"]
+    events = [finding for finding in findings if finding.kind != ANOMALY]
     return [finding for finding in events if not finding.in_reference] or events
 
 
 def _detailed(findings: Sequence[Finding], most: int) -> list[str]:
     """The first of each kind, then the most important of the rest. Anomalies only fill up."""
-    leads = [finding for finding in findings if finding.kind == "anomaly"]
+    leads = [finding for finding in findings if finding.kind == ANOMALY]
     events = leading_events(findings)
     firsts = {finding.kind: finding.id for finding in reversed(events)}.values()
     ranked = [*sorted(events, key=lambda finding: finding.id not in firsts), *leads[:2]]
@@ -205,10 +212,7 @@ def _detailed(findings: Sequence[Finding], most: int) -> list[str]:
 
 
 def _exhibits(workspace: Workspace, events: Sequence[CustodyEvent]) -> list[ExhibitPart]:
-    chains: dict[str, list[CustodyEvent]] = {}
-    for event in events:
-        for exhibit in event.exhibits:
-            chains.setdefault(exhibit, []).append(replace(event, exhibits=(exhibit,)))
+    chains = chains_of_custody(events)
     return [
         ExhibitPart(
             id=it.id,
@@ -222,7 +226,7 @@ def _exhibits(workspace: Workspace, events: Sequence[CustodyEvent]) -> list[Exhi
             in_place=it.in_place,
             disposed=it.disposed,
             acquisition_hash_matched=any(receipt.acquisition_hashes for receipt in it.receipts),
-            custody=chains[it.id],
+            custody=[replace(event, exhibits=(it.id,)) for event in chains[it.id]],
         )
         for it in exhibits(workspace)
     ]
@@ -277,6 +281,6 @@ def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
             examiner=last.examiner,
             action=last.action,
             phase=phase_of(last.action),
-            concerns=listing(dict.fromkeys(named), 5),
+            concerns=listed(dict.fromkeys(named), 5),
             sha256=last.sha256,
         )

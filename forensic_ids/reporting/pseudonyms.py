@@ -15,13 +15,14 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 from forensic_ids.custody.exhibits import CustodyEvent
-from forensic_ids.detection.findings.model import KIND_NAMES, SampleFlow
-from forensic_ids.detection.label_rules import OUTLIER
-from forensic_ids.explanation.records import Contribution
+from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.findings.records import SampleFlow
 from forensic_ids.flows.catalogue import column_of, is_known, unknown_key
-from forensic_ids.flows.logs.label_names import is_common_name
 from forensic_ids.flows.rows import Layout
 from forensic_ids.identifying import Holds
+from forensic_ids.model.explanation.records import Contribution
+from forensic_ids.model.label_rules import OUTLIER
+from forensic_ids.readers.logs.label_names import is_common_name
 from forensic_ids.reporting.model import ExhibitPart, Report
 
 LEFT_OUT = "[left out of this copy]"

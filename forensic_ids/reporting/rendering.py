@@ -10,19 +10,25 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
-from forensic_ids.detection.findings.model import KIND_NAMES, Finding
-from forensic_ids.detection.findings.wording import protocol_name
+from forensic_ids import wording
+from forensic_ids.audit.signatures import CHECKPOINT_OPENING
+from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.documents import to_json
 from forensic_ids.errors import UsageError
-from forensic_ids.explanation.records import SHAP_UNIT, CaseStudy
+from forensic_ids.findings.records import Finding
 from forensic_ids.flows.catalogue import describe
-from forensic_ids.reporting import accounts, words
+from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.ledger.signing import Envelope
+from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
+from forensic_ids.reporting import sentences
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.resources import REPORT_TEMPLATES
+from forensic_ids.study import sentences as study_sentences
 
 _FILTERS = (
-    *(words.count, words.decimal, words.interval, words.listing, words.moment, words.percent),
-    *(words.ranges, words.sentence, words.size, protocol_name, describe),
+    *(wording.decimal, wording.interval, wording.moment, wording.percent, wording.ranges),
+    *(wording.sentence, wording.size, protocol_name, describe),
 )
 _TIMELINE_ROWS = 30
 
@@ -31,8 +37,7 @@ def render_html(
     report: Report, logo: str | None, checkpoint: str, templates: Mapping[str, str]
 ) -> str:
     """`templates` replace the shipped ones of the same name, and can extend `default/NAME`."""
-    from forensic_ids.reporting.figures import explanations, traffic
-    from forensic_ids.reporting.validation import FIGURES
+    from forensic_ids.reporting.figures import explanations, study, study_fidelity, traffic
 
     shipped = jinja2.FileSystemLoader(REPORT_TEMPLATES)
     loaders = [jinja2.DictLoader(templates), shipped, jinja2.PrefixLoader({"default": shipped})]
@@ -45,15 +50,18 @@ def render_html(
         lstrip_blocks=True,
     )
     environment.filters.update(
-        {function.__name__: function for function in (*_FILTERS, contrasting)}
+        {function.__name__: function for function in (*_FILTERS, contrasting)},
+        count=wording.counted,
+        listing=wording.listed,
     )
     drawings = (
         *(explanations.waterfall, explanations.importance, explanations.beeswarm),
         *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
-        traffic.finding_plot,
+        *(traffic.finding_plot, study.curves, study.sample_counts, study_fidelity.dashboard),
+        *(study_fidelity.distributions, study_fidelity.correlations, study_fidelity.projections),
     )
-    wordings = (accounts.skipped, accounts.left_out, accounts.judged, accounts.attack_types)
-    wordings_of_models = (accounts.lineage, accounts.cautions, accounts.unjudged)
+    wordings = (sentences.skipped, sentences.left_out, sentences.judged, sentences.attack_types)
+    wordings_of_models = (sentences.lineage, sentences.cautions, sentences.unjudged)
     try:
         script = environment.get_template("tables.js").render()
         environment.globals.update(
@@ -65,10 +73,10 @@ def render_html(
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             figures={draw.__name__: draw for draw in drawings},
-            validation_figures=FIGURES,
-            accounts={word.__name__: word for word in (*wordings, *wordings_of_models)},
+            study_sentences=study_sentences,
+            sentences={word.__name__: word for word in (*wordings, *wordings_of_models)},
             KIND_NAMES=KIND_NAMES,
-            SCENARIOS=accounts.SCENARIOS,
+            SCENARIOS=sentences.SCENARIOS,
             SHAP_UNIT=SHAP_UNIT,
         )
         return environment.get_template("report.html").render()
@@ -80,10 +88,15 @@ def render_html(
         ) from error
 
 
+def checkpoint_element(checkpoint: Envelope) -> str:
+    """The HTML that carries a checkpoint, and with it the signer's certificate."""
+    return f"{CHECKPOINT_OPENING}{to_json(checkpoint).decode()}</script>"
+
+
 def _visible(value: Any) -> Any:
     if value is None:
-        return words.ABSENT
-    return words.visible(value) if type(value) is str else value
+        return wording.ABSENT
+    return wording.visible(value) if type(value) is str else value
 
 
 def contrasting(studies: list[CaseStudy]) -> list[CaseStudy]:

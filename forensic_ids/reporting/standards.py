@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from forensic_ids.casework.report_inputs import ExaminerText
 from forensic_ids.custody.exhibits import CustodyEvent
 from forensic_ids.ledger.entries import Action, Entry
-from forensic_ids.reporting.inputs import ExaminerText
-from forensic_ids.reporting.words import ranges
+from forensic_ids.wording import ranges
 
 COLLECTION, EXAMINATION = "Collection (3.1)", "Examination (3.2)"
 ANALYSIS, REPORTING = "Analysis (3.3)", "Reporting (3.4)"
@@ -112,7 +112,7 @@ def standards_matrix(
         ),
         (
             _ISO_27041,
-            "Validation",
+            "StudyResult",
             "A model's error rates on held-out rows; a validation study",
             of("evaluate", "validation"),
         ),

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from forensic_ids.detection.findings.model import KIND_NAMES, STRENGTHS, Finding
-from forensic_ids.pipeline.summary import EvidenceResult
-from forensic_ids.reporting import accounts
+from forensic_ids.casework.summary import EvidenceResult
+from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding
+from forensic_ids.reporting import sentences
 from forensic_ids.reporting.model import Report, leading_events
-from forensic_ids.reporting.words import count, interval, listing, moment, percent, sentence
+from forensic_ids.wording import counted, interval, listed, moment, percent, sentence
 
 _LEADING_FINDINGS = 5
 _EXHIBITS_ONE_BY_ONE = 3
@@ -35,19 +35,19 @@ def synopsis(report: Report) -> Synopsis:
 
 def _examined(report: Report) -> Iterator[str]:
     names = {it.id: f"{it.id} ({it.name})" if it.name else it.id for it in report.exhibits}
-    yield f"The case holds {count(len(names), 'exhibit')}."
+    yield f"The case holds {counted(len(names), 'exhibit')}."
     purposes = {
         "questioned": "The questioned evidence, which the case is about, is",
         "reference": "The reference evidence, whose labels are taken as true, is",
     }
     for role, opening in purposes.items():
         if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
-            named = listing((names[it.id] for it in held), 4)
-            yield f"{opening} {named}: {count(sum(it.flows for it in held), 'flow')}."
+            named = listed((names[it.id] for it in held), 4)
+            yield f"{opening} {named}: {counted(sum(it.flows for it in held), 'flow')}."
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
-        dated = listing(exhibit for part in timed for exhibit in part.evidence)
+        dated = listed(exhibit for part in timed for exhibit in part.evidence)
         yield f"The flows of {dated} began between {moment(min(starts))} and {moment(max(starts))}."
     if any(it.flows for it in report.analysis.evidence):
         yield "A flow is one conversation between two computers, as the source recorded it."
@@ -63,10 +63,10 @@ def _found(report: Report) -> str:
             continue
         strengths: Counter[str] = Counter()
         for each in report.tally:
-            if each.kind != "anomaly" and each.in_reference == (role == "reference"):
+            if each.kind != ANOMALY and each.in_reference == (role == "reference"):
                 strengths[each.strength] += each.findings
-        split = listing(
-            f"{count(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it]
+        split = listed(
+            f"{counted(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it]
         )
         if strengths:
             split = (
@@ -74,7 +74,7 @@ def _found(report: Report) -> str:
             )
             sentences.append(
                 f"In the {role} evidence the analysis made "
-                f"{count(strengths.total(), 'finding')}{split}."
+                f"{counted(strengths.total(), 'finding')}{split}."
             )
         elif not sentences and not any(map(_searched, held)):
             sentences.append(
@@ -87,10 +87,10 @@ def _found(report: Report) -> str:
                 "does not show that nothing happened."
             )
     if unlisted := report.analysis.unlisted:
-        sentences.append(f"It counted {count(unlisted, 'further event')} without listing them.")
-    if leads := sum(each.findings for each in report.tally if each.kind == "anomaly"):
-        sentences.append(f"It also lists {count(leads, 'unusual flow')}, for a look only.")
-    if len({each.kind == "model" for each in report.tally if each.kind != "anomaly"}) > 1:
+        sentences.append(f"It counted {counted(unlisted, 'further event')} without listed them.")
+    if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
+        sentences.append(f"It also lists {counted(leads, 'unusual flow')}, for a look only.")
+    if len({each.kind == MODEL for each in report.tally if each.kind != ANOMALY}) > 1:
         sentences.append("A rule and the model can each make a finding of the same event.")
     return " ".join(sentences)
 
@@ -102,7 +102,7 @@ def _searched(exhibit: EvidenceResult) -> bool:
 
 def _certainty(report: Report) -> Iterator[str]:
     kinds = {each.kind for each in report.tally}
-    if kinds & (KIND_NAMES.keys() - {"model", "anomaly"}):
+    if kinds - {MODEL, ANOMALY}:
         yield (
             "Findings from the behaviour rules rest on counts that anyone can check in the "
             "records. The rules have no measured error rate: a strength says which thresholds "
@@ -128,7 +128,7 @@ def _certainty(report: Report) -> Iterator[str]:
             reviewed = (
                 f"The examiner has confirmed {current['confirmed']}, dismissed "
                 f"{current['dismissed']} and not reviewed "
-                f"{count(report.finding_count - current.total())}."
+                f"{counted(report.finding_count - current.total())}."
             )
         yield f"Findings are machine indications, and show neither intent nor identity. {reviewed}"
     elif not models:
@@ -139,19 +139,19 @@ def _not_judged(report: Report) -> Iterator[str]:
     evidence = report.analysis.evidence
     analysed = {it.id for it in evidence}
     if unread := [it.id for it in evidence if not it.flows]:
-        yield f"No flows could be read from {listing(unread)}; section 3 says why."
+        yield f"No flows could be read from {listed(unread)}; section 3 says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
-        yield f"Without addresses, {listing(nameless)} cannot show who did what to whom."
+        yield f"Without addresses, {listed(nameless)} cannot show who did what to whom."
     if unplaced := [it.id for it in evidence if it.reading.times == "as-written"]:
-        yield f"The times in {listing(unplaced)} cannot be put into UTC, and are shown as written."
+        yield f"The times in {listed(unplaced)} cannot be put into UTC, and are shown as written."
     if gone := [it.id for it in report.exhibits if it.id not in analysed]:
-        yield f"The analysis did not include {listing(gone)}, which had been disposed of."
+        yield f"The analysis did not include {listed(gone)}, which had been disposed of."
     if partly := [it for it in evidence if it.flows and it.records_skipped]:
-        skipped = count(sum(it.records_skipped for it in partly), "record")
-        yield f"In {listing(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
+        skipped = counted(sum(it.records_skipped for it in partly), "record")
+        yield f"In {listed(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
     for untrained in report.analysis.untrained[:2]:
         reason = untrained.reason.partition(". ")[0]
-        yield sentence(f"No model could be trained on {listing(untrained.references)}: {reason}")
+        yield sentence(f"No model could be trained on {listed(untrained.references)}: {reason}")
     yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
     if any(it.flows for it in evidence):
         yield "The contents of the traffic were not examined, nor was any computer."
@@ -164,8 +164,8 @@ def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]
     elif not report.analysis.models:
         yield "There is no model, so an attack that meets none of the rules makes no finding."
     elif len(questioned) <= _EXHIBITS_ONE_BY_ONE:
-        yield from filter(None, map(accounts.judged, questioned))
-        yield from accounts.unjudged(questioned)
+        yield from filter(None, map(sentences.judged, questioned))
+        yield from sentences.unjudged(questioned)
     else:
         verdicts = [it.judgement for it in questioned if it.judgement]
         share = sum(it.malicious + it.not_flagged for it in verdicts) / sum(

@@ -76,7 +76,8 @@ def typeset(html: str, checkpoint: bytes, time: datetime) -> Typeset:
 def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out: str) -> Typeset:
     """Spell out just these characters, whatever fonts this machine has."""
     weasyprint = pdf_library()
-    from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT, add_signature_field
+    from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT
+    from forensic_ids.reporting.signing import add_signature_field
 
     head, tag, body = html.partition("<body")
     body = body.translate({ord(c): f"[U+{ord(c):04X}]" for c in spelled_out})

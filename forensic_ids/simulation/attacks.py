@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from forensic_ids.flows.capture.packets import ACK, RST, SYN
+from forensic_ids.flows.protocols import ACK, RST, SYN
 from forensic_ids.simulation.network import (
     FILE_SERVER,
     INTRANET,

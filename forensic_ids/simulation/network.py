@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from random import Random
 
-from forensic_ids.flows.capture.packets import ACK, FIN, PSH, RST, SYN
+from forensic_ids.flows.protocols import ACK, FIN, PSH, RST, SYN
 from forensic_ids.simulation.wire import End, Wire
 
 OFFICE = "10.20.0."

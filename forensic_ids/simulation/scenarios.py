@@ -7,7 +7,9 @@ from pathlib import Path
 from random import Random
 
 from forensic_ids.errors import UsageError
-from forensic_ids.flows.table import BENIGN, ReadOptions, feature_column
+from forensic_ids.flows.records import FLOWS
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.flows.table import BENIGN, feature_column
 from forensic_ids.simulation.attacks import ATTACKS, Planted, plant, summarise
 from forensic_ids.simulation.network import MOST_HOSTS, Network, workstations
 from forensic_ids.simulation.ordinary import ordinary_day
@@ -49,7 +51,7 @@ def simulate_reference(path: Path, *, seed: int) -> None:
     import pyarrow.csv
     import pyarrow.parquet as pq
 
-    from forensic_ids.flows.capture.reader import read_capture
+    from forensic_ids.readers.capture.reader import read_capture
 
     network = _office(f"reference {seed}", _REFERENCE_DAY, _REFERENCE_MINUTES, _HOSTS)
     labels = {
@@ -61,8 +63,8 @@ def simulate_reference(path: Path, *, seed: int) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as name:
         folder = Path(name)
         network.wire.write(folder / "capture")
-        summary = read_capture(folder / "capture", folder / "flows", ReadOptions(), folder)
-        with pq.ParquetFile(folder / "flows") as file:
+        summary = read_capture(folder / "capture", folder, ReadOptions(), folder)
+        with pq.ParquetFile(folder / FLOWS.file) as file:
             flows = file.read()
     ends = zip(*(flows[name].to_pylist() for name in _ENDS), strict=True)
     columns = {name: flows[name] for name in ("start", *_ENDS[:3])}

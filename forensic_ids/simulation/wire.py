@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
-from forensic_ids.flows.capture.packets import SYN, TCP, UDP
+from forensic_ids.flows.protocols import SYN, TCP, UDP
 
 SNAP_LENGTH = 66
 _SHORTEST_FRAME = 60

@@ -1,1 +1,1 @@
-"""Generators of synthetic rows, and audits of their fidelity and privacy."""
+"""Synthetic rows: their generators, the constraints that they obey, and their audit."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.rows import Integers, Rows
-from forensic_ids.synthesis.account import Quotas
+from forensic_ids.synthesis.records import Quotas
 from forensic_ids.synthesis.settings import MOST_ROWS, SynthesisSettings
 from forensic_ids.synthesis.shares import apportion
 

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.rows import Floats, Integers, Rows
 from forensic_ids.progress import Progress, no_progress
-from forensic_ids.synthesis.account import ClassAccount, CoarseningTry, SynthesisAccount
 from forensic_ids.synthesis.quotas import fitted_rows, resolve
+from forensic_ids.synthesis.records import ClassAccount, CoarseningTry, SynthesisAccount
 from forensic_ids.synthesis.settings import (
     COPULA_TREE,
     RESAMPLERS,
@@ -105,19 +105,19 @@ def _draw(
     if name == COPULA_TREE:
         return _draw_copula_tree(train, counts, settings, seed, progress)
     if name == "cluster":
-        from forensic_ids.synthesis.cluster import draw_clustered
+        from forensic_ids.synthesis.generators.cluster import draw_clustered
 
         return _Drawn(draw_clustered(train, counts, seed, progress))
     if name in RESAMPLERS:
-        from forensic_ids.synthesis.resampling import draw_resampled
+        from forensic_ids.synthesis.generators.resampling import draw_resampled
 
         return _Drawn(draw_resampled(name, train, counts, seed, progress))
     epochs = epochs_of(name, settings) or 0
     if name == "cgan":
-        from forensic_ids.synthesis.cgan import draw_cgan
+        from forensic_ids.synthesis.generators.cgan import draw_cgan
 
         return _Drawn(draw_cgan(train, counts, epochs, seed, progress))
-    from forensic_ids.synthesis.sdv_models import draw_sdv
+    from forensic_ids.synthesis.generators.sdv_models import draw_sdv
 
     return _Drawn(draw_sdv(name, train, counts, epochs, seed, progress))
 
@@ -125,8 +125,12 @@ def _draw(
 def _draw_copula_tree(
     train: Rows, counts: Integers, settings: SynthesisSettings, seed: int, progress: Progress
 ) -> _Drawn:
-    from forensic_ids.synthesis.coarsening import coarsen
-    from forensic_ids.synthesis.copula_tree import automatic_cell_rows, draw_class, fit_shared
+    from forensic_ids.synthesis.generators.coarsening import coarsen
+    from forensic_ids.synthesis.generators.copula_tree import (
+        automatic_cell_rows,
+        draw_class,
+        fit_shared,
+    )
 
     tree = fit_shared(train, seed)
     start = settings.cell_rows or automatic_cell_rows(train)

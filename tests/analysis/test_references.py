@@ -7,10 +7,10 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from forensic_ids import Case
-from forensic_ids.detection.evaluation import measure
-from forensic_ids.detection.records import Rate
-from forensic_ids.detection.splitting import folds, held_out
 from forensic_ids.flows.rows import Layout, Rows
+from forensic_ids.model.evaluation import measure
+from forensic_ids.model.records import Rate
+from forensic_ids.model.splitting import folds, held_out
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
 

@@ -4,9 +4,9 @@ import shap
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forensic_ids.detection.detector import boost
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.explanation.tree_shap import TreeShap
+from forensic_ids.model.explanation.tree_shap import TreeShap
+from forensic_ids.synthesis.boosting import boost
 
 
 def trained(seed, features, depth, rows=400):

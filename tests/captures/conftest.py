@@ -4,8 +4,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.flows.capture.reader import read_capture
-from forensic_ids.flows.table import ReadOptions, ReadSummary
+from forensic_ids.flows.summary import ReadOptions, ReadSummary
+from forensic_ids.readers.capture.reader import read_capture
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def read(tmp_path_factory):
         if isinstance(source, bytes):
             (folder / "capture").write_bytes(source)
             source = folder / "capture"
-        summary = read_capture(source, folder / "flows", ReadOptions(**options), folder)
-        reading = Reading(summary, source, folder / "flows")
+        summary = read_capture(source, folder, ReadOptions(**options), folder)
+        reading = Reading(summary, source, folder / "flows.parquet")
         rows = reading.values("record", "fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes")
         assert summary.records_read == summary.records_used + summary.records_skipped
         assert sum(row[1] + row[2] for row in rows) == summary.records_used

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forensic_ids.flows.capture import connections, container, groups
 from forensic_ids.flows.catalogue import is_known
+from forensic_ids.readers.capture import connections, container, groups
 from tests.captures.build import ACK, LINKS, SYN, Section, medley, pcap, tcp, udp
 
 FLAGS = "fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr"

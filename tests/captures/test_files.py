@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from forensic_ids.flows.compression import zstd
+from forensic_ids.readers.compression import zstd
 from tests.captures.build import CLIENT, EPOCH, SERVER, Section, connection, pcap, timed, udp
 
 START = datetime.fromtimestamp(EPOCH, UTC)

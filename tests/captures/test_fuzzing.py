@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from forensic_ids.flows.capture.tracing import cut_packets, packet_filter
+from forensic_ids.readers.capture.tracing import cut_packets, packet_filter
 from tests.captures.build import LINKS, Section, medley, pcap
 
 ROUNDS = int(os.environ.get("FIDS_FUZZ_ROUNDS", 100))

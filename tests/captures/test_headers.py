@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from forensic_ids.flows.capture import container
+from forensic_ids.readers.capture import container
 from tests.captures.build import (
     ACK,
     CLIENT,

@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 import numba
 import numpy as np
 
-from forensic_ids.flows.capture import connections, container, groups
-from forensic_ids.flows.capture.compiled import stage
-from forensic_ids.flows.capture.reader import read_capture
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.compiled import stage
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.readers.capture import connections, container, groups
+from forensic_ids.readers.capture.reader import read_capture
 from tests.captures.build import CLIENT, EPOCH, SERVER, SYN, connection, medley, pcap, tcp, timed
 
 
@@ -31,12 +31,12 @@ def test_memory_follows_the_live_flows(read, tmp_path, monkeypatch):
     for count in (50_000, 200_000):
         (tmp_path / "scan").write_bytes(one_packet_flows(count, per_second=10))
         tracemalloc.start()
-        summary = read_capture(tmp_path / "scan", tmp_path / "flows", ReadOptions(), tmp_path)
+        summary = read_capture(tmp_path / "scan", tmp_path, ReadOptions(), tmp_path)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert summary.flows == count
     assert peaks[1] < 1.1 * peaks[0]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["flows", "scan"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["flows.parquet", "scan"]
 
 
 def test_past_the_limit_of_live_flows_answered_ones_stay_whole(read, monkeypatch):
@@ -52,9 +52,9 @@ def test_past_the_limit_of_live_flows_answered_ones_stay_whole(read, monkeypatch
 def test_a_spawned_process_writes_the_same_bytes(read, tmp_path):
     here = read(pcap(medley()))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        there = pool.submit(read_capture, here.source, tmp_path / "flows", ReadOptions(), tmp_path)
+        there = pool.submit(read_capture, here.source, tmp_path, ReadOptions(), tmp_path)
         assert there.result() == here.summary
-    assert (tmp_path / "flows").read_bytes() == here.table.read_bytes()
+    assert (tmp_path / "flows.parquet").read_bytes() == here.table.read_bytes()
 
 
 def test_a_stage_runs_where_no_cache_can_be_kept(tmp_path, monkeypatch):

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from forensic_ids.errors import UsageError
-from forensic_ids.flows.reading import read_flows
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.readers.exhibit import read_exhibit
 from forensic_ids.simulation import ATTACKS, simulate_capture, simulate_reference
 from tests.captures.wireshark import needs_tshark, tshark
 
@@ -56,7 +56,7 @@ def test_an_unknown_attack_is_refused(tmp_path):
 def test_the_reference_has_the_features_of_a_capture(read, tmp_path):
     simulate_reference(tmp_path / "reference.csv", seed=6)
     simulate_capture(tmp_path / "office", seed=6, minutes=5)
-    table = read_flows(tmp_path / "reference.csv", tmp_path / "flows", ReadOptions(), tmp_path)
+    table = read_exhibit(tmp_path / "reference.csv", tmp_path, ReadOptions(), tmp_path)
     keys = {feature.key for feature in read(tmp_path / "office").summary.features}
     assert {feature.key for feature in table.features} == keys
     assert (table.times, table.records_skipped) == ("utc", 0)

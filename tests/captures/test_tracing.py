@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from forensic_ids.errors import UsageError
-from forensic_ids.flows.capture import container, tracing
-from forensic_ids.flows.capture.tracing import cut_packets, packet_filter
+from forensic_ids.readers.capture import container, tracing
+from forensic_ids.readers.capture.tracing import cut_packets, packet_filter
 from tests.captures.build import Section, connection, medley, pcap, timed
 from tests.captures.wireshark import needs_tshark, tshark
 

@@ -3,11 +3,17 @@
 import numpy as np
 import pytest
 
-from forensic_ids.detection.anomalies import LEAVES, TREES, fit_forest, measure, values_at
-from forensic_ids.detection.behaviour.settings import AnomalySettings
-from forensic_ids.detection.findings.drafting import by_leads
-from forensic_ids.explanation.anomalies import leads, shap_values
-from tests.findings.traffic import flow, flow_file
+from forensic_ids.detectors.anomaly import by_anomaly, leads
+from forensic_ids.detectors.anomaly_settings import AnomalySettings
+from forensic_ids.model.isolation_forest import (
+    LEAVES,
+    TREES,
+    fit_forest,
+    measure,
+    shap_values,
+    values_at,
+)
+from tests.findings.traffic import drafted, flow, flow_file
 
 
 def sized(duration, sent, back):
@@ -22,8 +28,8 @@ FLOWS = [*(sized(*row) for row in USUAL), sized(9000.0, 90_000_000, 0)]
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
     file = flow_file(tmp_path_factory.mktemp("forest") / "flows.parquet", FLOWS)
-    forest = fit_forest(file.path, 0)
-    return file, forest, values_at(file.path, forest.columns, np.arange(len(FLOWS)))
+    forest = fit_forest(file.tables["flows"], 0)
+    return file, forest, values_at(file.tables["flows"], forest.columns, np.arange(len(FLOWS)))
 
 
 def test_scores_agree_with_scikit_learn(fitted):
@@ -32,7 +38,7 @@ def test_scores_agree_with_scikit_learn(fitted):
     file, forest, values = fitted
     points = forest.encode(values)
     theirs = -IsolationForest(random_state=0).fit(points).score_samples(points)
-    ours = forest.score(measure(file.path, forest))
+    ours = forest.score(measure(file.tables["flows"], forest))
     assert np.abs(ours - theirs).mean() < 0.02
     assert np.corrcoef(ours, theirs)[0, 1] > 0.95
 
@@ -76,8 +82,7 @@ def test_shap_values_equal_tree_shaps(fitted):
 
 def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
     file = fitted[0]
-    found = leads(file.path, AnomalySettings(), 0)
-    lead = by_leads(file, found, tmp_path / "members.parquet", tmp_path).findings[-1]
+    lead = drafted(tmp_path, [file], by_anomaly, AnomalySettings(), 0).findings[-1]
     assert (lead.strength, lead.representative.record) == ("low", len(FLOWS))
     assert any(remark.startswith("Packets sent: 64,288 packets,") for remark in lead.remarks)
     expected, own = (lead.measurements[at].value for at in (2, 1))
@@ -86,4 +91,4 @@ def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
 
 def test_flows_that_are_all_alike_give_no_lead(tmp_path):
     file = flow_file(tmp_path / "flows.parquet", [flow(t) for t in range(200)])
-    assert leads(file.path, AnomalySettings(), 0) == []
+    assert leads(file.tables["flows"], AnomalySettings(), 0) == []

@@ -3,18 +3,19 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.detection.findings.drafting import by_model
-from forensic_ids.detection.findings.flagged import MOST_EVENTS
-from tests.findings.traffic import CLIENT, SERVER, flow, flow_file
+from forensic_ids.detectors.flagged import MOST_EVENTS, by_model
+from tests.findings.traffic import CLIENT, SERVER, drafted, flow, flow_file
 
 
 def grouped(folder, flows, **source):
     usual = {"score": 0.99, "verdict": "malicious", "attack_type": "DoS", "learned": False}
     scores = pa.Table.from_pylist([{key: it.get(key, usual[key]) for key in usual} for it in flows])
-    pq.write_table(scores, folder / "scores.parquet")
+    pq.write_table(
+        scores.append_column("record", [range(1, len(flows) + 1)]), folder / "scores.parquet"
+    )
     file = flow_file(folder / "flows.parquet", flows, **source)
-    members = folder / "members.parquet"
-    return by_model([file], {"E001": folder / "scores.parquet"}, 5, members, folder).findings
+    file.tables["scores"] = folder / "scores.parquet"
+    return drafted(folder, [file], by_model, 5).findings
 
 
 def test_only_malicious_flows_that_the_model_never_saw_are_cited(tmp_path):

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from forensic_ids.api.case import Case
-from forensic_ids.detection.label_rules import read_indicators
 from forensic_ids.errors import UsageError
+from forensic_ids.model.label_options import read_indicators
 from forensic_ids.simulation import simulate_capture
 from tests.commands import fids, fids_json, new_case
 from tests.findings.traffic import EPOCH, OUTSIDE, beacon, flow, office, scan, zeek_log

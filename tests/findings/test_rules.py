@@ -11,14 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forensic_ids.detection.behaviour.settings import BehaviourSettings, PortScanSettings
-from forensic_ids.detection.findings.drafting import by_behaviour
+from forensic_ids.detectors.behaviour import by_behaviour
+from forensic_ids.detectors.catalogue import BehaviourSettings
+from forensic_ids.detectors.port_scan import PortScan
 from forensic_ids.progress import no_progress
 from tests.findings.traffic import (
     CLIENT,
     OUTSIDE,
     SERVER,
     beacon,
+    drafted,
     examined,
     flow,
     flow_file,
@@ -259,10 +261,10 @@ def test_a_flood_across_a_clock_minute_is_stated_truly(tmp_path):
 
 
 def test_thresholds_decide(tmp_path):
-    strict = BehaviourSettings(port_scan=PortScanSettings(ports=(200, 400, 800)))
+    strict = BehaviourSettings(port_scan=PortScan(ports=(200, 400, 800)))
     assert [it.strength for it in examined(tmp_path, scan(), settings=strict).findings] == ["low"]
     with pytest.raises(ValueError, match="must rise"):
-        PortScanSettings(ports=(200, 100, 800))
+        PortScan(ports=(200, 100, 800))
 
 
 def test_findings_past_the_limit_are_counted(tmp_path):
@@ -300,13 +302,13 @@ def test_overlapping_exhibits_count_a_flow_once(tmp_path):
 
 def test_outputs_do_not_depend_on_the_threads(tmp_path, monkeypatch):
     file = flow_file(tmp_path / "flows.parquet", scan(ports=range(1, 2001)) + beacon())
-    many = pa.concat_tables([pq.read_table(file.path)] * 150)
-    pq.write_table(many.set_column(0, "record", pa.array(range(1, len(many) + 1))), file.path)
+    many = pa.concat_tables([pq.read_table(file.tables["flows"])] * 150)
+    pq.write_table(many.set_column(0, "record", pa.array(range(1, len(many) + 1))), file.tables["flows"])
 
     def outputs(threads):
-        monkeypatch.setattr(os, "cpu_count", lambda: threads)
+        monkeypatch.setattr(pa, "cpu_count", lambda: threads)
         members, roles = tmp_path / "members.parquet", {"E001": "questioned"}
-        drafts = by_behaviour([file], roles, BehaviourSettings(), members, tmp_path, no_progress)
+        drafts = drafted(tmp_path, [file], by_behaviour, roles, BehaviourSettings(), no_progress)
         assert sum(it.flows for it in drafts.findings) == len(many)
         return drafts, members.read_bytes()
 

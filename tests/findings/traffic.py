@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.detection.behaviour.settings import BehaviourSettings
-from forensic_ids.detection.findings.drafting import by_behaviour
-from forensic_ids.detection.findings.store import FlowFile
-from forensic_ids.flows.table import CORE, ReadSummary
+from forensic_ids.detectors.behaviour import by_behaviour
+from forensic_ids.detectors.catalogue import BehaviourSettings
+from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.flows.table import CORE
 from forensic_ids.progress import no_progress
+from forensic_ids.traffic.loading import open_store
+from forensic_ids.traffic.store import ExhibitTables
 
 EPOCH = datetime(2024, 3, 1, 9, tzinfo=UTC).timestamp()
 CLIENT, SERVER, OUTSIDE = "10.0.0.5", "10.0.0.80", "203.0.113.7"
@@ -107,7 +109,12 @@ def flow_file(
         times=times,
         time_resolution=resolution,
     )
-    return FlowFile(evidence, path, summary)
+    return ExhibitTables(evidence, summary, {"flows": path})
+
+
+def drafted(folder, files, detect, *arguments):
+    with open_store(files, folder) as store:
+        return detect(store, folder / "members.parquet", *arguments)
 
 
 def examined(folder, *exhibits, settings=None, **source):
@@ -116,8 +123,7 @@ def examined(folder, *exhibits, settings=None, **source):
         for n, flows in enumerate(exhibits, 1)
     ]
     roles = {file.evidence: "questioned" for file in files}
-    members = folder / "members.parquet"
-    return by_behaviour(files, roles, settings or BehaviourSettings(), members, folder, no_progress)
+    return drafted(folder, files, by_behaviour, roles, settings or BehaviourSettings(), no_progress)
 
 
 def zeek_log(path, flows):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from forensic_ids.api.record import CaseRecord
-from forensic_ids.audit.signatures import checkpoint_element, sign_html
-from forensic_ids.custody.recorder import Output
+from forensic_ids.api.case import Case
+from forensic_ids.custody.recorder import Output, recording
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Step
 from forensic_ids.documents import to_json, write_json
+from forensic_ids.reporting.issuing import sign_html
+from forensic_ids.reporting.rendering import checkpoint_element
 from tests.tools import need_pango
 
 ADDRESSES = ("192.0.2.17", "198.51.100.4", "2001:db8::5")
@@ -55,7 +56,7 @@ def write(path, content):
 
 
 def with_exhibits(folder):
-    case = CaseRecord.create(folder / "case", id="2027-001", examiner="Examiner")
+    case = Case.create(folder / "case", id="2027-001", examiner="Examiner")
     case.add_evidence(
         write(folder / "in" / "flows.csv", f"src,dst\n{ADDRESSES[0]},{ADDRESSES[1]}\n"),
         write(folder / "in" / f"host-{ADDRESSES[0]}.log", f"{ADDRESSES[2]}\n"),
@@ -68,13 +69,13 @@ def add_report(case, pdf=False, timestamp_url=None):
     if pdf:
         need_pango()
     workspace = case.workspace
-    with workspace.recording() as recorder, workspace.scratch() as scratch:
+    with recording(workspace) as recorder, workspace.scratch() as scratch:
         stem = f"report-{1 + sum(e.action == 'report' for e in case.entries()):03}"
         checkpoint = recorder.checkpoint()
         page = f"<p>Report</p>{checkpoint_element(checkpoint)}".encode()
         contents = {".html": page, ".html.sig": sign_html(page, recorder.signer)}
         if pdf:
-            from forensic_ids.audit.pdf import sign_pdf
+            from forensic_ids.reporting.signing import sign_pdf
             from forensic_ids.reporting.typesetting import typeset
 
             pages = typeset("<p>Report</p>", to_json(checkpoint), datetime.now(UTC))
@@ -90,7 +91,7 @@ def add_report(case, pdf=False, timestamp_url=None):
 def finished(folder):
     """Entries: 1 opens, 2 and 3 add, 4 and 5 count, 6 reports."""
     case = with_exhibits(folder)
-    with case.workspace.recording() as recorder:
+    with recording(case.workspace) as recorder:
         Runner(recorder).run_all(requests(case))
     add_report(case)
     return case.folder

@@ -18,4 +18,4 @@ def case(tmp_path):
 
 @pytest.fixture
 def empty(tmp_path):
-    return building.CaseRecord.create(tmp_path / "case", examiner="Examiner").folder
+    return building.Case.create(tmp_path / "case", examiner="Examiner").folder

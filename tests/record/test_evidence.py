@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from forensic_ids.api.record import CaseRecord
+from forensic_ids.api.case import Case
 from tests.commands import fids, fids_json
 from tests.record.building import write
 from tests.record.forging import flip, snapshot, statements
@@ -175,7 +175,7 @@ def test_statements_add_up_and_can_be_withdrawn(empty, tmp_path):
     change = ["--role", "reference", "--label", "other=", "--hours", "08-20", "--simulated"]
     fids("evidence", "set", "e001", *change, "--case", empty)
     fids("evidence", "set", "E001", "--unset", "hours", "--case", empty)
-    (exhibit,) = CaseRecord(empty).exhibits()
+    (exhibit,) = Case(empty).exhibits()
     said = exhibit.statements
     assert (said.role, said.timezone, said.hours) == ("reference", "America/Halifax", None)
     assert (said.label_map, said.simulated) == ({"a=b": "DoS", "other": ""}, True)
@@ -263,7 +263,7 @@ def test_a_closed_case_takes_only_custody_and_exports(case, tmp_path):
 
 
 def test_the_api_gives_tables(case):
-    record = CaseRecord(case)
+    record = Case(case)
     assert list(record.evidence()["id"]) == ["E001", "E002"]
     assert list(record.log()["action"])[-2:] == ["count", "report"]
 

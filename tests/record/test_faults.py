@@ -15,8 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from forensic_ids.api.record import CaseRecord
+from forensic_ids.api.case import Case
 from forensic_ids.api.verification import verify
+from forensic_ids.custody.recorder import recording
 from forensic_ids.custody.runner import Runner
 from forensic_ids.errors import NotPossibleError
 from tests.commands import fids
@@ -83,9 +84,9 @@ def struck(work, fault, moment, marker):
 def everything(folder, sources):
     """Each part does what its command would, if it were run again."""
     made = (folder / "case/ledger.sqlite").exists()
-    case = CaseRecord(folder / "case") if made else CaseRecord.create(folder / "case")
+    case = Case(folder / "case") if made else Case.create(folder / "case")
     case.add_evidence(sources)
-    with case.workspace.recording() as recorder:
+    with recording(case.workspace) as recorder:
         Runner(recorder).run(building.requests(case)[0])
     if not (folder / "ledger.jsonl").exists():
         case.export_ledger(folder / "ledger.jsonl")
@@ -126,7 +127,7 @@ def test_a_kill_inside_a_commit_leaves_a_journal_that_verify_reads_past(case):
     assert verify(case).require() is None
     assert verify(case).leftovers == ["ledger.sqlite-journal"]
     assert forging.snapshot(case) == before
-    assert CaseRecord(case).note("after the crash").seq == 7
+    assert Case(case).note("after the crash").seq == 7
     assert verify(case).leftovers == []
 
 
@@ -160,7 +161,7 @@ def test_a_source_that_changes_or_vanishes_while_it_is_copied(empty, tmp_path, e
             pending.pop()(source)
 
     with pytest.raises(NotPossibleError, match="changed or vanished"):
-        CaseRecord(empty, watcher=watcher).add_evidence(source)
+        Case(empty, watcher=watcher).add_evidence(source)
     assert (verify(empty).entries, verify(empty).leftovers) == (1, [])
 
 
@@ -173,17 +174,17 @@ def test_a_copy_that_reads_back_differently(empty, tmp_path, monkeypatch):
 
 def test_eight_commands_at_once_while_the_case_is_verified(empty, tmp_path):
     groups = [[write(tmp_path / f"{n}-{k}", f"{n}-{k}") for k in range(3)] for n in range(8)]
-    children = [start(lambda g=group: CaseRecord(empty).add_evidence(g)) for group in groups]
+    children = [start(lambda g=group: Case(empty).add_evidence(g)) for group in groups]
     while any(child.is_alive() for child in children):
         verify(empty).require()
     assert [child.exitcode for child in children] == [0] * 8
-    assert len({exhibit.batch for exhibit in CaseRecord(empty).exhibits()}) == 8
+    assert len({exhibit.batch for exhibit in Case(empty).exhibits()}) == 8
     assert (verify(empty).ok, verify(empty).entries) == (True, 25)
 
 
 def test_another_commands_scratch_folder_is_left_alone(case):
-    with CaseRecord(case).workspace.scratch() as scratch:
-        CaseRecord(case).note("meanwhile")
+    with Case(case).workspace.scratch() as scratch:
+        Case(case).note("meanwhile")
         assert scratch.is_dir()
 
 
@@ -200,14 +201,14 @@ def test_an_ordinary_user_and_a_read_only_case(case, monkeypatch):
         if os.geteuid() == 0:
             os.setuid(65534)
         own = building.finished(place)
-        CaseRecord(own).add_evidence(foreign)
+        Case(own).add_evidence(foreign)
         paths = [own, *own.rglob("*")]
         for path in paths:
             path.chmod(path.stat().st_mode & 0o555)
         assert verify(own).ok
-        assert len(CaseRecord(own).exhibits()) == 3
+        assert len(Case(own).exhibits()) == 3
         with pytest.raises(NotPossibleError, match="read-only"):
-            CaseRecord(own).note("text")
+            Case(own).note("text")
         for path in paths:
             path.chmod(0o755)
 

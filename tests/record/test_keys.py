@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from forensic_ids.api.record import CaseRecord
+from forensic_ids.api.case import Case
 from forensic_ids.ledger.home import demo_home
 from tests.commands import fids, fids_json
 from tests.record import forging
@@ -16,20 +16,20 @@ def note(case, exits=0):
 
 def test_a_key_is_never_used_under_another_name(empty, tmp_path):
     second = fids_json("case", "init", tmp_path / "b", "--examiner", "Second Examiner")
-    assert second["fingerprint"] != CaseRecord(empty).fingerprint
+    assert second["fingerprint"] != Case(empty).fingerprint
     assert note(empty)["examiner"] == "Examiner"
     assert "Say who you are" in fids("case", "init", tmp_path / "c", exits=2).output
 
 
 def test_the_demo_key_opens_no_other_case(tmp_path):
-    demo = CaseRecord.create(tmp_path / "demo", examiner="Examiner", key_home=demo_home())
-    assert CaseRecord.create(tmp_path / "real", examiner="Examiner").fingerprint != demo.fingerprint
+    demo = Case.create(tmp_path / "demo", examiner="Examiner", key_home=demo_home())
+    assert Case.create(tmp_path / "real", examiner="Examiner").fingerprint != demo.fingerprint
     assert note(demo.folder)["key_id"] == demo.fingerprint
 
 
 def test_a_passphrase_guards_the_key(tmp_path, monkeypatch):
     monkeypatch.setenv("FIDS_PASSPHRASE", "right")
-    case = CaseRecord.create(tmp_path / "case", examiner="Examiner").folder
+    case = Case.create(tmp_path / "case", examiner="Examiner").folder
     note(case)
     monkeypatch.setenv("FIDS_PASSPHRASE", "other")
     assert "wrong" in note(case, exits=2)["error"]
@@ -53,7 +53,7 @@ def test_a_backup_restores_the_key(empty, tmp_path, home, monkeypatch):
 
 
 def test_a_second_examiner_is_enrolled_and_revoked(empty, tmp_path, home, monkeypatch):
-    first = CaseRecord(empty).fingerprint
+    first = Case(empty).fingerprint
     monkeypatch.setenv("FIDS_HOME", str(tmp_path / "second"))
     second = fids_json("key", "new", "--examiner", "Second Examiner")["fingerprint"]
     fids("key", "certificate", "-o", tmp_path / "second.pem")
@@ -72,7 +72,7 @@ def test_a_second_examiner_is_enrolled_and_revoked(empty, tmp_path, home, monkey
 
 
 def test_a_replaced_key_signs_nothing_more(empty):
-    old = CaseRecord(empty).fingerprint
+    old = Case(empty).fingerprint
     new = fids_json("key", "replace", "--reason", "Yearly", "--case", empty)["fingerprint"]
     assert note(empty)["key_id"] == new != old
     assert fids_json("verify", empty, "--trust", old)["examiners"][0]["revoked"]
@@ -86,7 +86,7 @@ def test_a_laboratory_identity_is_trusted_through_its_ca(tmp_path, monkeypatch):
     own = certify(tmp_path, "Examiner", PERSON, "Unit")
     monkeypatch.setenv("FIDS_PASSPHRASE", "secret")
     fids("key", "import", pkcs12(tmp_path, "Examiner", "Unit", "secret"))
-    case = CaseRecord.create(tmp_path / "case").folder
+    case = Case.create(tmp_path / "case").folder
     for anchor in (root, own):
         assert fids_json("verify", case, "--trust", anchor)["trusted"]
     (tmp_path / "other").mkdir()
@@ -98,7 +98,7 @@ def test_a_certificate_that_is_no_ca_vouches_for_nobody_else(tmp_path):
     clerk = certify(tmp_path, "Clerk", PERSON, "Laboratory")
     certify(tmp_path, "Examiner", PERSON, "Clerk")
     fids("key", "import", pkcs12(tmp_path, "Examiner", "Clerk"))
-    case = CaseRecord.create(tmp_path / "case").folder
+    case = Case.create(tmp_path / "case").folder
     for anchor in (root, clerk):
         fids("verify", case, "--trust", anchor, exits=1)
 
@@ -125,5 +125,5 @@ def test_a_certificate_path_is_held_to_its_constraints(tmp_path, of_root, of_uni
     certify(tmp_path, "Unit", of_unit, "Laboratory")
     certify(tmp_path, "Examiner", (*of_examiner, "subjectAltName=email:e@other.example"), "Unit")
     fids("key", "import", pkcs12(tmp_path, "Examiner", "Unit"))
-    case = CaseRecord.create(tmp_path / "case").folder
+    case = Case.create(tmp_path / "case").folder
     assert "not one that you trust" in fids("verify", case, "--trust", root, exits=1).output

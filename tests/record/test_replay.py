@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.api.record import CaseRecord
-from forensic_ids.custody.recorder import Output
+from forensic_ids.api.case import Case
+from forensic_ids.custody.recorder import Output, recording
 from forensic_ids.custody.runner import Runner
 from forensic_ids.pipeline import registry
 from forensic_ids.replay import reports
@@ -29,7 +29,7 @@ def _small_step(monkeypatch):
 @pytest.fixture
 def counted(tmp_path):
     case = building.with_exhibits(tmp_path)
-    with case.workspace.recording() as recorder:
+    with recording(case.workspace) as recorder:
         Runner(recorder).run_all(building.requests(case))
     return case.folder
 
@@ -106,13 +106,13 @@ def test_an_invented_acquisition_hash(counted):
 
 
 def test_a_steps_private_parameters_are_no_result(counted):
-    record, step = CaseRecord(counted), dataclasses.replace(building.COUNT, private=("letter",))
-    with record.workspace.recording() as recorder:
+    record, step = Case(counted), dataclasses.replace(building.COUNT, private=("letter",))
+    with recording(record.workspace) as recorder:
         request = building.requests(record, letter="invented")[0]
         Runner(recorder).run(dataclasses.replace(request, step=step))
     assert b"invented" not in (counted / "ledger.sqlite").read_bytes()
     replayed(counted, 0)
-    with record.workspace.recording() as recorder:
+    with recording(record.workspace) as recorder:
         recorder.record("review", inputs={"findings.json": record.entries()[-1].outputs["private"]})
     assert "not the output of a step" in replayed(counted, 1)["problems"][0]
 
@@ -129,11 +129,11 @@ def test_a_result_under_an_entry_that_is_no_step(counted):
 
 @pytest.mark.parametrize("action", ["report-inputs", "model-import", "note", "evidence-add"])
 def test_an_outside_file_cited_as_a_result(counted, tmp_path, action):
-    record, made_up = CaseRecord(counted), building.write(tmp_path / "made-up.json", "{}")
-    with record.workspace.recording() as recorder:
-        if action == "evidence-add":
-            record.add_evidence(made_up)
-        else:
+    record, made_up = Case(counted), building.write(tmp_path / "made-up.json", "{}")
+    if action == "evidence-add":
+        record.add_evidence(made_up)
+    with recording(record.workspace) as recorder:
+        if action != "evidence-add":
             recorder.record(action, outputs={"x": Output(made_up, "artifacts/x.json")})
         smuggled = next(iter(record.entries()[-1].outputs.values()))
         recorder.record("review", inputs={"study.json": smuggled})
@@ -141,9 +141,9 @@ def test_an_outside_file_cited_as_a_result(counted, tmp_path, action):
 
 
 def test_a_statement_passed_off_as_an_exhibit(counted):
-    record = CaseRecord(counted)
+    record = Case(counted)
     words = record.note("invented flows").outputs["private"]
-    with record.workspace.recording() as recorder:
+    with recording(record.workspace) as recorder:
         Runner(recorder).run(
             dataclasses.replace(building.requests(record)[0], inputs={"exhibit": words})
         )
@@ -151,7 +151,7 @@ def test_a_statement_passed_off_as_an_exhibit(counted):
 
 
 def test_withheld_or_deleted_evidence_cannot_be_replayed(case, tmp_path):
-    record = CaseRecord(case)
+    record = Case(case)
     record.export_bundle(tmp_path / "whole.zip")
     record.export_bundle(tmp_path / "withheld.zip", withhold_evidence=True)
     record.dispose("E001", how="Destroyed", delete_copy=True)

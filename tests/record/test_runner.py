@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from forensic_ids.api.record import CaseRecord
+from forensic_ids.api.case import Case
 from forensic_ids.api.verification import verify
 from forensic_ids.custody import runner, software
+from forensic_ids.custody.recorder import recording
 from forensic_ids.custody.runner import Runner
 from forensic_ids.errors import IntegrityError, NotPossibleError
 from tests.record.building import COUNT, requests, with_exhibits
@@ -22,7 +23,7 @@ from tests.record.forging import flip
 
 def run(case, wanted, executor=None):
     heard = []
-    with case.workspace.recording() as recorder:
+    with recording(case.workspace) as recorder:
         steps = Runner(recorder, lambda *event: heard.append(event), executor)
         return steps.run_all(wanted), steps, heard
 
@@ -32,13 +33,13 @@ def test_a_step_runs_once_and_is_then_reused(tmp_path):
     first, steps, heard = run(case, requests(case))
     assert first[0]["count.json"].path == "artifacts/analysis/0004-count/count.json"
     assert heard[:3] == [("Counting E001", share) for share in (0, 0.5, 1)]
-    again, steps, heard = run(CaseRecord(case.folder), requests(case))
+    again, steps, heard = run(Case(case.folder), requests(case))
     assert (again, steps.ran, steps.reused, heard) == (first, 0, 2, [])
     assert [path.name for path in (case.folder / ".work").iterdir() if path.name != "lock"] == []
 
 
 def test_other_parameters_source_or_libraries_run_again(case, monkeypatch):
-    record = CaseRecord(case)
+    record = Case(case)
     assert run(record, requests(record, letter="."))[1].ran == 2
     with monkeypatch.context() as patch:
         patch.setattr(runner, "source_digest", lambda: "another")
@@ -53,7 +54,7 @@ def test_other_parameters_source_or_libraries_run_again(case, monkeypatch):
     "name", ["evidence/E001/flows.csv", "artifacts/analysis/0004-count/upper.txt"]
 )
 def test_a_changed_file_is_caught_even_after_it_was_checked_once(case, name):
-    record = CaseRecord(case)
+    record = Case(case)
     run(record, requests(record))
     status = (case / name).stat()
     time.sleep(0.01)  # the file system's clock is coarse

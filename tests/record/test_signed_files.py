@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from asn1crypto import tsp
 
-from forensic_ids.api.record import CaseRecord
-from forensic_ids.audit.timestamps import request_for
+from forensic_ids.api.case import Case
+from forensic_ids.exports.timestamps import request_for
 from tests.commands import fids, fids_json
 from tests.record.authorities import CA, PERSON, TimestampAuthority, certify, openssl
 from tests.record.building import add_report
@@ -18,7 +18,7 @@ from tests.tools import need
 
 @pytest.fixture
 def pdf(case):
-    return add_report(CaseRecord(case), pdf=True)
+    return add_report(Case(case), pdf=True)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def assert_pdfsig_accepts(path):
 
 
 def test_an_html_report_by_itself(case):
-    report, key = case / "reports/report-001.html", CaseRecord(case).fingerprint
+    report, key = case / "reports/report-001.html", Case(case).fingerprint
     assert fids_json("verify", report, "--trust", key)["trusted"]
     fids("verify", report, "--trust", "0" * 64, exits=1)
     fids("verify", report, "--replay", exits=3)
@@ -53,7 +53,7 @@ def test_an_html_report_by_itself(case):
 
 
 def test_a_pdf_report_by_itself(case, pdf):
-    assert fids_json("verify", pdf, "--trust", CaseRecord(case).fingerprint)["trusted"]
+    assert fids_json("verify", pdf, "--trust", Case(case).fingerprint)["trusted"]
     assert fids_json("verify", case, "--checkpoint", pdf)["complete"]
     assert_pdfsig_accepts(pdf)
 
@@ -105,7 +105,7 @@ def test_a_checkpoint_timestamped_from_an_address(case, tmp_path, authority):
 
 def test_a_pdf_timestamped_from_an_address(case, authority):
     with authority.serving() as url:
-        pdf = add_report(CaseRecord(case), pdf=True, timestamp_url=url)
+        pdf = add_report(Case(case), pdf=True, timestamp_url=url)
     for path in (pdf, case):
         assert fids_json("verify", path, "--tsa-cert", authority.root)["timestamped"]
     assert_pdfsig_accepts(pdf)

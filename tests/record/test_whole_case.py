@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from forensic_ids import Case, verify
+from forensic_ids.custody.recorder import recording
 from forensic_ids.custody.software import digest_of, source_digest
 from forensic_ids.simulation import simulate_capture
 from tests.commands import fids
@@ -101,7 +102,7 @@ def test_a_hostile_ledger_puts_no_option_into_the_environment(case, tmp_path):
 def test_true_steps_cited_for_the_wrong_exhibit(case):
     true = latest(case, "analysis")
     swapped = {**true.inputs, "flows/E001": true.inputs["flows/E002"]}
-    with case.workspace.recording() as recorder:
+    with recording(case.workspace) as recorder:
         settings = case.workspace.private(true, dict)
         recorder.record("analysis", parameters=true.parameters, inputs=swapped, private=settings)
     assert "what it cites as flows/E001" in problems(case)

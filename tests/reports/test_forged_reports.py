@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from forensic_ids import Case
-from forensic_ids.audit.signatures import sign_html
 from forensic_ids.reporting import issuing
+from forensic_ids.reporting.issuing import sign_html
 from tests.commands import fids, fids_json, new_case
 from tests.record import forging
 from tests.reports.reading import scan_log

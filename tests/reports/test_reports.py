@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from forensic_ids import Case
-from forensic_ids.reporting.words import decimal, percent
+from forensic_ids.wording import decimal, percent
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import scan_log, text_of

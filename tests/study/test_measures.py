@@ -5,17 +5,17 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sklearn
 
-from forensic_ids.detection.classifiers import binary, fit_classifier
-from forensic_ids.detection.splitting import folds
-from forensic_ids.detection.study import metrics
-from forensic_ids.detection.study.growth import treated
-from forensic_ids.detection.study.importance import likeness, shuffled_weights
-from forensic_ids.detection.study.records import FALSE_ALARM_RATES, RECALLS, Treatment
-from forensic_ids.detection.study.settings import CLASSIFIERS
-from forensic_ids.detection.study.splits import apart, fold_split, thinned
-from forensic_ids.detection.study.threads import single_threaded_fits
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Layout, Rows
+from forensic_ids.model.splitting import folds
+from forensic_ids.study import metrics
+from forensic_ids.study.classifiers import binary, fit_classifier
+from forensic_ids.study.growth import treated
+from forensic_ids.study.importance import likeness, shuffled_weights
+from forensic_ids.study.records import FALSE_ALARM_RATES, RECALLS, Treatment
+from forensic_ids.study.settings import CLASSIFIERS
+from forensic_ids.study.splits import apart, fold_split, thinned
+from forensic_ids.study.threads import single_threaded_fits
 from forensic_ids.synthesis.settings import SynthesisSettings
 from tests.study.references import rows
 
@@ -26,7 +26,7 @@ def test_class_figures_equal_scikit_learns():
     random = np.random.default_rng(0)
     truth = random.integers(4, size=300)
     scores = (random.random((300, 4)) + 0.4 * np.eye(4)[truth]).round(1)  # with many ties
-    tallies, named = metrics.tally(truth, scores), scores.argmax(axis=1)
+    tallies, named = metrics.count_classes(truth, scores), scores.argmax(axis=1)
     ours = [[getattr(it, name) for it in tallies] for name in ("precision", "recall", "f1", "rows")]
     assert np.allclose(ours, sklearn.precision_recall_fscore_support(truth, named))
     areas = [sklearn.roc_auc_score(truth == at, scores[:, at]) for at in range(4)]
@@ -38,7 +38,7 @@ def test_class_figures_equal_scikit_learns():
 
 
 def test_a_class_with_no_test_row_has_no_figure_and_does_not_lower_the_mean():
-    tallies = metrics.tally(np.array([0, 1]), np.eye(3)[:2])
+    tallies = metrics.count_classes(np.array([0, 1]), np.eye(3)[:2])
     assert (tallies[2].precision, tallies[2].recall, tallies[2].f1, tallies[2].auc) == (None,) * 4
     assert metrics.f1_macro(tallies) == 1
 

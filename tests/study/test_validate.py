@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from forensic_ids import Case
-from forensic_ids.detection.study.records import Difference
 from forensic_ids.errors import NotPossibleError
-from forensic_ids.reporting.validation import validation_part
-from forensic_ids.reporting.validation_accounts import conclusions
+from forensic_ids.reporting.study import study_part
+from forensic_ids.study.records import Difference
+from forensic_ids.study.sentences import conclusions
 from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import text_of
 from tests.study.references import case_with, resize, table
@@ -139,7 +139,7 @@ def test_a_study_resumes_grows_and_is_not_repeated(tmp_path):
     assert actions_of_a_run() == []
     resize(case, repeats=2)
     assert actions_of_a_run() == ["study-fold", "study-fold", "study-summary", "validation"]
-    part = validation_part(Case(case.folder).workspace)
+    part = study_part(Case(case.folder).workspace)
     assert (part.result.seeds, [it.seeds for it in part.earlier]) == ([0, 1], [[0]])
 
 
@@ -153,7 +153,7 @@ def test_only_a_change_to_the_reference_makes_a_study_stale(tmp_path):
         added.to_csv(tmp_path / name, index=False)
         fids("evidence", "add", tmp_path / name, "--case", case.folder)
         fids("analyze", "--case", case.folder)
-        return validation_part(Case(case.folder).workspace)
+        return study_part(Case(case.folder).workspace)
 
     assert part_after_adding("q.csv", table(PLAIN, 5).drop(columns="Label")).result.covers == "M1"
     fids("analyze", "--seed", 9, "--case", case.folder)

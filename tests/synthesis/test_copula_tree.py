@@ -9,10 +9,10 @@ import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forensic_ids.synthesis.cells import cut_into_cells
-from forensic_ids.synthesis.fidelity import measure_fidelity
-from forensic_ids.synthesis.identities import find_identities
-from forensic_ids.synthesis.privacy import audit_privacy
+from forensic_ids.synthesis.audit.fidelity import measure_fidelity
+from forensic_ids.synthesis.audit.privacy import audit_privacy
+from forensic_ids.synthesis.constraints.identities import find_identities
+from forensic_ids.synthesis.generators.cells import cut_into_cells
 from forensic_ids.synthesis.settings import SynthesisSettings
 from forensic_ids.synthesis.synthesize import synthesize
 from tests.synthesis.flows import flows, named, table
@@ -147,7 +147,7 @@ def test_cells_divide_the_rows_and_none_is_too_small(count, mean_rows, levels):
 def test_rows_and_audit_depend_on_the_seed_and_not_on_threads_or_blas_kernel():
     script = """
 import hashlib, sys
-from forensic_ids.synthesis.privacy import audit_privacy
+from forensic_ids.synthesis.audit.privacy import audit_privacy
 from forensic_ids.synthesis.synthesize import SynthesisSettings, synthesize
 from tests.synthesis.flows import flows
 train, seed = flows((500, 200, 100)), int(sys.argv[1])

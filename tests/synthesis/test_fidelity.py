@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from forensic_ids.documents import read_json, write_json
-from forensic_ids.synthesis.distributions import best_fit, compare_feature
-from forensic_ids.synthesis.fidelity import ks_distance, measure_fidelity
-from forensic_ids.synthesis.fidelity_records import FidelityStudy
-from forensic_ids.synthesis.fidelity_study import study_fidelity
+from forensic_ids.study.distributions import best_fit, compare_feature
+from forensic_ids.study.fidelity import study_fidelity
+from forensic_ids.study.fidelity_records import FidelityStudy
+from forensic_ids.synthesis.audit.fidelity import ks_distance, measure_fidelity
 from tests.synthesis.flows import flows, table
 
 samples = st.lists(st.integers(-5, 20), min_size=1, max_size=60).map(np.array)

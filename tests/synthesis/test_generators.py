@@ -10,7 +10,7 @@ import pytest
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.synthesis import settings as settings_module
 from forensic_ids.synthesis.arrays import row_keys
-from forensic_ids.synthesis.privacy import audit_privacy
+from forensic_ids.synthesis.audit.privacy import audit_privacy
 from forensic_ids.synthesis.settings import NEED_SDV_EXTRA, SYNTHESIZERS, SynthesisSettings
 from forensic_ids.synthesis.synthesize import generate, synthesize
 from tests.synthesis.flows import flows

@@ -6,9 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
 from forensic_ids.documents import read_json, write_json
-from forensic_ids.synthesis.canaries import plant_canaries
-from forensic_ids.synthesis.membership import lower_is_member, nearest, rank_space
-from forensic_ids.synthesis.privacy import Privacy, audit_privacy
+from forensic_ids.study.canaries import plant_canaries
+from forensic_ids.synthesis.audit.membership import lower_is_member, nearest, rank_space
+from forensic_ids.synthesis.audit.privacy import Privacy, audit_privacy
 from forensic_ids.synthesis.settings import SynthesisSettings
 from forensic_ids.synthesis.synthesize import synthesize
 from tests.synthesis.flows import flows

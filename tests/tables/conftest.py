@@ -5,9 +5,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from forensic_ids.flows.catalogue import describe, is_known
-from forensic_ids.flows.logs import lines
-from forensic_ids.flows.reading import read_flows
-from forensic_ids.flows.table import CORE, ReadOptions, ReadSummary, feature_column
+from forensic_ids.flows.summary import ReadOptions, ReadSummary
+from forensic_ids.flows.table import CORE, feature_column
+from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.readers.logs import lines
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Reading:
 
 def read_checked(source, folder, **options):
     """Read a file, and check what must hold for every file."""
-    summary = read_flows(source, folder / "flows.parquet", ReadOptions(**options), folder / "work")
+    summary = read_exhibit(source, folder, ReadOptions(**options), folder / "work")
     table = pq.ParquetFile(folder / "flows.parquet").read()
     assert summary.records_read == summary.records_used + summary.records_skipped
     assert len(table) == summary.flows

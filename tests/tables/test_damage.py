@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.flows.logs import delimited, lines
-from forensic_ids.flows.reading import original_records
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.readers.exhibit import original_records
+from forensic_ids.readers.logs import delimited, lines
 from tests.tables import samples
 from tests.tables.samples import eve_event, json_lines, nfdump_row, table
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.flows.compression import open_content, zstd
-from forensic_ids.flows.table import DeclinedError
+from forensic_ids.errors import DeclinedError
+from forensic_ids.readers.compression import open_content, zstd
 
 HEADER = b"src_ip,dst_ip,dst_port\n10.0.0.1,10.0.0.2,80\n"
 MEGABYTE = 1 << 20

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from forensic_ids.flows.logs import lines
-from forensic_ids.flows.reading import original_records
-from forensic_ids.flows.table import ReadOptions
+from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.readers.exhibit import original_records
+from forensic_ids.readers.logs import lines
 from tests.tables.conftest import read_checked
 from tests.tables.samples import ZEEK_ROW, cic_rows, json_lines, table, zeek_rows, zeek_tsv
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from forensic_ids.flows.logs import joining
+from forensic_ids.readers.logs import joining
 from tests.tables.samples import VPC, eve_event, json_lines, nfdump_row, table
 
 CLIENT, SERVER = "10.0.0.1:40000", "10.0.0.2:80"

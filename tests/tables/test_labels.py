@@ -2,7 +2,7 @@
 
 import pytest
 
-from forensic_ids.flows.table import LabelCount
+from forensic_ids.flows.summary import LabelCount
 from tests.tables.samples import table
 
 

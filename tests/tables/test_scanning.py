@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forensic_ids.flows.logs import delimited
-from forensic_ids.flows.logs.scanning import scan
+from forensic_ids.readers.logs import delimited
+from forensic_ids.readers.logs.scanning import scan
 from tests.tables.samples import cic_rows, table, zeek_rows, zeek_tsv
 
 WANTED = {"number": "number", "text": "text"}

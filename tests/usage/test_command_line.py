@@ -6,9 +6,8 @@ import click
 import msgspec
 import pytest
 
+from forensic_ids.casework.settings import Settings
 from forensic_ids.cli.main import main
-from forensic_ids.pipeline.settings import Settings
-from forensic_ids.resources import CASE_TEMPLATE
 from tests.commands import fids, fids_json, new_case
 from tests.usage.command_reference import commands
 
@@ -33,8 +32,8 @@ def test_light_commands_import_no_numeric_library(tmp_path, arguments):
     assert "\x1b" not in done.stdout
 
 
-def test_the_case_template_states_every_default():
-    written = tomllib.loads((CASE_TEMPLATE / "case.toml").read_text())
+def test_a_new_case_states_every_default(tmp_path):
+    written = tomllib.loads((new_case(tmp_path / "case") / "case.toml").read_text())
     written["case"]["id"] = ""
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
     assert written | {"columns": {}} == defaults

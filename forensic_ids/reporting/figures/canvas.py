@@ -12,7 +12,7 @@ from typing import Any, ParamSpec
 
 from markupsafe import Markup
 
-from forensic_ids.reporting.words import visible
+from forensic_ids.wording import visible
 
 logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it announces its first font scan
 

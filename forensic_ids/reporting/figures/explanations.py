@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from forensic_ids.detection.records import Rate
-from forensic_ids.explanation.records import FlowExplanation, GlobalExplanation, Swarm
+from forensic_ids.model.explanation.records import FlowExplanation, GlobalExplanation, Swarm
+from forensic_ids.model.records import Rate
 from forensic_ids.reporting.figures.canvas import DARK, GREY, INK, LIGHT, WARM, figure, rows_axes
 
 _BARS, _STEPS = 12, 6

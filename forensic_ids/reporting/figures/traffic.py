@@ -9,8 +9,10 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from forensic_ids.detection.findings.model import KIND_NAMES, Finding, Plot, Traffic
+from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.findings.records import Finding, Plot
 from forensic_ids.reporting.figures.canvas import DARK, GREY, LIGHT, WARM, axes, figure, rows_axes
+from forensic_ids.traffic.records import Traffic
 
 _STRENGTHS = {"high": (DARK, "D"), "medium": (WARM, "s"), "low": (LIGHT, "o")}
 _date_number: Any = dates.date2num

@@ -1,0 +1,1 @@
+"""What a case holds, as typed values: its analysis, settings, labels, reviews and status."""

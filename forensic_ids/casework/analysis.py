@@ -1,0 +1,135 @@
+"""A case's latest analysis: whether it still holds, and its findings and traffic."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from forensic_ids.casework.artifacts.findings import (
+    EXPLANATIONS,
+    FINDINGS,
+    OVERVIEW,
+    PREVIOUS_FINDINGS,
+)
+from forensic_ids.casework.basis import basis_of, changes, recorded_basis, with_settings
+from forensic_ids.casework.settings import Settings, load_settings, options_in, with_options
+from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.custody.exhibits import named_exhibits
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.findings.records import Finding, FindingsDocument
+from forensic_ids.ledger.entries import Action, Entry
+from forensic_ids.model.explanation.records import FlowExplanation
+from forensic_ids.traffic.records import Overview
+
+if TYPE_CHECKING:
+    from forensic_ids.traffic.store import Store
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The entry that closes an analysis. Its inputs name every artifact of that analysis."""
+
+    workspace: Workspace
+    entry: Entry
+
+    @cached_property
+    def files(self) -> Artifacts:
+        return Artifacts(self.workspace.checked_path, dict(self.entry.inputs))
+
+    @cached_property
+    def document(self) -> FindingsDocument:
+        return self.files.read(FINDINGS)
+
+    def overview(self) -> Overview:
+        return self.files.read(OVERVIEW)
+
+    def explanations(self) -> dict[str, FlowExplanation]:
+        return self.files.optional(EXPLANATIONS) or {}
+
+    def exhibits(self, named: Sequence[str] = ()) -> list[str]:
+        """These exhibits, or else the questioned ones."""
+        roles = self.entry.parameters["roles"]
+        if not named:
+            return [exhibit for exhibit, role in roles.items() if role == "questioned"]
+        chosen = [it.id for it in named_exhibits(self.workspace, named)]
+        if gone := [exhibit for exhibit in chosen if exhibit not in roles]:
+            raise NotPossibleError(
+                f"{gone[0]} was disposed of, so the latest analysis left it out. To examine it "
+                "again, add the file again and run `fids analyze`."
+            )
+        return chosen
+
+    def finding(self, id: str) -> Finding:
+        digits = re.fullmatch(r"[Ff]([0-9]{1,9})", id.strip())
+        number = f"F{int(digits[1]):03}" if digits else id
+        for finding in self.document.findings:
+            if finding.id == number:
+                return finding
+        if any(old.id == number for old in self.document.numbers):
+            raise UsageError(f"{number} was in an earlier analysis, and is not in the latest.")
+        raise UsageError(f"There is no finding {id}. `fids findings` lists them all.")
+
+    @contextmanager
+    def traffic(self, named: Sequence[str] = ()) -> Iterator["Store"]:
+        """The traffic store on these exhibits, or else on the questioned ones."""
+        from forensic_ids.casework.artifacts.exhibits import exhibit_tables
+        from forensic_ids.traffic.loading import open_store
+
+        tables = exhibit_tables(self.files, self.exhibits(named))
+        with self.workspace.scratch() as scratch, open_store(tables, scratch) as store:
+            yield store
+
+    def outdated_because(self) -> str | None:
+        """The first thing that has changed since the analysis, if anything has."""
+        workspace, then = self.workspace, recorded_basis(self.workspace, self.entry)
+        settings = then.settings
+        if not workspace.is_snapshot:
+            settings = _as_the_command_had_it(load_settings(workspace.root), self.entry, settings)
+        if self.entry.seq == len(workspace.entries()):  # then only case.toml can have changed
+            return next(changes(then, with_settings(then, settings)), None)
+        return next(changes(then, basis_of(workspace, settings)), None)
+
+
+def _as_the_command_had_it(in_file: Settings, closing: Entry, used: Settings) -> Settings:
+    """Let the command's options outrank again the values in case.toml that they outranked then."""
+    # Release 0.1.0 did not record which those were.
+    outranked = closing.parameters.get("outranked", options_in(in_file))
+    again = {
+        name: options_in(used)[name]
+        for name, value in outranked.items()
+        if options_in(in_file)[name] == value
+    }
+    return replace(with_options(in_file, **again), validation=used.validation)
+
+
+def analyses(workspace: Workspace) -> list[Analysis]:
+    return [Analysis(workspace, it) for it in workspace.entries() if it.action == Action.ANALYSIS]
+
+
+def last_analysis(workspace: Workspace) -> Analysis | None:
+    return next(reversed(analyses(workspace)), None)
+
+
+def current_analysis(workspace: Workspace) -> Analysis:
+    if (last := last_analysis(workspace)) is None:
+        raise NotPossibleError("The case has not been analysed yet. Run `fids analyze` first.")
+    if reason := last.outdated_because():
+        raise NotPossibleError(f"Since the last analysis, {reason}. Run `fids analyze` again.")
+    return last
+
+
+def steps_behind(entries: Sequence[Entry], closing: Entry) -> list[Entry]:
+    """The steps that an entry rests on, directly or not, bar earlier analyses' numbering."""
+    wanted, steps = set(closing.inputs.values()), []
+    for entry in reversed(entries):
+        if entry.is_step and not wanted.isdisjoint(entry.outputs.values()):
+            steps.append(entry)
+            wanted.update(
+                file for name, file in entry.inputs.items() if name != PREVIOUS_FINDINGS.name
+            )
+    return steps[::-1]

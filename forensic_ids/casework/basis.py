@@ -1,0 +1,100 @@
+"""All that a plan reads of a case.
+
+A plan gets this value and no access to the case, so an analysis is current exactly while the
+value has not changed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+
+import msgspec
+
+from forensic_ids.casework.settings import CaseDetails, ReportSettings, Settings
+from forensic_ids.custody.exhibits import exhibits
+from forensic_ids.custody.private import PRIVATE
+from forensic_ids.custody.statements import Statements
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+
+
+@dataclass(frozen=True)
+class HeldExhibit:
+    id: str
+    file: RecordedFile
+    batch: int
+    statements: Statements
+
+
+@dataclass(frozen=True)
+class StandingRule:
+    """A labelling rule that has not been withdrawn, and the exhibits to which it is bound."""
+
+    id: str
+    file: RecordedFile
+    exhibits: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Basis:
+    exhibits: list[HeldExhibit]
+    labels: list[StandingRule]
+    imported_models: list[RecordedFile]
+    settings: Settings
+
+
+def basis_of(workspace: Workspace, settings: Settings) -> Basis:
+    entries = workspace.entries()
+    return Basis(
+        exhibits=[
+            HeldExhibit(it.id, it.file, it.batch, it.statements)
+            for it in exhibits(workspace)
+            if not it.disposed
+        ],
+        labels=[
+            StandingRule(number, entry.outputs[PRIVATE], tuple(entry.parameters["matched"]))
+            for number, entry in standing_rules(workspace).items()
+        ],
+        imported_models=[e.outputs["package"] for e in entries if e.action == Action.MODEL_IMPORT],
+        settings=_for_plans(settings),
+    )
+
+
+def with_settings(basis: Basis, settings: Settings) -> Basis:
+    return replace(basis, settings=_for_plans(settings))
+
+
+def _for_plans(settings: Settings) -> Settings:
+    return msgspec.structs.replace(settings, case=CaseDetails(), report=ReportSettings())
+
+
+def recorded_basis(workspace: Workspace, closing: Entry) -> Basis:
+    """The basis of the analysis or the study that an entry closes."""
+    settings = workspace.private(closing, Settings) if PRIVATE in closing.outputs else Settings()
+    return basis_of(workspace.before(closing.seq), settings)
+
+
+def standing_rules(workspace: Workspace) -> dict[str, Entry]:
+    """The entries of the labelling rules that have not been withdrawn, oldest first."""
+    found = {}
+    for entry in workspace.entries():
+        if entry.action == Action.LABEL:
+            found[entry.parameters["rule"]] = entry
+        elif entry.action == Action.WITHDRAW_LABEL:
+            found.pop(entry.parameters["rule"], None)
+    return found
+
+
+def changes(then: Basis, now: Basis) -> Iterator[str]:
+    """What differs, in words. Disposing of an exhibit does not undo what was found in it."""
+    known = {it.id: it for it in then.exhibits}
+    for exhibit in now.exhibits:
+        if exhibit.id not in known:
+            yield f"{exhibit.id} has been added"
+        elif exhibit != known[exhibit.id]:
+            yield f"the statements about {exhibit.id} have changed"
+    for table in Settings.__struct_fields__:
+        if getattr(then.settings, table) != getattr(now.settings, table):
+            yield f"the settings under [{table}] in case.toml have changed"
+    for name in (it.name for it in fields(Basis) if it.name not in ("exhibits", "settings")):
+        if getattr(then, name) != getattr(now, name):
+            yield f"the {name.replace('_', ' ')} have changed"

@@ -1,0 +1,75 @@
+"""Where a case stands."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from forensic_ids.casework.analysis import last_analysis
+from forensic_ids.casework.report_inputs import STATED, are_unchanged
+from forensic_ids.casework.reviews import reviews
+from forensic_ids.custody.exhibits import exhibits
+from forensic_ids.custody.private import PRIVATE
+from forensic_ids.custody.workspace import Workspace
+from forensic_ids.findings.records import STRENGTHS
+from forensic_ids.ledger.entries import Action
+
+State = Literal["none", "current", "outdated"]
+
+
+@dataclass(frozen=True)
+class Status:
+    id: str
+    folder: str
+    examiners: list[str]
+    closed: bool
+    entries: int
+    exhibits: int
+    analysis: State
+    findings: dict[str, int]
+    reviewed: int
+    validation_studies: int
+    report: State
+    report_files: list[str]
+    next_step: str
+
+
+def status(workspace: Workspace) -> Status:
+    chain, held, analysed = workspace.chain(), exhibits(workspace), last_analysis(workspace)
+    analysis: State = "none"
+    findings = []
+    if analysed:
+        analysis = "outdated" if analysed.outdated_because() else "current"
+        findings = analysed.document.findings
+    last = next((it for it in reversed(chain.entries) if it.action == Action.REPORT), None)
+    report: State = "none"
+    if last:
+        since = {entry.action for entry in chain.entries[last.seq :]}
+        stands = analysis == "current" and since <= {Action.EXPORT, Action.CLOSE}
+        if stands and not workspace.is_snapshot:
+            stands = are_unchanged(workspace, chain.producers[last.inputs[STATED]])
+        report = "current" if stands else "outdated"
+    steps = (
+        (chain.closed, "fids verify"),
+        (not held, "fids evidence add FILE..."),
+        (analysis != "current", "fids analyze"),
+        (report != "current", "fids report"),
+        (True, "fids verify"),
+    )
+    strengths = Counter(finding.strength for finding in findings)
+    return Status(
+        id=workspace.case_id,
+        folder=str(workspace.root),
+        examiners=list(dict.fromkeys(identity.name for identity in chain.active)),
+        closed=chain.closed,
+        entries=len(chain.entries),
+        exhibits=len(held),
+        analysis=analysis,
+        findings={strength: strengths[strength] for strength in STRENGTHS},
+        reviewed=sum(review.state == "current" for review in reviews(workspace, findings)),
+        validation_studies=sum(entry.action == Action.VALIDATION for entry in chain.entries),
+        report=report,
+        report_files=[file.path for name, file in last.outputs.items() if name != PRIVATE]
+        if last
+        else [],
+        next_step=next(step for applies, step in steps if applies),
+    )

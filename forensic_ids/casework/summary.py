@@ -1,0 +1,171 @@
+"""An analysis as one typed value, read from its artifacts alone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
+from forensic_ids.casework.artifacts.findings import FINDINGS
+from forensic_ids.casework.artifacts.models import (
+    EVALUATION,
+    FIDELITY,
+    IMPORTANCE,
+    ORIGIN,
+    PLAN,
+    PRIVACY,
+    REFERENCE,
+    REFUSAL,
+    SYNTHESIS,
+)
+from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.findings.records import Finding
+from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.identifying import ClassName
+from forensic_ids.model.explanation.records import GlobalExplanation
+from forensic_ids.model.label_rules import LabelSummary
+from forensic_ids.model.records import Evaluation, Judgement, PackageOrigin, Reference
+from forensic_ids.model.roles import ExhibitPlan, ModelPlan, Plan
+from forensic_ids.synthesis.audit.fidelity import Fidelity
+from forensic_ids.synthesis.audit.privacy import Privacy
+from forensic_ids.synthesis.records import SynthesisAccount
+
+
+@dataclass(frozen=True)
+class EvidenceResult:
+    """`no_verdict` says why a questioned exhibit with flows was not put to a model."""
+
+    id: str
+    role: str
+    role_reason: str
+    records_read: int
+    records_used: int
+    records_skipped: int
+    flows: int
+    reading: ReadSummary
+    labels: LabelSummary | None
+    model: str | None
+    no_verdict: str | None
+    judgement: Judgement | None
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """`origin` is set for an imported model, and `unreliable` where it may give no verdict."""
+
+    id: str
+    origin: PackageOrigin | None
+    model_labelled: bool
+    unreliable: str | None
+    nameable: list[ClassName]
+    reference: Reference
+    synthesis: SynthesisAccount
+    evaluation: Evaluation
+    fidelity: Fidelity
+    privacy: Privacy
+    explanation: GlobalExplanation
+
+
+@dataclass(frozen=True)
+class Untrained:
+    id: str
+    references: list[str]
+    reason: str
+
+
+@dataclass(frozen=True)
+class AnalysisResult:
+    """`evaluation`, `fidelity` and `privacy` are those of the first of `models`.
+
+    `incomplete` says why the analysis could tell nothing, if so.
+    """
+
+    evidence: list[EvidenceResult]
+    evaluation: Evaluation | None
+    fidelity: Fidelity | None
+    privacy: Privacy | None
+    models: list[ModelResult]
+    untrained: list[Untrained]
+    findings: list[Finding]
+    unlisted: int
+    notes: list[str]
+    incomplete: str | None
+
+
+def summarise(files: Artifacts) -> AnalysisResult:
+    plan = files.read(PLAN)
+    outcomes = {model.id: _model_result(files, model, plan) for model in plan.models}
+    models = [model for model in outcomes.values() if isinstance(model, ModelResult)]
+    untrained = [model for model in outcomes.values() if isinstance(model, Untrained)]
+    evidence = [_evidence(files, it, outcomes.get(it.model or "")) for it in plan.exhibits]
+    document = files.read(FINDINGS)
+    incomplete = None
+    if not any(it.flows for it in evidence):
+        incomplete = "No exhibit gave any flows, so there was nothing to analyse."
+    elif untrained and not models:
+        examinable = any(
+            it.reading.has_addresses or (it.role == "questioned" and it.flows) for it in evidence
+        )
+        if not examinable:
+            incomplete = f"Nothing could be analysed: {untrained[0].reason}."
+    return AnalysisResult(
+        evidence=evidence,
+        evaluation=models[0].evaluation if models else None,
+        fidelity=models[0].fidelity if models else None,
+        privacy=models[0].privacy if models else None,
+        models=models,
+        untrained=untrained,
+        findings=document.findings,
+        unlisted=document.unlisted,
+        notes=document.notes,
+        incomplete=incomplete,
+    )
+
+
+def _model_result(files: Artifacts, model: ModelPlan, plan: Plan) -> ModelResult | Untrained:
+    if reason := model.problem or files.optional(REFUSAL.of(model.id)):
+        return Untrained(model.id, model.references, reason)
+    evaluation = files.read(EVALUATION.of(model.id))
+    origin = files.optional(ORIGIN.of(model.id))
+    return ModelResult(
+        id=model.id,
+        origin=origin,
+        model_labelled=origin.model_labelled
+        if origin
+        else is_model_labelled(files, model.references),
+        unreliable=evaluation.unreliable(plan.verdicts),
+        nameable=evaluation.nameable(plan.verdicts),
+        reference=files.read(REFERENCE.of(model.id)),
+        synthesis=files.read(SYNTHESIS.of(model.id)),
+        evaluation=evaluation,
+        fidelity=files.read(FIDELITY.of(model.id)),
+        privacy=files.read(PRIVACY.of(model.id)),
+        explanation=files.read(IMPORTANCE.of(model.id)),
+    )
+
+
+def is_model_labelled(files: Artifacts, references: Iterable[str]) -> bool:
+    marks = (files.optional(LABELS.of(exhibit)) for exhibit in references)
+    return any(each and "model-labelled" in each.origins for each in marks)
+
+
+def _evidence(
+    files: Artifacts, plan: ExhibitPlan, model: ModelResult | Untrained | None
+) -> EvidenceResult:
+    reading, no_verdict = files.read(SUMMARY.of(plan.id)), plan.no_model
+    if isinstance(model, Untrained):
+        no_verdict = f"model {model.id} could not be trained, because {model.reason}"
+    elif model and model.unreliable:
+        no_verdict = f"model {model.id} cannot be relied on: {model.unreliable}"
+    return EvidenceResult(
+        id=plan.id,
+        role=plan.role,
+        role_reason=plan.role_reason,
+        records_read=reading.records_read,
+        records_used=reading.records_used,
+        records_skipped=reading.records_skipped,
+        flows=reading.flows,
+        reading=reading,
+        labels=files.optional(LABELS.of(plan.id)),
+        model=plan.model,
+        no_verdict=no_verdict,
+        judgement=files.optional(JUDGEMENT.of(plan.id)),
+    )

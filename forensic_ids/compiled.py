@@ -1,0 +1,28 @@
+"""Numba, as every compiled loop uses it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No stage allocates, and counting references to its arrays would cost more than its work.
+_OPTIONS = {"boundscheck": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def stage(function: F) -> F:
+    """Compile a function that Python calls, and keep the code if any cache folder is writable."""
+    dispatcher = njit(**_OPTIONS, no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)
+
+
+def part(function: F) -> F:
+    """Compile a function that only stages in the same file call.
+
+    Numba renews its cache when a stage's own file changes, and looks at no other.
+    """
+    return cast(F, njit(**_OPTIONS, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function))

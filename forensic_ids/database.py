@@ -1,0 +1,58 @@
+"""DuckDB as fids uses it: bounded in memory, and shut off from the network and from other files."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+Database = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def database(scratch: Path, readable: Iterable[Path] = (), **tuning: Any) -> Iterator[Database]:
+    """It spills to `scratch`, and can open no file but those that are `readable`."""
+    settings: dict[str, Any] = {
+        "memory_limit": "1600MB",
+        "threads": min(pa.cpu_count(), 4),  # each needs its share of that memory
+        "temp_directory": str(scratch / "spill"),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+    names = [os.fspath(path) for path in readable]
+    with duckdb.connect(config=settings | tuning) as db:
+        db.execute(f"""
+            SET allowed_paths = {sql_list([*names, *map(glob.escape, names)])};
+            SET enable_progress_bar = false; SET enable_external_access = false""")
+        yield db
+
+
+def sql_list(texts: Iterable[str]) -> str:
+    return "[" + ", ".join("'" + text.replace("'", "''") + "'" for text in texts) + "]"
+
+
+def parquet_files(paths: Iterable[Path]) -> str:
+    """The files as one SQL table, in which `file_index` counts them from 0."""
+    patterns = (glob.escape(os.fspath(path)) for path in paths)
+    return f"read_parquet({sql_list(patterns)}, hive_partitioning = false)"
+
+
+def batches_of(db: Database, query: str) -> pa.RecordBatchReader:
+    return pa.RecordBatchReader.from_stream(db.sql(query))
+
+
+def in_equal_parts(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """The engine's own batches vary from run to run, and that would show in a file's bytes."""
+    waiting = None
+    for part in map(pa.table, batches):
+        waiting = part if waiting is None else pa.concat_tables([waiting, part])
+        while len(waiting) >= rows:
+            yield waiting[:rows].combine_chunks()
+            waiting = waiting[rows:]
+    if waiting:
+        yield waiting.combine_chunks()

@@ -1,1 +1,0 @@
-"""Classifiers, their evaluation, the scope check, behaviour and anomalies."""

@@ -1,1 +1,0 @@
-"""Behaviour across flows. It needs no model, and never reads a label."""

@@ -1,1 +1,0 @@
-"""Findings: flows grouped into events, with the facts that support each."""

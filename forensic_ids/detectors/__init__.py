@@ -1,0 +1,1 @@
+"""The detectors. `detectors.catalogue` lists them."""

@@ -1,0 +1,112 @@
+"""Running every behaviour rule on exhibits that share a clock."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from forensic_ids.detectors.catalogue import BehaviourSettings
+from forensic_ids.detectors.detector import Need, Scene, Search
+from forensic_ids.findings.describe import describe_events
+from forensic_ids.findings.drafts import Drafts
+from forensic_ids.findings.events import Event
+from forensic_ids.findings.records import STRENGTHS, Unexamined
+from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.progress import Progress
+from forensic_ids.traffic.loading import load_flows
+from forensic_ids.traffic.overview import traffic
+from forensic_ids.traffic.repeats import connection_marks, drop_repeats
+from forensic_ids.traffic.store import Store
+from forensic_ids.wording import counted, listed
+
+_PLACED = "src >= 0 AND dst >= 0 AND t IS NOT NULL"
+
+
+def by_behaviour(
+    store: Store,
+    members: Path,
+    roles: Mapping[str, str],
+    settings: BehaviourSettings,
+    progress: Progress,
+) -> Drafts:
+    load_flows(store)
+    marks, unexamined = connection_marks(store), list(_blind_spots(store, settings))
+    overlaps = drop_repeats(store, settings.same_flow_seconds)
+    events = _search(store, settings, progress)
+    kept, notes = _strongest(events, settings)
+    findings, unlisted = describe_events(store, kept, members), len(events) - len(kept)
+    return Drafts(findings, notes, unexamined, overlaps, traffic(store, roles), marks, unlisted)
+
+
+def _in_turn(settings: BehaviourSettings) -> list[tuple[str, Search]]:
+    rules = settings.detectors.items()
+    turns = [(turn, kind, search) for kind, rule in rules for turn, search in rule.searches()]
+    return [(kind, search) for _, kind, search in sorted(turns, key=lambda it: it[0])]
+
+
+def _search(store: Store, settings: BehaviourSettings, progress: Progress) -> list[Event]:
+    """Every event that has a strength. Their flows are left in the table `member`."""
+    store.put("member", event=[], id=[], weight=[])
+    store.run(f"""
+        CREATE VIEW placed AS FROM flow WHERE {_PLACED} AND NOT to_group;
+        CREATE VIEW unexplained AS FROM placed ANTI JOIN member USING (id)""")
+    events: list[Event] = []
+    if not any(it.summary.has_addresses for it in store.exhibits):
+        return events
+    scene = Scene(store, settings.everyday, list(settings.detectors.values()))
+    searches = _in_turn(settings)
+    for done, (kind, search) in enumerate(searches, 1):
+        if found := [event for event in search(scene) if event.strength]:
+            numbered = list(enumerate(found, len(events)))
+            store.put("graded", event=(it.number for it in found), number=dict(numbered))
+            store.run(
+                "INSERT INTO member SELECT number, id, 0 FROM found JOIN graded USING (event)"
+            )
+            events += [replace(event, number=number, kind=kind) for number, event in numbered]
+        progress(done / (len(searches) + 1))
+    return events
+
+
+def _strongest(events: list[Event], settings: BehaviourSettings) -> tuple[list[Event], list[str]]:
+    events.sort(key=lambda e: (STRENGTHS.index(e.strength or "low"), -e.measurements[0].value))
+    kept, notes, most = [], [], settings.most_of_a_kind
+    for kind, rule in settings.detectors.items():
+        alike = [event for event in events if event.kind == kind]
+        kept += alike[:most]
+        if len(alike) > most:
+            notes.append(
+                f"{rule.name}: {counted(len(alike) - most, 'further event')}, none stronger than "
+                f"{alike[most].strength}, met the rule and are not listed. Raise `most_of_a_kind` "
+                "in case.toml to list them."
+            )
+    return kept, notes
+
+
+def _blind_spots(store: Store, settings: BehaviourSettings) -> Iterator[Unexamined]:
+    """What each exhibit lacks for the rules."""
+    rules = [settings.detectors[kind] for kind in dict(_in_turn(settings))]
+    for exhibit, flows, placed, ports, sizes, replies in store.rows(f"""
+        SELECT exhibit, count(*), count(*) FILTER ({_PLACED}),
+            bool_or(dport >= 0) OR NOT bool_or(protocol IN (-1, {TCP}, {UDP})),
+            count(fwd_bytes), count(failed)
+        FROM flow GROUP BY exhibit ORDER BY exhibit"""):
+        evidence, source = store.exhibits[exhibit].evidence, store.exhibits[exhibit].summary
+        if not source.has_addresses:
+            reason = "Without addresses, behaviour across flows could not be examined."
+            yield Unexamined(evidence, reason)
+            continue
+        needs: list[tuple[Need, object, str]] = [
+            ("times", source.times != "none", "could not be sought"),
+            ("ports", ports, "could not be sought"),
+            ("byte counts", sizes, "could not be sought"),
+            ("a record of replies", replies, "may have been missed"),
+        ]
+        reasons = [
+            f"Without {need}, {listed(it.sought for it in rules if need in it.needs)} {result}."
+            for need, given, result in needs
+            if not given
+        ]
+        reasons += [spot for rule in rules for spot in rule.blind_spots(source)]
+        if placed < flows:
+            left_out = counted(flows - placed, "flow")
+            reasons.append(f"The rules left out {left_out} with no address or no time.")
+        yield from (Unexamined(evidence, reason) for reason in reasons)

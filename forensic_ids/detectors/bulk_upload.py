@@ -1,0 +1,77 @@
+"""Bulk uploads: a client that sends much, and gets little back."""
+
+from typing import Annotated
+
+from forensic_ids.detectors.detector import Detector, Levels, Scene, Seconds, Shares, about
+from forensic_ids.detectors.episodes import episodes
+from forensic_ids.findings.events import Event, at_least, limits
+from forensic_ids.findings.records import Technique
+from forensic_ids.flows.protocols import TCP
+from forensic_ids.flows.summary import including
+from forensic_ids.wording import size
+
+_MEGABYTE = 1e6
+
+
+class BulkUpload(Detector, frozen=True):
+    name, sought = "Bulk upload", "uploads"
+    needs = ("byte counts",)
+
+    megabytes: Levels = (5, 50, 500)
+    sent_share: Annotated[Shares, about("of the bytes both ways")] = (0.8, 0.9, 0.9)
+    pause_seconds: Seconds = 3_600
+
+    def find(self, scene: Scene) -> list[Event]:
+        store, everyday = scene.store, scene.everyday
+        least = self.megabytes[0] * _MEGABYTE
+        episodes(
+            store,
+            "found",
+            f"""SELECT id, t, src, dst, basis, fwd_bytes, bwd_bytes,
+                    outcome IS NOT DISTINCT FROM 'partial' AND dport >= 1024 AS unsure
+                FROM unexplained JOIN exhibit USING (exhibit)
+                WHERE NOT reply AND NOT bare AND (failed IS NOT true OR protocol = {TCP})
+                    AND fwd_bytes
+                        >= {self.sent_share[0]} * (fwd_bytes::DOUBLE + coalesce(bwd_bytes, 0))
+            """,
+            "src, dst, basis",
+            self.pause_seconds,
+            f"sum(fwd_bytes) >= {least}",
+        )
+
+        def upload(
+            number: int, basis: int, inward: bool, sent: int, back: int | None, unsure: bool
+        ) -> Event:
+            factor = everyday.factor if inward else 1
+            measurements = [at_least("Sent", sent / _MEGABYTE, "MB", self.megabytes, factor)]
+            if back is not None:
+                name = "Sent, of the bytes both ways"
+                measurements.append(at_least(name, sent / (sent + back), "share", self.sent_share))
+            amount = size(sent) + including(store.exhibits[basis].summary.byte_basis)
+            returned = "" if back is None else f", and received {size(back)} in those flows"
+            return Event(
+                number,
+                lambda who: f"{who.source} sent {amount} to {who.service}{returned}.",
+                measurements,
+                [
+                    "A backup, cloud storage, or files that a user sent for work.",
+                    "A camera, a video call or a tunnel.",
+                ],
+                "bytes",
+                Technique("T1048", "Exfiltration Over Alternative Protocol"),
+                limits(
+                    (inward, "low", "The destination is a private address."),
+                    (back is None, "low", "The records do not show what came back."),
+                    (unsure, "low", "The opening was not seen, so the sender may be the server."),
+                ),
+                ["Flow records do not show what was sent."],
+            )
+
+        return [
+            upload(*row)
+            for row in store.rows(f"""
+                SELECT event, basis, private, sum(fwd_bytes) AS sent, sum(bwd_bytes),
+                    coalesce(sum(fwd_bytes) FILTER (unsure), 0) > sent / 2
+                FROM found JOIN host ON host = dst GROUP BY event, basis, private
+                HAVING sent >= {least} ORDER BY event""")
+        ]

@@ -1,0 +1,63 @@
+"""Every kind of finding. A new behaviour rule is one line in `BehaviourSettings`."""
+
+import json
+from collections.abc import Iterator
+from typing import Annotated, get_args
+
+import msgspec
+
+from forensic_ids.detectors.beacon import Beacon
+from forensic_ids.detectors.brute_force import PasswordGuessing
+from forensic_ids.detectors.bulk_upload import BulkUpload
+from forensic_ids.detectors.detector import Detector, EverydaySettings, SettingsTable
+from forensic_ids.detectors.flood import Flood
+from forensic_ids.detectors.host_sweep import HostSweep
+from forensic_ids.detectors.port_scan import PortScan
+from forensic_ids.findings.records import ANOMALY, MODEL, NO_ERROR_RATE
+
+
+class BehaviourSettings(SettingsTable, frozen=True):
+    """Each rule stands under its kind. Of equally strong findings, an earlier kind comes first."""
+
+    flood: Flood = Flood()
+    bulk_upload: BulkUpload = BulkUpload()
+    beacon: Beacon = Beacon()
+    brute_force: PasswordGuessing = PasswordGuessing()
+    port_scan: PortScan = PortScan()
+    host_sweep: HostSweep = HostSweep()
+
+    everyday: EverydaySettings = EverydaySettings()
+    most_of_a_kind: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 10_000
+    same_flow_seconds: Annotated[float, msgspec.Meta(ge=0, le=3_600)] = 5
+    days_apart: Annotated[float, msgspec.Meta(gt=0, le=36_500)] = 7
+
+    @property
+    def detectors(self) -> dict[str, Detector]:
+        fields = msgspec.structs.asdict(self)
+        return {kind: rule for kind, rule in fields.items() if isinstance(rule, Detector)}
+
+
+KIND_NAMES = {
+    **{kind: rule.name for kind, rule in BehaviourSettings().detectors.items()},
+    MODEL: "Flagged by the model",
+    ANOMALY: "Unusual flow",
+}
+
+
+def caveat(kind: str) -> str:
+    """What to say beside any finding of this kind."""
+    return {
+        MODEL: "The model's error rates were measured on other flows than these.",
+        ANOMALY: "The ranking of unusual flows has no measured error rate.",
+    }.get(kind, NO_ERROR_RATE)
+
+
+def default_tables() -> Iterator[str]:
+    """The lines of case.toml that state each rule's defaults."""
+    for kind, rule in BehaviourSettings().detectors.items():
+        yield f"[behaviour.{kind}]"
+        for field in msgspec.structs.fields(rule):
+            remarks = filter(None, (getattr(it, "description", "") for it in get_args(field.type)))
+            stated = f"{field.name} = {json.dumps(field.default)}"
+            yield "  # ".join([stated.ljust(32), *remarks]).rstrip()
+        yield ""

@@ -1,0 +1,96 @@
+"""What a behaviour rule is, and the types of its settings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal, TypeVar, get_args
+
+import msgspec
+
+from forensic_ids.findings.events import Event
+from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.traffic.store import Store
+
+D = TypeVar("D", bound="Detector")
+Need = Literal["times", "ports", "byte counts", "a record of replies"]
+Search = Callable[["Scene"], list[Event]]
+"""Gives events, and leaves their flows in the table `found(event, id)`."""
+
+LAST_TURN = 100
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e15)]
+Seconds = Annotated[float, msgspec.Meta(ge=1, le=1e9)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Ports = tuple[Annotated[int, msgspec.Meta(ge=0, le=65535)], ...]
+_RISING = object()
+Levels = Annotated[tuple[Positive, Positive, Positive], _RISING]
+"""The least value for low, medium and high. Below the first there is no finding."""
+Shares = Annotated[tuple[Share, Share, Share], _RISING]
+
+
+def about(remark: str) -> msgspec.Meta:
+    """The comment that a setting gets in case.toml."""
+    return msgspec.Meta(description=remark)
+
+
+class SettingsTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Detector(SettingsTable, frozen=True):
+    """A behaviour rule. Its fields are its table in case.toml.
+
+    It can query every view of the store. The view `placed` has the flows between two hosts at a
+    known time, and `unexplained` those of them that no earlier search has put in an event.
+    """
+
+    name: ClassVar[str]
+    sought: ClassVar[str]  # what could not be sought in an exhibit that lacks one of its `needs`
+    needs: ClassVar[tuple[Need, ...]] = ()
+    turn: ClassVar[int] = LAST_TURN
+
+    def find(self, scene: "Scene") -> list[Event]:
+        """The rule's `Search`."""
+        raise NotImplementedError
+
+    def searches(self) -> Iterable[tuple[int, Search]]:
+        """Each with its turn. Those of the same turn run in the order of the catalogue."""
+        return [(self.turn, self.find)]
+
+    def blind_spots(self, source: ReadSummary) -> Iterable[str]:
+        """What else it could not look for in an exhibit, in whole sentences."""
+        return ()
+
+    def __post_init__(self) -> None:
+        for field in msgspec.structs.fields(self):
+            levels = getattr(self, field.name)
+            if _RISING in get_args(field.type) and list(levels) != sorted(levels):
+                raise ValueError(f"`{field.name}` must rise from low through medium to high")
+
+
+class EverydaySettings(SettingsTable, frozen=True):
+    """Traffic that looks like an attack by its nature, and how much more it takes there."""
+
+    factor: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 10
+    web_ports: Ports = (80, 443, 3128, 8080, 8443)
+    housekeeping_udp_ports: Ports = (
+        *(53, 67, 68, 88, 123, 137, 138, 161, 389, 546, 547),
+        *(1900, 3702, 5351, 5353, 5355),
+    )
+    one_way_udp_ports: Ports = (162, 514, 2055, 4739, 4789, 5004, 6081, 6343, 8125, 9995, 9996)
+    keep_alive_ports: Ports = (
+        *(500, 853, 1194, 1883, 3478, 3544, 4500, 5060, 5061),
+        *(5222, 5223, 5228, 5938, 8883, 19302, 51820),
+    )
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a search is given."""
+
+    store: Store
+    everyday: EverydaySettings
+    detectors: Sequence[Detector]
+
+    def detector(self, kind: type[D]) -> D:
+        """Another rule, as this case has set it."""
+        return next(it for it in self.detectors if isinstance(it, kind))

@@ -1,0 +1,42 @@
+"""What the rules share: the flows not yet explained, and cutting them into episodes."""
+
+from collections.abc import Iterable
+
+from forensic_ids.traffic.store import SECOND, Store
+
+ALIKE = 0.25  # how far from the median a size may lie, and still be like it
+STEPS_PER_PERIOD = 5  # merging or a coarse clock hides short intervals, and chance looks steady
+NO_TIMES = "The exhibit gives no times, so these flows may lie far apart."
+
+
+def among(column: str, ports: Iterable[int]) -> str:
+    return f"{column} IN ({', '.join(map(str, [-2, *ports]))})"
+
+
+def episodes(
+    store: Store, name: str, flows: str, keys: str, pause: float, having: str = "true"
+) -> None:
+    """Make the table `name`: the `flows` with an `event`, new for each key and after each pause.
+
+    Keys whose flows, all told, fail `having` are left out. Only slots one pause long are sorted,
+    since no episode can end inside one.
+    """
+    width = round(pause * SECOND)
+    store.run(f"""
+        CREATE OR REPLACE TABLE picked AS
+        WITH given AS NOT MATERIALIZED ({flows})
+        SELECT *, floor(t / {width})::BIGINT AS slot FROM given
+        SEMI JOIN (SELECT {keys} FROM given GROUP BY ALL HAVING {having}) USING ({keys});
+
+        CREATE OR REPLACE TABLE {name} AS
+        WITH slots AS (
+            SELECT {keys}, slot,
+                coalesce(min(t) - lag(max(t)) OVER (PARTITION BY {keys} ORDER BY slot) > {width},
+                    true) AS opens
+            FROM picked GROUP BY {keys}, slot
+        ), numbered AS (
+            SELECT {keys}, slot, (sum(opens::INTEGER) OVER (ORDER BY {keys}, slot))::BIGINT AS event
+            FROM slots
+        )
+        SELECT event, picked.* EXCLUDE (slot) FROM picked JOIN numbered USING ({keys}, slot);
+        DROP TABLE picked""")

@@ -1,0 +1,128 @@
+"""Host sweeps: one service asked of many hosts, and nothing exchanged with them."""
+
+from typing import Annotated
+
+from forensic_ids.detectors.detector import (
+    Detector,
+    Levels,
+    Positive,
+    Scene,
+    Seconds,
+    Shares,
+    about,
+)
+from forensic_ids.detectors.episodes import NO_TIMES, among, episodes
+from forensic_ids.detectors.port_scan import AUTHORISED, FORGED, SERVICE_DISCOVERY, TRACEROUTE
+from forensic_ids.findings.events import Event, at_least, at_most, limits
+from forensic_ids.findings.records import Technique
+from forensic_ids.flows.protocols import ANY_ICMP, TCP, UDP
+from forensic_ids.traffic.store import SECOND
+
+
+class HostSweep(Detector, frozen=True):
+    name, sought = "Host sweep", "sweeps"
+    needs = ("a record of replies",)
+    turn = 40
+
+    hosts: Annotated[Levels, about("probed on one port")] = (5, 20, 100)
+    probed_share: Annotated[Shares, about("of the hosts contacted on that port")] = (0.4, 0.6, 0.8)
+    attempts_per_host: Annotated[Positive, about("more looks like retrying, and stays low")] = 4
+    pause_seconds: Seconds = 3_600
+
+    def find(self, scene: Scene) -> list[Event]:
+        store, everyday = scene.store, scene.everyday
+        keys = "src, protocol, dport"
+        episodes(
+            store,
+            "found",
+            f"""SELECT id, t, {keys}, dst, sport, failed FROM unexplained
+                WHERE probe AND NOT reply AND NOT ({TRACEROUTE})
+                    AND NOT (outcome IS NOT DISTINCT FROM 'partial'
+                        AND {among("dport", everyday.web_ports)})""",
+            keys,
+            self.pause_seconds,
+            f"count(DISTINCT dst) >= {self.hosts[0]}",
+        )
+        # A host that also served the source then, give or take a minute, was not probed.
+        store.run(f"""
+            CREATE OR REPLACE TABLE served AS
+            WITH spans AS (
+                SELECT event, {keys}, min(t) AS first, max(t) AS last FROM found GROUP BY ALL)
+            SELECT DISTINCT event, dst FROM (
+                SELECT {keys}, dst, t + {60 * SECOND} AS t
+                FROM unexplained SEMI JOIN spans USING ({keys}) WHERE NOT probe AND NOT failed
+            ) f ASOF JOIN spans s
+                ON f.src = s.src AND f.protocol = s.protocol AND f.dport = s.dport
+                    AND f.t >= s.first
+            WHERE f.t <= s.last + {120 * SECOND};
+            CREATE OR REPLACE TABLE found AS FROM found ANTI JOIN served USING (event, dst)""")
+
+        def sweep(
+            number: int,
+            protocol: int,
+            port: int,
+            private: bool,
+            hosts: int,
+            networks: int,
+            silent: int,
+            attempts: float,
+            others: int,
+        ) -> Event:
+            routine = protocol == UDP and port in everyday.housekeeping_udp_ports
+            common = routine or protocol in ANY_ICMP or port in everyday.web_ports
+            low, medium, high = self.hosts
+            remarks, least_silent = [], None
+            if common and networks > hosts / 4:
+                low *= everyday.factor if routine or protocol in ANY_ICMP else 1
+                medium, high = medium * everyday.factor, high * everyday.factor
+                least_silent = self.hosts[0]  # browsers open spare connections, and never use them
+                remarks = [
+                    "Ordinary use of this service reaches scattered hosts, so it takes more."
+                ]
+            technique = Technique("T1595.001", "Active Scanning: Scanning IP Blocks")
+            if private:
+                by_ping = Technique("T1018", "Remote System Discovery")
+                technique = by_ping if protocol in ANY_ICMP else SERVICE_DISCOVERY
+            return Event(
+                number,
+                lambda who: f"{who.source} probed {who.service}.",
+                [
+                    at_least("Hosts probed", hosts, "", (low, medium, high)),
+                    at_least(
+                        "Hosts only probed, of all that it contacted on this service",
+                        hosts / (hosts + others),
+                        "share",
+                        self.probed_share,
+                    ),
+                    at_least("Hosts that refused or were silent", silent, "", (least_silent, 0, 0)),
+                    at_most("Attempts on each host (median)", attempts, "", self.attempts_per_host),
+                ],
+                [
+                    AUTHORISED,
+                    "A host that has lost its route or is blocked by a firewall, and keeps trying.",
+                    "File sharing, or a search for printers and other devices.",
+                    FORGED,
+                ],
+                "hosts",
+                technique,
+                limits((store.times == "none", "medium", NO_TIMES)),
+                remarks,
+            )
+
+        return [
+            sweep(*row)
+            for row in store.rows(f"""
+                WITH targets AS (
+                    SELECT event, {keys}, dst, bool_and(failed) AS silent,
+                        CASE WHEN protocol = {TCP} THEN count(DISTINCT sport) ELSE count(*) END
+                            AS tries
+                    FROM found GROUP BY event, {keys}, dst
+                ), others AS (SELECT event, count(*) AS others FROM served GROUP BY event)
+                SELECT event, protocol, dport, s.private, count(*),
+                    count(DISTINCT regexp_replace(d.ip, '[0-9a-f]*$', '')),
+                    count(*) FILTER (silent IS NOT false), median(tries), coalesce(others, 0)
+                FROM targets JOIN host s ON s.host = src JOIN host d ON d.host = dst
+                LEFT JOIN others USING (event)
+                GROUP BY event, protocol, dport, s.private, others
+                HAVING count(*) >= {self.hosts[0]} ORDER BY event""")
+        ]

@@ -1,0 +1,1 @@
+"""All that leaves a case as a file, other than a report."""

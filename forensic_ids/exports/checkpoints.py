@@ -1,0 +1,21 @@
+"""The signed head of the ledger, to keep outside the case."""
+
+from pathlib import Path
+
+import msgspec
+
+from forensic_ids.custody.recorder import Recorder, check_destination, deliver
+from forensic_ids.documents import to_json
+from forensic_ids.ledger.heads import Head, head_of
+
+
+def export_checkpoint(recorder: Recorder, path: Path, timestamp_url: str | None) -> Head:
+    """No entry records this: the checkpoint would not cover that entry."""
+    path, envelope = check_destination(path), recorder.checkpoint()
+    if timestamp_url:
+        from forensic_ids.exports.timestamps import fetch_token
+
+        token = fetch_token(timestamp_url, envelope.payload)
+        envelope = msgspec.structs.replace(envelope, timestamp=token)
+    deliver(to_json(envelope), path)
+    return head_of(recorder.workspace.chain())

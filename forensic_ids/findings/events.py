@@ -1,0 +1,98 @@
+"""An event: what a rule, the model or the forest has to say about some flows, and how strongly."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from forensic_ids.findings.records import STRENGTHS, Measurement, Plot, Strength, Technique
+
+
+@dataclass(frozen=True)
+class Parties:
+    """Phrases for a headline, each as far as the records give it."""
+
+    source: str  # 10.0.0.5, or 12 hosts
+    service: str  # TCP port 22 of 10.0.0.9
+    route: str  # " from 10.0.0.5 to TCP port 22 of 10.0.0.9", " to port 22", or nothing
+    flow: str  # E001:12, the representative
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A reason, in a whole sentence, why an event can be no stronger than `strength`."""
+
+    strength: Strength
+    reason: str
+
+
+Drawing = Literal["ports", "hosts", "flows", "packets", "bytes"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """Its flows are those that a table of members lists under `number`."""
+
+    number: int
+    headline: Callable[[Parties], str]
+    measurements: list[Measurement]
+    innocent_explanations: Sequence[str]
+    plot: Plot | Drawing
+    technique: Technique | None = None
+    limits: list[Limit] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    attack_type: str | None = None
+    kind: str = ""  # a rule's events get it from the catalogue
+
+    @property
+    def strength(self) -> Strength | None:
+        earned = grade(self.measurements)
+        if earned is None:
+            return None
+        return max([earned, *(limit.strength for limit in self.limits)], key=STRENGTHS.index)
+
+    @property
+    def binding_limits(self) -> list[str]:
+        earned = STRENGTHS.index(grade(self.measurements) or "low")
+        return [
+            f"{limit.reason} So the strength is at most {limit.strength}."
+            for limit in self.limits
+            if STRENGTHS.index(limit.strength) > earned
+        ]
+
+
+def grade(measurements: Iterable[Measurement]) -> Strength | None:
+    """The highest strength whose thresholds, and those of every strength below it, are all met."""
+    earned = None
+    for strength in reversed(STRENGTHS):
+        for measured in measurements:
+            threshold = measured.thresholds.get(strength, measured.value)
+            beyond = measured.value - threshold
+            if beyond < 0 if measured.comparison == "at least" else beyond > 0:
+                return earned
+        earned = strength
+    return earned
+
+
+def at_least(
+    name: str, value: float, unit: str, levels: Sequence[float | None], factor: float = 1
+) -> Measurement:
+    """`levels` are for low, medium and high; None or 0 asks nothing."""
+    thresholds = {
+        strength: float(level * factor)
+        for strength, level in zip(reversed(STRENGTHS), levels, strict=True)
+        if level
+    }
+    return Measurement(name, float(value), unit, "at least", thresholds)
+
+
+def at_most(name: str, value: float, unit: str, for_medium: float) -> Measurement:
+    return Measurement(name, float(value), unit, "at most", {"medium": float(for_medium)})
+
+
+def noted(name: str, value: float, unit: str = "") -> Measurement:
+    return Measurement(name, float(value), unit)
+
+
+def limits(*candidates: tuple[object, Strength, str]) -> list[Limit]:
+    """Those of (applies, strength, reason) that apply."""
+    return [Limit(strength, reason) for applies, strength, reason in candidates if applies]

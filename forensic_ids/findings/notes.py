@@ -1,0 +1,64 @@
+"""What limits the findings of an analysis, in whole sentences."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from forensic_ids.findings.drafts import Drafts
+from forensic_ids.findings.records import NO_ERROR_RATE, Unexamined
+from forensic_ids.traffic.records import Overlap
+from forensic_ids.wording import counted, listed
+
+_LEAST_SHARED_MARKS = 3
+
+
+def limiting_notes(
+    parts: Sequence[Drafts], unexamined: Sequence[Unexamined], overlaps: Sequence[Overlap]
+) -> Iterator[str]:
+    yield f"{NO_ERROR_RATE} Traffic that raised no finding is not thereby safe."
+    by_reason = defaultdict(list)
+    for spot in unexamined:
+        by_reason[spot.reason].append(spot.evidence)
+    yield from (f"{listed(names, 6)}: {reason}" for reason, names in by_reason.items())
+
+    seen = [it for part in parts for it in part.traffic]
+    alone = [it.evidence[0] for it in seen if it.times == "as-written" and it.host_count]
+    if alone and sum(len(it.evidence) for it in seen if it.host_count) > 1:
+        yield (
+            f"{listed(alone, 6)}: times are as written, so each such exhibit was examined alone. "
+            "State its zone with `fids evidence set --timezone` to examine it with the others."
+        )
+    for overlap in overlaps[:10]:
+        yield (
+            f"{overlap.evidence} overlaps {overlap.other}: "
+            f"{counted(overlap.repeated_flows, 'flow')} had the same hosts, ports and time as one "
+            f"in {overlap.other}. Findings and the overview count such flows only there."
+        )
+    if len(overlaps) > 10:
+        yield f"{len(overlaps) - 10:,} more overlaps were treated alike; findings.json lists them."
+    if twins := _unaligned(parts, overlaps):
+        yield (
+            f"{listed([f'{a} with {b}' for a, b in twins], 6)}: many connections have the same "
+            "hosts and ports in both, at times that differ or cannot be compared. If they record "
+            "the same traffic, it is counted twice, which can hide a beacon. Check their clocks."
+        )
+    yield from (note for part in parts for note in part.notes)
+
+
+def _unaligned(parts: Sequence[Drafts], overlaps: Sequence[Overlap]) -> list[tuple[str, str]]:
+    marks = {name: own for part in parts for name, own in part.marks.items()}
+    bearers = defaultdict(list)
+    for name, own in marks.items():
+        for mark in own:
+            bearers[mark].append(name)
+    groups = Counter(tuple(names) for names in bearers.values())
+    shared: Counter[tuple[str, str]] = Counter()
+    for names, count in groups.items():
+        shared.update(dict.fromkeys(combinations(names, 2), count))
+    aligned = {name for overlap in overlaps for name in (overlap.evidence, overlap.other)}
+    return [
+        (a, b)
+        for (a, b), count in sorted(shared.items())
+        if count >= max(_LEAST_SHARED_MARKS, min(len(marks[a]), len(marks[b])) / 3)
+        and not {a, b} <= aligned
+    ]

@@ -1,0 +1,126 @@
+"""One list of findings from the drafts of every step: ordered, and numbered for good."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from forensic_ids.findings.describe import MEMBER_SCHEMA
+from forensic_ids.findings.drafts import Drafts
+from forensic_ids.findings.notes import limiting_notes
+from forensic_ids.findings.records import (
+    ANOMALY,
+    STRENGTHS,
+    Finding,
+    FindingsDocument,
+    Numbered,
+)
+from forensic_ids.traffic.records import FlowRef
+from forensic_ids.traffic.store import RECORD_BITS
+
+Part = tuple[Drafts, Path]
+_Key = tuple[int, str]  # the part, and the draft's id in it
+
+
+def assemble(
+    parts: Sequence[Part],
+    earlier: Sequence[Numbered],
+    most_leads: int,
+    references: Collection[str],
+    kinds: Sequence[str],
+    members: Path,
+) -> FindingsDocument:
+    """`kinds` lists every kind of finding, the most important first."""
+    drafts = {(n, it.id): it for n, (part, _) in enumerate(parts) for it in part.findings}
+    for key, it in drafts.items():
+        if all(source.evidence in references for source in it.exhibits):
+            drafts[key] = replace(it, in_reference=True)
+    leads = [key for key, it in drafts.items() if it.kind == ANOMALY]
+    sought = [drafts[key].representative for key in leads]
+    holders = _holders(parts, [*sought, *(flow for old in earlier for flow in old.anchors)])
+
+    fresh = [key for key in leads if holders[drafts[key].representative] == [key]]
+    fresh.sort(key=lambda key: _importance(drafts[key], kinds))
+    for key in set(leads) - set(fresh[:most_leads]):
+        del drafts[key]
+    ordered = dict(sorted(drafts.items(), key=lambda pair: _importance(pair[1], kinds)))
+
+    ids: dict[_Key, str] = {}
+    for old in earlier:
+        heirs = (key for flow in old.anchors for key in holders[flow] if key in ordered)
+        heir = next((key for key in heirs if key not in ids and drafts[key].kind == old.kind), None)
+        if heir:
+            ids[heir] = old.id
+    new = [key for key in ordered if key not in ids]
+    ids |= {key: f"F{number:03}" for number, key in enumerate(new, len(earlier) + 1)}
+    _write_members(parts, ids, members)
+
+    every = [part for part, _ in parts]
+    unexamined = [spot for part in every for spot in part.unexamined]
+    overlaps = list(dict.fromkeys(overlap for part in every for overlap in part.overlaps))
+    return FindingsDocument(
+        findings=[replace(draft, id=ids[key]) for key, draft in ordered.items()],
+        notes=list(limiting_notes(every, unexamined, overlaps)),
+        unexamined=unexamined,
+        overlaps=overlaps,
+        numbers=[*earlier, *(_numbered(ids[key], drafts[key]) for key in new)],
+        unlisted=sum(part.unlisted for part, _ in parts),
+    )
+
+
+def _importance(finding: Finding, kinds: Sequence[str]) -> tuple[int, int, int, float, str]:
+    weight = finding.measurements[0].value
+    tier = 2 if finding.kind == ANOMALY else int(finding.in_reference)
+    return (
+        tier,
+        STRENGTHS.index(finding.strength),
+        kinds.index(finding.kind),
+        -weight,
+        finding.digest,
+    )
+
+
+def _numbered(number: str, finding: Finding) -> Numbered:
+    source = finding.exhibits[0]
+    ends = [FlowRef(source.evidence, it) for it in (source.first_record, source.last_record)]
+    return Numbered(number, finding.kind, list(dict.fromkeys([finding.representative, *ends])))
+
+
+def _batches(parts: Sequence[Part]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    for number, (part, path) in enumerate(parts):
+        if part.findings:
+            with pq.ParquetFile(path) as table:
+                yield from ((number, batch) for batch in table.iter_batches(1 << 20))
+
+
+def _holders(parts: Sequence[Part], flows: Iterable[FlowRef]) -> dict[FlowRef, list[_Key]]:
+    holders: dict[FlowRef, list[_Key]] = {flow: [] for flow in flows}
+    records: dict[str, list[int]] = defaultdict(list)
+    for flow in holders:
+        records[flow.evidence].append(flow.record)
+    names = pa.array(list(records), pa.string())
+    keys = [
+        place << RECORD_BITS | record
+        for place, own in enumerate(records.values())
+        for record in own
+    ]
+    for number, batch in _batches(parts) if holders else ():
+        places = pc.index_in(batch["evidence"], names).fill_null(-1).to_numpy().astype(np.int64)
+        held = np.isin(places << RECORD_BITS | batch["record"].to_numpy(), keys)
+        for row in batch.filter(held).to_pylist():
+            holders[FlowRef(row["evidence"], row["record"])].append((number, row["finding"]))
+    return holders
+
+
+def _write_members(parts: Sequence[Part], ids: dict[_Key, str], path: Path) -> None:
+    with pq.ParquetWriter(path, MEMBER_SCHEMA, compression="zstd") as writer:
+        for number, batch in _batches(parts):
+            names = pa.array([ids.get((number, it.id)) for it in parts[number][0].findings], "str")
+            finding = names.take(batch["finding"].cast(pa.int32()))
+            named = pa.table([finding, batch["evidence"], batch["record"]], schema=MEMBER_SCHEMA)
+            writer.write_table(named.filter(finding.is_valid()))

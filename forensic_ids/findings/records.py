@@ -1,0 +1,204 @@
+"""What findings.json holds.
+
+A time is aware when it is UTC, and naive when it is one exhibit's own clock. A naive time may hold
+the reader's guess at the hour or the date, so it serves only for order and spans: what is shown is
+the source's own text, in the field that ends in `_written`.
+An address stands in a field of its own, or plain in a sentence.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from forensic_ids.flows.summary import Times
+from forensic_ids.identifying import ClassName, FreeText
+from forensic_ids.traffic.records import FlowRef, Overlap
+
+Strength = Literal["high", "medium", "low"]
+
+STRENGTHS: tuple[Strength, ...] = ("high", "medium", "low")
+MODEL, ANOMALY = "model", "anomaly"  # every other kind is that of a behaviour rule
+NO_ERROR_RATE = (
+    "The behaviour rules are fixed thresholds, and have no measured error rate. A strength says "
+    "how far a finding passed them, not how likely an attack is."
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One measured value, and what each strength takes of it. The unit `share` runs from 0 to 1."""
+
+    name: str
+    value: float
+    unit: str
+    comparison: Literal["at least", "at most"] = "at least"
+    thresholds: dict[Strength, float] = field(default_factory=dict)
+
+    @property
+    def value_text(self) -> str:
+        return self._written(self.value)
+
+    @property
+    def threshold_text(self) -> str:
+        """Such as "at least 15 (low), 100 (high)". Empty for a value that decides nothing."""
+        steps: dict[float, Strength] = {}
+        for strength in reversed(STRENGTHS):
+            if strength in self.thresholds:
+                steps.setdefault(self.thresholds[strength], strength)
+        listed = ", ".join(f"{self._written(v)} ({strength})" for v, strength in steps.items())
+        return f"{self.comparison} {listed}" if steps else ""
+
+    def _written(self, value: float) -> str:
+        if self.unit == "share":
+            return f"{int(round(value * 1000, 6)) / 10:g}%"  # 99.99% must not read as 100%
+        number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return f"{number} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Technique:
+    """The MITRE ATT&CK technique that a finding is consistent with."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class HostCount:
+    ip: str
+    flows: int
+
+
+@dataclass(frozen=True)
+class PortCount:
+    port: int
+    flows: int
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Bytes on one basis: payload, ip, frame, or None where the source does not say."""
+
+    basis: str | None
+    fwd_bytes: int | None
+    bwd_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """The part of one exhibit that lies behind a finding. members.parquet lists every record."""
+
+    evidence: str
+    flows: int
+    first_record: int
+    last_record: int
+
+
+@dataclass(frozen=True)
+class SampleFlow:
+    evidence: str
+    record: int
+    time: datetime | None
+    src_ip: str | None
+    src_port: int | None
+    dst_ip: str | None
+    dst_port: int | None
+    protocol: int | None
+    duration: float | None
+    packets: int | None
+    bytes: int | None
+    outcome: str | None
+    time_written: str | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """At most a few hundred points, under a caption that says what was left out.
+
+    intervals, ports, hosts: points; x is seconds after the finding's first time.
+    activity: bars that start at x and are `step` seconds wide.
+    shap: one bar of length y for each of `names`, the largest first; x is empty.
+    """
+
+    kind: Literal["intervals", "ports", "hosts", "activity", "shap"]
+    caption: str
+    x_label: str
+    y_label: str
+    x: list[float]
+    y: list[float]
+    step: float | None = None
+    names: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`src_ip`, `dst_ip`, `dst_port` and `protocol` are None where there are many, or none.
+
+    `first` and `last` are the starts of the first and the last flow; `end` is when the last ended.
+    `digest` is the SHA-256 of its records, and of all else but `id` and `in_reference`.
+    """
+
+    id: str
+    kind: str
+    strength: Strength
+    headline: str
+    src_ip: str | None
+    dst_ip: str | None
+    dst_port: int | None
+    protocol: int | None
+    source_count: int
+    destination_count: int
+    port_count: int
+    leading_sources: list[HostCount]
+    leading_destinations: list[HostCount]
+    leading_ports: list[PortCount]
+    times: Times
+    first: datetime | None
+    last: datetime | None
+    end: datetime | None
+    flows: int
+    fwd_packets: int | None
+    bwd_packets: int | None
+    volumes: list[Volume]
+    measurements: list[Measurement]
+    remarks: list[str]  # further facts, and why the strength was held down; whole sentences
+    innocent_explanations: list[str]
+    technique: Technique | None
+    attack_type: ClassName | None
+    exhibits: list[Source]
+    records: list[SampleFlow]
+    representative: FlowRef
+    plot: Plot | None
+    digest: FreeText
+    in_reference: bool = False  # all its exhibits are reference
+    first_written: str | None = None
+    last_written: str | None = None
+
+
+@dataclass(frozen=True)
+class Unexamined:
+    """What the rules could not look for in an exhibit. `reason` is a whole sentence."""
+
+    evidence: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """A later finding of this kind that holds one of these flows is the same event."""
+
+    id: str
+    kind: str
+    anchors: list[FlowRef]
+
+
+@dataclass(frozen=True)
+class FindingsDocument:
+    """Findings in order of importance. `notes` says all that limits them, in whole sentences."""
+
+    findings: list[Finding]
+    notes: list[str]
+    unexamined: list[Unexamined]
+    overlaps: list[Overlap]
+    numbers: list[Numbered]
+    unlisted: int  # events that met a rule, but are past `most_of_a_kind`

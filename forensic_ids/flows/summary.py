@@ -1,0 +1,95 @@
+"""What the examiner states about an exhibit, and the account that a reader gives of it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
+
+ByteBasis = Literal["payload", "ip", "frame"]
+Times = Literal["utc", "as-written", "none"]
+
+_BASES = {"payload": "payload only", "ip": "with IP headers", "frame": "whole frames"}
+
+
+class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What cannot be known from a file, as the examiner stated it."""
+
+    label_column: str | None = None
+    benign_labels: tuple[str, ...] = ()
+    label_map: dict[str, str] = {}  # label as written -> class; "" means unlabelled
+    columns: dict[str, str] = {}  # the file's column -> a core column, a feature key or "ignore"
+    dialect: str | None = None
+    timezone: str | None = None  # an IANA name, or an offset such as -03:00
+    date_order: Literal["day-first", "month-first"] | None = None
+    hours: str | None = None  # "24", or the twelve hours that a 12-hour clock covers: "08-20"
+    clock_offset: float = 0.0  # seconds by which the exhibit's clock was ahead of true time
+    sampling_rate: int = 1  # one packet or flow in this many was kept; counts are never scaled
+    expected_features: tuple[str, ...] = ()  # keys by which a table of no known format is usable
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: str
+    count: int
+    first_record: int
+
+
+@dataclass(frozen=True)
+class SourceFeature:
+    """The table's value is the file's times `scale`. `column` is the file's own name, trimmed."""
+
+    key: FeatureKey
+    column: ColumnName
+    scale: float = 1.0
+    categorical: bool = False
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A column that is no feature, and why."""
+
+    column: ColumnName
+    reason: str
+
+
+@dataclass(frozen=True)
+class LabelCount:
+    as_written: ClassName
+    name: ClassName | None  # the class, or None where the text means unlabelled
+    flows: int
+
+
+@dataclass(frozen=True)
+class ReadSummary:
+    """Records read = records used + records skipped. With no flows, `declined` says why."""
+
+    format: str | None = None  # a stable key, such as pcap or zeek-conn
+    description: str = ""  # the format in the examiner's words
+    declined: FreeText | None = None
+    record_unit: Literal["line", "row", "packet"] = "line"
+    records_read: int = 0
+    records_used: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    flows: int = 0
+    byte_basis: ByteBasis | None = None
+    has_addresses: bool = False
+    times: Times = "none"
+    time_questions: list[str] = field(default_factory=list)  # what the examiner has yet to state
+    time_resolution: float | None = None  # seconds
+    features: list[SourceFeature] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    label_column: ColumnName | None = None
+    labels: list[LabelCount] = field(default_factory=list)
+    non_finite_cells: int = 0  # infinite or not-a-number feature values, made null
+    notes: list[FreeText] = field(default_factory=list)  # whole sentences, fit for the report
+
+    @property
+    def records_skipped(self) -> int:
+        return sum(skip.count for skip in self.skipped)
+
+
+def including(basis: str | None) -> str:
+    """What a count of bytes includes, to put after it. Empty where that is not known."""
+    return f" ({_BASES[basis]})" if basis else ""

@@ -1,0 +1,156 @@
+"""Reading a labelling rule from what the examiner typed."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from ipaddress import ip_network
+from pathlib import Path
+
+from forensic_ids.errors import UsageError, stated_reason
+from forensic_ids.flows.protocols import NUMBERS
+from forensic_ids.model.label_rules import OUTLIER, LabelRule
+
+Several = int | str | Iterable[int | str]
+
+MOST_INDICATOR_BYTES = 64 << 20
+_IN_LINK = re.compile(r"(?:\w+://|(?!.*/))(?:([\d.]+)|\[([^\]]+)\])(?::\d+)?(?:/.*)?")
+
+
+def rule_from(
+    label: str | None,
+    *,
+    reason: str,
+    address: Several,
+    src: Several,
+    dst: Several,
+    port: Several,
+    protocol: int | str | None,
+    since: datetime | str | None,
+    until: datetime | str | None,
+    indicators: str | Path | None,
+    alerts: bool,
+    signature: str | None,
+    alerts_from: str | None,
+    isolation_forest: bool,
+    rest_benign: bool,
+) -> LabelRule:
+    known, unused = read_indicators(Path(indicators)) if indicators else ([], 0)
+    rule = LabelRule(
+        reason=stated_reason(reason, "--reason"),
+        label=label,
+        addresses=[network(it) for it in several(address)],
+        sources=[network(it) for it in several(src)],
+        destinations=[network(it) for it in several(dst)],
+        indicators=known,
+        other_indicator_lines=unused,
+        ports=[port_range(it) for it in several(port)],
+        protocol=None if protocol is None else protocol_number(protocol),
+        since=None if since is None else time_of(since),
+        until=None if until is None else time_of(until),
+        signature=signature or ("" if alerts or alerts_from else None),
+        alerts_from=alerts_from,
+        forest_seed=0 if isolation_forest else None,
+        rest_benign=rest_benign,
+    )
+    return _checked(rule)
+
+
+def several(given: Several) -> list[str]:
+    """From one value, a list, or values with commas between them."""
+    items = [given] if isinstance(given, int | str) else given
+    return [part for item in items for part in str(item).split(",")]
+
+
+def _checked(rule: LabelRule) -> LabelRule:
+    """The rule with its class in plain form, if its parts make sense together."""
+    label = " ".join((rule.label or "").split())
+    if rule.forest_seed is not None:
+        if label or rule.conditions or rule.rest_benign:
+            raise UsageError("--isolation-forest takes no class, condition or --rest.")
+        return replace(rule, label=OUTLIER)
+    if label and not rule.conditions:
+        raise UsageError("Say which flows, with a condition such as --address or --port.")
+    if not label and (rule.conditions or not rule.rest_benign):
+        raise UsageError("Name the class of these flows: benign, or an attack such as port_scan.")
+    if rule.since and rule.until:
+        if bool(rule.since.tzinfo) != bool(rule.until.tzinfo):
+            raise UsageError("Give --from and --until both with a zone, or both without.")
+        if rule.since >= rule.until:
+            raise UsageError("--from must be earlier than --until.")
+    benign = label.casefold() in ("benign", "normal")
+    return replace(rule, label="benign" if benign else label or None)
+
+
+def _armed(text: str) -> str:
+    """Reports write 192.0.2[.]1, so that nobody follows it."""
+    return re.sub(r"[\[(]([.:])[\])]", r"\1", text)
+
+
+def network(text: str) -> str:
+    """An address or a network, in its one spelling."""
+    plain = re.sub(r"(?i)^::ffff:(?=[\d.]+$)", "", _armed(text.strip()))
+    try:
+        found = ip_network(plain, strict=False)
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is no address or network. Write it like 192.0.2.7 or 192.0.2.0/24."
+        ) from None
+    return str(found.network_address if found.num_addresses == 1 else found)
+
+
+def port_range(text: str | int) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", str(text).strip())
+    if not found or not int(found[1]) <= int(found[2] or found[1]) <= 65535:
+        raise UsageError(f"{text!r} is no port or range. Write it like 22 or 6660-6669.")
+    return int(found[1]), int(found[2] or found[1])
+
+
+def protocol_number(text: str | int) -> int:
+    name = str(text).strip().lower()
+    if name.isdecimal() and int(name) < 256:
+        return int(name)
+    if name not in NUMBERS:
+        raise UsageError(f"{text!r} is no protocol. Give tcp, udp, icmp, icmpv6 or a number.")
+    return NUMBERS[name]
+
+
+def time_of(text: str | datetime) -> datetime:
+    """In UTC if it names a zone. Otherwise it is a time as an exhibit writes it."""
+    try:
+        time = datetime.fromisoformat(re.sub(r"(?i)\s*(utc|z)$", "Z", str(text).strip()))
+        return time.astimezone(UTC) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is no time. Write it like 2024-03-01T14:05:00Z.") from None
+
+
+def read_indicators(path: Path) -> tuple[list[str], int]:
+    """The addresses and networks in a list or a table, and how many lines held none.
+
+    A table with several on a line is refused, since the others may be the victims'.
+    """
+    if not path.is_file() or path.stat().st_size > MOST_INDICATOR_BYTES:
+        raise UsageError(f"{path} must be a text file of at most {MOST_INDICATOR_BYTES >> 20} MB.")
+    text = path.read_text("utf-8-sig", "replace")
+    lines = [line.partition("#")[0].strip(" \t,;") for line in text.splitlines()]
+    found, unused, several = set(), 0, len(list(filter(None, lines))) > 1
+    for number, line in enumerate(lines, 1):
+        held = set()
+        for word in re.split(r"[\s,;|\"']+", _armed(line)):
+            bare = _IN_LINK.fullmatch(word)
+            with suppress(UsageError):
+                held.add(network(bare[1] or bare[2] if bare else word))
+        if len(held) > 1 and several:
+            raise UsageError(
+                f"Line {number} of {path.name} holds several addresses, and not all may be "
+                "indicators. Give a file with one on each line."
+            )
+        found |= held
+        unused += bool(line and not held)
+    if not found:
+        raise UsageError(
+            f"{path.name} holds no address or network. Give UTF-8 text with one on each line; "
+            "flow records hold no domain names or file hashes to match."
+        )
+    return sorted(found), unused

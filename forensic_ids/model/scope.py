@@ -1,0 +1,139 @@
+"""The scope check: does a questioned flow resemble what the model learned from?
+
+A second classifier tries to tell the exhibit's flows from the synthetic rows. A flow that it
+recognises with near certainty, without having seen it, is outside the model's scope. Flows that
+the model would clear are compared with benign rows, and flows that it would flag with rows of
+their own predicted attack, so an exhibit made of one known attack does not look foreign.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import xgboost
+
+from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
+from forensic_ids.model.boosters import predict
+from forensic_ids.model.features import equal_groups
+from forensic_ids.model.settings import VerdictSettings
+from forensic_ids.synthesis.boosting import boost
+
+SAMPLE_FLOWS = 30_000
+_FOLDS = 3
+_ROWS_EACH_SIDE = 12_000
+_FEWEST_ROWS_EACH_CLASS = 500
+_ROUNDS = 25
+_JUDGE = {"max_depth": 5, "eta": 0.5, "max_bin": 128, "min_child_weight": 0.3, "lambda": 0.3}
+_FEWEST_TO_NAME = 10
+
+
+def fold_of(positions: Integers) -> Integers:
+    """Scrambled, so that traffic with a regular rhythm still spreads over all folds."""
+    scrambled = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(20)
+    return (scrambled % np.uint64(_FOLDS)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The check for one predicted side. With no judges, no flow resembles the reference."""
+
+    judges: list[xgboost.Booster] = field(default_factory=list)
+    note: str | None = None
+
+    def resembles(self, values: Floats, folds: Integers, threshold: float) -> Flags:
+        alike = np.zeros(len(values), bool)
+        for fold, judge in enumerate(self.judges):
+            alike[folds == fold] = predict(judge, values[folds == fold]) <= threshold
+        return alike
+
+
+@dataclass(frozen=True)
+class Scope:
+    cleared: _Side
+    flagged: _Side
+    comparable: Flags  # the classes of which there are synthetic rows
+    threshold: float
+
+    @property
+    def at_home(self) -> bool:
+        """Whether the exhibit's ordinary traffic is shown to be that of the reference."""
+        return bool(self.cleared.judges)
+
+    @property
+    def notes(self) -> list[str]:
+        sides = (self.cleared,) if self.at_home else (self.cleared, self.flagged)
+        return [side.note for side in sides if side.note]
+
+    def check(self, predicted: Rows, folds: Integers) -> tuple[Flags, Flags]:
+        """Which flows are in scope, and which resemble the class that the model gives them.
+
+        The false-alarm rate was measured on the reference's ordinary traffic. Amid such traffic
+        a flag therefore stands, though it may be on a variant that the model cannot name.
+        """
+        alike = self.comparable[predicted.classes]
+        for side, at in ((self.cleared, ~predicted.is_attack), (self.flagged, predicted.is_attack)):
+            alike[at] &= side.resembles(predicted.values[at], folds[at], self.threshold)
+        return alike | (predicted.is_attack & self.at_home), alike
+
+
+def fit_scope(
+    predicted: Rows, folds: Integers, synthetic: Rows, settings: VerdictSettings, seed: int
+) -> Scope:
+    """`predicted.classes` holds the model's own class for each flow."""
+    comparable = synthetic.class_counts() > 0
+    usable = comparable[predicted.classes]
+
+    def fit(at: Flags, would: str, fewest: int) -> _Side:
+        flows = predicted.take(at)
+        if not len(flows):
+            return _Side()
+        if len(flows) < fewest:
+            return _Side(
+                note=f"The flows that it would {would} are too few to check against the "
+                f"reference: that takes {fewest}."
+            )
+        side = _Side(_judges(flows, folds[at], synthetic, seed))
+        alike = side.resembles(flows.values, folds[at], settings.scope_threshold)
+        if np.average(~alike, weights=1 / _copies(flows)) <= settings.scope_max_rejected:
+            return side
+        return _Side(
+            note=f"Most of the distinct flows that it would {would} are unlike the reference, so "
+            "it judges none of those."
+        )
+
+    cleared = fit(usable & ~predicted.is_attack, "leave unflagged", settings.scope_min_flows)
+    fewest = _FEWEST_TO_NAME if cleared.judges else settings.scope_min_flows
+    flagged = fit(usable & predicted.is_attack, "flag", fewest)
+    return Scope(cleared, flagged, comparable, settings.scope_threshold)
+
+
+def _copies(flows: Rows) -> Integers:
+    groups = equal_groups(flows.values)
+    return np.bincount(groups)[groups]
+
+
+def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xgboost.Booster]:
+    """For each fold, a classifier that has seen none of that fold's flows."""
+    random = np.random.default_rng(seed)
+    # The reference holds most rows once, so repeats count for less here, but not for nothing:
+    # an unknown flood of one row must still stand out.
+    kept = random.permutation(len(flows))[:_ROWS_EACH_SIDE]
+    flows, folds = flows.take(kept), folds[kept]
+    importance = 1 / np.sqrt(_copies(flows))
+    shares = np.bincount(flows.classes, importance) / importance.sum()
+    peers, weights = [], []
+    for number in np.flatnonzero(shares):
+        wanted = max(_FEWEST_ROWS_EACH_CLASS, int(shares[number] * _ROWS_EACH_SIDE))
+        members = random.permutation(np.flatnonzero(synthetic.classes == number))[:wanted]
+        peers.append(synthetic.values[members])
+        weights.append(np.full(len(members), shares[number] / len(members)))
+    judges = []
+    for fold in range(_FOLDS):
+        seen, own = flows.values[folds != fold], importance[folds != fold]
+        values = np.concatenate([seen, *peers])
+        weight = np.concatenate([own / (own.sum() or 1), *weights])
+        is_questioned = np.arange(len(values)) < len(seen)
+        # A synthetic row weighs one on average. So XGBoost grows sure of a region only if many
+        # synthetic rows would have fallen there, and not by chance in a small reference.
+        weight *= len(values) - len(seen)
+        judges.append(boost(values, is_questioned, _ROUNDS, weight, **_JUDGE))
+    return judges

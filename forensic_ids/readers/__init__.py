@@ -1,0 +1,1 @@
+"""From an exhibit to its tables. `readers.exhibit` is the way in."""

@@ -1,0 +1,164 @@
+"""From a flow back to its packets: a Wireshark filter for them, or a capture of them alone."""
+
+import ipaddress
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forensic_ids.errors import UsageError
+from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.readers.capture.connections import Connections
+from forensic_ids.readers.capture.container import Container, starts_section
+from forensic_ids.readers.capture.loop import assigned_packets
+from forensic_ids.readers.capture.packets import FRAGMENT, NO_PORT, TUNNEL, Records
+from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
+
+Numbers = NDArray[np.int64]
+
+MOST_RUNS = 30  # beyond this, a filter describes the packets where it would have listed them
+_UNSTATED_LENGTH = b"\xff" * 8
+
+
+def cut_packets(source: Path, destination: Path, records: Sequence[int] | Numbers) -> int:
+    """Copy the packets of the flows that start at `records`, unchanged, and count them.
+
+    The copy has the exhibit's format, and holds nothing else from it but the descriptions of
+    its sections and interfaces.
+    """
+    if not len(records):
+        raise UsageError("There are no packets to cut: name at least one flow.")
+    numbers = np.concatenate([packets["number"][own] for packets, own in _trace(source, records)])
+    pending: list[bytes] = []
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content, destination.open("wb") as file:
+        for batch in Container(content).batches():
+            for block in batch.descriptions:
+                if starts_section(block):
+                    pending = [block[:16] + _UNSTATED_LENGTH + block[24:]]
+                else:
+                    pending.append(block)
+            first = batch.packets["number"][0]
+            begin, end = numbers.searchsorted([first, first + len(batch.packets)])
+            chosen = batch.packets[["block_start", "block_end"]][numbers[begin:end] - first]
+            if len(chosen):
+                file.writelines(pending)
+                file.writelines(batch.data[start:stop].data for start, stop in chosen.tolist())
+                pending = []
+            if end == len(numbers):
+                break
+    return len(numbers)
+
+
+def packet_filter(source: Path, record: int, last_record: int | None = None) -> str:
+    """A display filter for just the flow that starts at `record`, in Wireshark 4.0 or later.
+
+    `last_record` saves reading the rest of the capture.
+    """
+    numbers, fragments, rivals = [], [], []
+    first = None
+    for packets, own in _trace(source, [record]):
+        if first is None and own.any():
+            first = packets[own][0]
+        if first is None:
+            continue
+        numbers.append(packets["number"][own])
+        fragments.append(packets["number"][own & (packets["marks"] & FRAGMENT > 0)])
+        rivals.append(packets["number"][~own & _might_match(packets, first)])
+        if last_record and packets["number"][-1] >= last_record:
+            break
+    assert first is not None
+    runs = _runs(np.concatenate(numbers))
+    # Extension headers keep a filter from naming the protocol of an IPv6 packet.
+    if len(runs) <= MOST_RUNS or (first["version"] == 6 and not _has_ports(first)):
+        return _among(runs)
+
+    last = runs[-1][1]
+    terms = [_among([(record, last)]), *_description(first)]
+    others = np.concatenate(rivals)
+    if unwanted := _runs(others[(others > record) & (others < last)]):
+        terms.append(f"!({_among(unwanted)})")
+    text = " && ".join(terms)
+    # Wireshark shows a datagram's ports on only one of its fragments.
+    pieces = _runs(np.concatenate(fragments))
+    return f"({text}) || {_among(pieces)}" if pieces else text
+
+
+def _trace(
+    source: Path, records: Sequence[int] | Numbers
+) -> Iterator[tuple[Records, NDArray[np.bool_]]]:
+    """Each batch of packets, and which of them belong to the flows that start at `records`."""
+    wanted = np.unique(np.asarray(records, np.int64))
+    # Flows are numbered in the order of their first packets, so this stays sorted.
+    flows, found = np.zeros(len(wanted), np.int64), 0
+    connections = Connections()
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
+        for batch in assigned_packets(Container(content), connections):
+            opened = np.flatnonzero(_is_in(batch.openings["number"], wanted[found:]))
+            flows[found : found + len(opened)] = connections.flows - len(batch.openings) + opened
+            found += len(opened)
+            own = np.zeros(len(batch.packets), bool)
+            own[batch.packets["skip"] == 0] = _is_in(batch.members["flow"], flows[:found])
+            yield batch.packets, own
+    if found < len(wanted):
+        raise UsageError(
+            f"No flow of {source.name} starts at a packet that was asked for. "
+            "`fids export flows` lists each flow's first packet as `record`."
+        )
+
+
+def _is_in(values: NDArray[np.generic], ordered: Numbers) -> NDArray[np.bool_]:
+    return np.asarray(ordered.searchsorted(values, "right") > ordered.searchsorted(values))
+
+
+def _runs(numbers: Numbers) -> list[tuple[int, int]]:
+    firsts = numbers[np.diff(numbers, prepend=-1) > 1]
+    lasts = numbers[np.diff(numbers, append=2**62) > 1]
+    return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+
+
+def _among(runs: list[tuple[int, int]]) -> str:
+    listed = ", ".join(str(first) if first == last else f"{first}..{last}" for first, last in runs)
+    return f"frame.number in {{{listed}}}"
+
+
+def _has_ports(packets: Records | np.void) -> NDArray[np.bool_]:
+    return np.asarray(np.isin(packets["protocol"], (TCP, UDP)) & (packets["src_port"] != NO_PORT))
+
+
+def _same_ends(packets: Records, first: np.void, *parts: str) -> NDArray[np.bool_]:
+    def matching(pairs: dict[str, str]) -> NDArray[np.bool_]:
+        tests = [packets[f"{a}_{p}"] == first[f"{b}_{p}"] for a, b in pairs.items() for p in parts]
+        return np.asarray(np.all(tests, axis=0))
+
+    return matching({"src": "src", "dst": "dst"}) | matching({"src": "dst", "dst": "src"})
+
+
+def _might_match(packets: Records, first: np.void) -> NDArray[np.bool_]:
+    """Between the flow's hosts, and not plainly of another connection."""
+    is_plain = _has_ports(packets) & (packets["skip"] == 0) & (packets["marks"] & TUNNEL == 0)
+    is_other = packets["protocol"] != first["protocol"]
+    if _has_ports(first):
+        is_other |= ~_same_ends(packets, first, "high", "low", "port")
+    return np.asarray(_same_ends(packets, first, "high", "low") & ~(is_plain & is_other))
+
+
+def _description(first: np.void) -> Iterator[str]:
+    """`#1` and the last term keep to outermost headers: not those in a tunnel or an ICMP error."""
+    is_version_4, protocol = first["version"] == 4, first["protocol"]
+    family, other_family = ("ip", "ipv6") if is_version_4 else ("ipv6", "ip")
+    transport = "tcp" if protocol == TCP else "udp"
+
+    def end(role: str, side: str) -> str:
+        packed = np.array([first[f"{side}_high"], first[f"{side}_low"]], ">i8").tobytes()
+        text = f"{family}.{role}#1 == {ipaddress.ip_address(packed[12 if is_version_4 else 0 :])}"
+        if _has_ports(first):
+            text += f" && {transport}.{role}port#1 == {first[f'{side}_port']}"
+        return text
+
+    there = f"{end('src', 'src')} && {end('dst', 'dst')}"
+    back = f"{end('src', 'dst')} && {end('dst', 'src')}"
+    yield f"(({there}) || ({back}))"
+    if not _has_ports(first):
+        yield f"ip.proto#1 == {protocol}"
+    yield f'frame.protocols matches "^((?!{other_family}:).)*{family}(:|$)"'

@@ -1,0 +1,134 @@
+"""From an exhibit to its tables. The format is recognised by content alone."""
+
+import re
+import tempfile
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from forensic_ids.errors import DeclinedError, UsageError
+from forensic_ids.flows.records import FLOWS
+from forensic_ids.flows.summary import ReadOptions, ReadSummary
+from forensic_ids.flows.table import CORE
+from forensic_ids.progress import Progress, no_progress
+from forensic_ids.readers.compression import open_content
+from forensic_ids.readers.logs.delimited import Delimited
+from forensic_ids.readers.logs.json_records import JsonRecords, is_json
+from forensic_ids.readers.logs.lines import HEAD_BYTES, blocks
+from forensic_ids.readers.logs.parquet import ParquetTable
+from forensic_ids.readers.logs.plan import check_options
+from forensic_ids.readers.logs.reader import read_log
+from forensic_ids.readers.logs.source import Source
+from forensic_ids.readers.logs.writing import write_table
+
+_CAPTURE = rb"\xa1\xb2(\xc3\xd4|\x3c\x4d|\xcd\x34)|(\xd4\xc3|\x4d\x3c|\x34\xcd)\xb2\xa1|\n\r\r\n"
+_UNPACK = "Unpack it, and add the files in it."
+_CONVERT = "Convert a copy with `editcap -F pcapng`, and add that."
+_OTHER_FORMATS = {
+    rb"\x0c\xa5[\x01\x02]\x00": "an nfcapd file, which is nfdump's own binary format. Export it "
+    "with `TZ=UTC nfdump -r FILE -o json`, and add the result with --timezone UTC.",
+    rb"\x83\x10\x00\x20": "a binary Argus file. Export it with "
+    "`ra -r FILE -n -u -c , -Z b -s +dur +spkts +sbytes`, and add the result.",
+    rb"\x00\x0a.{14}\x00[\x02\x03]": "an IPFIX file. Export its records as CSV or JSON, and add "
+    "the result.",
+    rb"PK\x03\x04.*(\[Content_Types\]\.xml|xl/|opendocument)|\xd0\xcf\x11\xe0": "an office "
+    "document. If it is a spreadsheet of flows, save a copy as CSV, and add that.",
+    rb"PK(\x03\x04|\x05\x06)": f"a zip archive. {_UNPACK}",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar|\x04\x22\x4d\x18": f"an archive. {_UNPACK}",
+    rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed twice. Undo one layer, "
+    "and add the result.",
+    rb"GMBU|snoop\0|XCP\0|TRSNIFF": f"a capture in a format other than pcap or pcapng. {_CONVERT}",
+    rb"ElfFile\0": "a Windows event log, which holds no flow records that fids reads.",
+    rb"%PDF-": "a PDF document, not a capture or a flow log.",
+    rb"SQLite format 3": "an SQLite database. Export its flow table as CSV, and add that.",
+    rb"\s*>== Total ===": "Zeek's summary of a connection log. Add conn.log itself.",
+}
+_ETL = (
+    "It is a Windows event trace (ETL). Convert a copy with `pktmon etl2pcap`, or with "
+    "etl2pcapng if netsh made it, and add the result."
+)
+# The header of a trace names its logger and then its own file, in UTF-16.
+_ETL_NAME = re.compile(re.escape(".etl\0".encode("utf-16-le")), re.IGNORECASE)
+
+
+def read_exhibit(
+    source: Path,
+    folder: Path,
+    options: ReadOptions,
+    scratch: Path,
+    progress: Progress = no_progress,
+) -> ReadSummary:
+    """Write into the folder the file of each kind of record that the exhibit gives.
+
+    There is always a flow table. An exhibit that gives nothing is declined, with the cause.
+    """
+    check_options(options)
+    scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        if re.match(_CAPTURE, start := _start_of(source)):
+            from forensic_ids.readers.capture.reader import read_capture
+
+            summary = read_capture(source, folder, options, scratch, progress)
+        else:
+            summary = read_log(
+                _open_log(source, start, scratch), folder, options, scratch, progress
+            )
+    except DeclinedError as cause:
+        write_table(folder / FLOWS.file, CORE, [])
+        return ReadSummary(declined=str(cause))
+    return replace(summary, notes=summary.notes + _statements(options))
+
+
+def original_records(
+    source: Path, options: ReadOptions, records: Collection[int], scratch: Path | None = None
+) -> str:
+    """These records of a log as they stand in it, under their header if it has one.
+
+    Only a compressed Parquet file needs `scratch`.
+    """
+    try:
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            return _open_log(source, _start_of(source), Path(folder)).originals(set(records))
+    except DeclinedError as cause:
+        raise UsageError(f"{source.name} has no records to show. {cause}") from None
+
+
+def _start_of(source: Path) -> bytes:
+    with open_content(source) as content:
+        start = content.read(4096)
+        if not start and content.damage:
+            raise DeclinedError(f"Nothing can be read from it: {content.damage}.")
+        if not start.removeprefix(b"\xef\xbb\xbf").strip() and not content.read(1):
+            raise DeclinedError("The file is empty.")
+    return start
+
+
+def _open_log(source: Path, start: bytes, scratch: Path) -> Source:
+    if start.startswith(b"PAR1"):
+        return ParquetTable(source, scratch)
+    for magic, what in _OTHER_FORMATS.items():
+        if re.match(magic, start, re.DOTALL):
+            raise DeclinedError(f"It is {what}")
+    head = next(blocks(source, HEAD_BYTES), None)
+    if not head:
+        raise DeclinedError("The file is empty.")
+    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top := head.data[:4096])) > len(top) / 50:
+        is_trace = _ETL_NAME.search(start)
+        raise DeclinedError(
+            _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
+        )
+    return JsonRecords(source, head) if is_json(head) else Delimited(source, head)
+
+
+def _statements(options: ReadOptions) -> list[str]:
+    notes = []
+    if options.clock_offset:
+        way = "ahead" if options.clock_offset > 0 else "behind"
+        seconds = f"{abs(options.clock_offset):,.6f}".rstrip("0").rstrip(".")
+        notes.append(f"As stated, the clock was {seconds} s {way}; times are corrected for that.")
+    if options.sampling_rate > 1:
+        notes.append(
+            f"As stated, 1 in {options.sampling_rate:,} packets or flows was recorded. Counts are "
+            "given as recorded, not scaled up."
+        )
+    return notes

@@ -1,0 +1,30 @@
+"""The formats that fids knows by their columns."""
+
+from forensic_ids.readers.logs.dialects.argus import ARGUS, BOT_IOT, UNSW_NB15, headerless_argus
+from forensic_ids.readers.logs.dialects.cicflowmeter import BUILDS, CICFLOWMETER, stated_build
+from forensic_ids.readers.logs.dialects.dialect import Dialect
+from forensic_ids.readers.logs.dialects.generic import GENERIC
+from forensic_ids.readers.logs.dialects.kitsune import KITSUNE, headerless_kitsune
+from forensic_ids.readers.logs.dialects.native import NATIVE
+from forensic_ids.readers.logs.dialects.nprobe import NPROBE
+from forensic_ids.readers.logs.dialects.one_way import NFDUMP, VPC, headerless_vpc
+from forensic_ids.readers.logs.dialects.suricata import SURICATA
+from forensic_ids.readers.logs.dialects.zeek import ZEEK, headerless_zeek
+
+_RECOGNISED = (
+    *(ZEEK, NATIVE, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
+    *(NPROBE, VPC, NFDUMP, SURICATA, KITSUNE),
+)
+
+DIALECTS = {d.key: d for d in (*_RECOGNISED, *map(stated_build, BUILDS), GENERIC)}
+"""Those that an examiner can name."""
+
+
+def recognise(names: list[str]) -> Dialect | None:
+    return next((dialect for dialect in _RECOGNISED if dialect.fits(names)), None)
+
+
+def headerless_names(cells: list[str]) -> tuple[str, ...] | None:
+    """The column names, if this is a record of a format that is handed out without a header."""
+    tests = (headerless_argus, headerless_vpc, headerless_zeek, headerless_kitsune)
+    return next((names for test in tests if (names := test(cells))), None)

@@ -1,0 +1,109 @@
+"""Zeek's connection log, as TSV, CSV or JSON."""
+
+import re
+
+import numpy as np
+
+from forensic_ids.flows.protocols import ICMP, ICMPV6, TCP
+from forensic_ids.flows.rows import Flags
+from forensic_ids.flows.table import feature_column
+from forensic_ids.readers.logs.dialects import dialect as d
+from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
+from forensic_ids.readers.logs.outcomes import first_that_holds
+
+_FIELDS = """ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes
+resp_bytes conn_state local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts
+resp_ip_bytes tunnel_parents ip_proto"""
+
+
+def headerless_zeek(cells: list[str]) -> tuple[str, ...] | None:
+    """The default fields, as `zeek-cut` or `grep` leaves them."""
+    if len(cells) in (21, 22) and re.fullmatch(r"C\w{12,20}", cells[1]) and cells[16].isdigit():
+        return tuple(_FIELDS.split()[: len(cells)])
+    return None
+
+
+def _history(written: str) -> str:
+    return written or "-"
+
+
+def _derive(cells: Cells) -> dict[str, Values]:
+    protocol = cells.core("protocol")
+    if (protocol == ICMP).any():
+        protocol = np.where((protocol == ICMP) & cells.is_ipv6(), ICMPV6, protocol)
+    protocol = np.where(cells.number("ipproto") < 256, cells.number("ipproto"), protocol)
+    state, history = cells.category("connstate"), cells.category("history")
+    tcp, replies = protocol == TCP, cells.number("resppkts")
+
+    def in_state(*states: str) -> Flags:
+        return state.where(lambda written: written.upper() in states)
+
+    outcome = first_that_holds(
+        (tcp & history.where(lambda letters: letters.strip("-") and "S" not in letters), "partial"),
+        (in_state("REJ"), "rejected"),
+        (in_state("S0"), "unanswered"),
+        (tcp & in_state("RSTOS0", "SH") & ~history.where(lambda h: "A" in h), "unanswered"),
+        (tcp & in_state("OTH", "SHR", "RSTRH", "RSTOS0", "SH"), "partial"),
+        (in_state("SHR"), "partial"),
+        (in_state("S1", "S2", "S3", "SF", "RSTO", "RSTR"), "answered"),
+        (~tcp & (replies > 0), "answered"),
+        (replies == 0, "unanswered"),
+    )
+    return {
+        "outcome": outcome,
+        "protocol": protocol,
+        feature_column("protocol"): protocol,
+        feature_column("dst_port"): d.destination_port(cells),
+    }
+
+
+def _exclude(cells: Cells) -> dict[str, Flags]:
+    counted = ~np.isnan(cells.number("origpkts")) | ~np.isnan(cells.number("origbytes"))
+    other = ~counted & ~cells.category("connstate").where(bool) & ("connstate" in cells)
+    return {"a record of another Zeek log": other}
+
+
+_PLACE = d.unread("it says which network an address is in")
+
+ZEEK = Dialect(
+    "zeek-conn",
+    "a Zeek connection log",
+    {
+        "ts": d.START,
+        "uid": d.IDENTIFIER,
+        "idorigh": d.SRC_IP,
+        "idorigp": d.SRC_PORT,
+        "idresph": d.DST_IP,
+        "idrespp": d.DST_PORT,
+        "proto": d.PROTOCOL,
+        "service": d.category("zeek_service", d.service_name),
+        "duration": d.number("duration", d.SECONDS),
+        "origbytes": d.number("fwd_payload_bytes"),
+        "respbytes": d.number("bwd_payload_bytes"),
+        "connstate": d.category("zeek_state", d.state_name),
+        "localorig": _PLACE,
+        "localresp": _PLACE,
+        "missedbytes": d.number("missed_bytes"),
+        "history": d.category("zeek_history", _history),
+        "origpkts": d.number("fwd_packets"),
+        "origipbytes": d.number("fwd_ip_bytes"),
+        "resppkts": d.number("bwd_packets"),
+        "respipbytes": d.number("bwd_ip_bytes"),
+        "tunnelparents": d.IDENTIFIER,
+        "ipproto": d.helper("number", "it repeats the protocol"),
+    },
+    signatures=tuple(
+        ("idorigh", "idresph", name) for name in ("connstate", "origpkts", "origbytes")
+    ),
+    aliases={name: f"id{name}" for name in ("origh", "origp", "resph", "respp")},
+    others=d.UNUSED,
+    optional_fields=(*_FIELDS.split()[6:20], "ip_proto"),
+    byte_basis="ip",
+    notes=(
+        "Zeek takes TCP payload sizes from sequence numbers, so they leave out retransmissions "
+        "and can be wrong for a damaged connection.",
+    ),
+    epoch_times=True,
+    derive=_derive,
+    exclude=_exclude,
+)

@@ -1,0 +1,30 @@
+"""A finished study, as the API, the terminal and the report get it."""
+
+from dataclasses import dataclass
+
+from forensic_ids.study.canaries import Canaries
+from forensic_ids.study.fidelity_records import FidelityStudy
+from forensic_ids.study.records import Study
+from forensic_ids.study.settings import StudySettings
+from forensic_ids.synthesis.audit.privacy import Privacy
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """`covers` names the current analysis's model that was studied, and `not_covered` the rest.
+
+    Both are empty where the case has no current analysis.
+    """
+
+    entry: int
+    references: list[str]
+    model_labelled: bool
+    synthesizer: str
+    seeds: list[int]
+    settings: StudySettings
+    covers: str | None
+    not_covered: list[str]
+    study: Study
+    fidelity: FidelityStudy
+    privacy: Privacy
+    canaries: Canaries

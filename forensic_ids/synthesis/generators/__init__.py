@@ -1,0 +1,1 @@
+"""The generators of synthetic rows. `synthesis.synthesize` chooses among them."""
