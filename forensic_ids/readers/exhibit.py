@@ -117,7 +117,7 @@ def _open_log(source: Path, start: bytes, scratch: Path) -> Source:
         raise DeclinedError(
             _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
         )
-    return JsonRecords(source, head) if is_json(head) else Delimited(source, head)
+    return JsonRecords(source, head, scratch) if is_json(head) else Delimited(source, head)
 
 
 def _statements(options: ReadOptions) -> list[str]:

@@ -1,7 +1,6 @@
 """Each attack in its variants, and the ordinary traffic that resembles it."""
 
 import itertools
-import os
 import random
 from datetime import timedelta
 
@@ -303,7 +302,9 @@ def test_overlapping_exhibits_count_a_flow_once(tmp_path):
 def test_outputs_do_not_depend_on_the_threads(tmp_path, monkeypatch):
     file = flow_file(tmp_path / "flows.parquet", scan(ports=range(1, 2001)) + beacon())
     many = pa.concat_tables([pq.read_table(file.tables["flows"])] * 150)
-    pq.write_table(many.set_column(0, "record", pa.array(range(1, len(many) + 1))), file.tables["flows"])
+    pq.write_table(
+        many.set_column(0, "record", pa.array(range(1, len(many) + 1))), file.tables["flows"]
+    )
 
     def outputs(threads):
         monkeypatch.setattr(pa, "cpu_count", lambda: threads)

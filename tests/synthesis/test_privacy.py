@@ -107,3 +107,9 @@ def test_nearest_distances_are_exact(train, held_out):
     assert (nearest(points, among) == cdist(points, among).min(axis=1)).all()
     others = np.sort(cdist(points, points), axis=1)[:, 1]
     assert (nearest(points, points, np.arange(len(points))) == others).all()
+
+
+def test_values_next_to_zero_give_finite_places():
+    made = np.array([[0.0], [1e-320], [1.0]])
+    targets, _ = rank_space(made, np.array([[5e-321], [0.5]]))
+    assert np.isfinite(targets).all()

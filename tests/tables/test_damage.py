@@ -12,7 +12,7 @@ import pytest
 
 from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.readers.exhibit import original_records
-from forensic_ids.readers.logs import delimited, lines
+from forensic_ids.readers.logs import lines
 from tests.tables import samples
 from tests.tables.samples import eve_event, json_lines, nfdump_row, table
 
@@ -80,7 +80,6 @@ def test_a_damaged_log_is_accounted_for(read, tmp_path, monkeypatch, name):
     for seed in range(ROUNDS):
         chance = random.Random(f"{name} {seed}")
         monkeypatch.setattr(lines, "BLOCK_BYTES", chance.choice([600, 1 << 16]))
-        monkeypatch.setattr(delimited, "MANY_NUMBERS", chance.choice([0, 10**9]))
         content = damaged(gzip.compress(sound, mtime=0) if seed % 6 == 5 else sound, chance)
         found = read(content, timezone="Europe/Berlin")
         if found.summary.flows:

@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.json
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.flows.rows import Integers
 from forensic_ids.readers.logs import lines as text
-from forensic_ids.readers.logs.arrays import strings, to_arrow, whole
+from forensic_ids.readers.logs.arrays import present, strings, to_arrow, whole
 from forensic_ids.readers.logs.dialects import recognise
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
@@ -33,7 +32,6 @@ _MAX_DEPTH = 3
 _SURICATA_COUNTERS = ("stats",)  # hundreds of fields, none about a flow
 _OBJECT_LINE = r"^\s*\{.*\}\s*$"
 _NO_OBJECT = "the text is not a whole JSON object"
-_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 
 
 @dataclass(frozen=True)
@@ -54,30 +52,33 @@ def is_json(head: text.Block) -> bool:
 class JsonRecords:
     decimal_mark: str | None = "."
 
-    def __init__(self, path: Path, head: text.Block) -> None:
-        self._path = path
+    def __init__(self, path: Path, head: text.Block, scratch: Path) -> None:
+        self._path, self._scratch = path, scratch
         self.damage: str | None = None
-        top = head.lines()[:20]
+        top = head.lines[:20]
         objects, filled = (text.matching(top, pattern).sum() for pattern in (_OBJECT_LINE, r"\S"))
         self._by_line = 2 * objects >= filled and not text.matching(top[:1], r"^\s*\[").any()
         on_one_line = not self._by_line and re.search(rb"\}[ ,]*\{", head.data[: 1 << 16])
         self.unit: Literal["line", "row"] = "row" if on_one_line else "line"
         first = next(self._objects(text.HEAD_BYTES))
-        rows, records, _ = _decoded(first.texts[:SAMPLE_RECORDS], first.records[:SAMPLE_RECORDS])
-        self._seen: dict[KeyPath, type] = {}
-        for row in rows:
-            self._note_types(row, ())
-        if not self._seen:
+        sample = replace(
+            first, texts=first.texts[:SAMPLE_RECORDS], records=first.records[:SAMPLE_RECORDS]
+        )
+        seen: dict[KeyPath, None] = {}
+        for written in sample.texts.to_pylist():
+            with suppress(ValueError, RecursionError):
+                seen |= dict.fromkeys(_filled_paths(json.loads(written), ()))
+        if not seen:
             raise DeclinedError("It looks like JSON, but holds no whole object with values.")
-        self._paths = self._choose_paths()
+        self._paths = _with_optional_fields(list(seen))
         self.names = list(self._paths)
-        self._sample = Chunk(records, self._columns(rows, self.names))
+        [self._sample] = self._parsed([sample], self.names)
 
     def sample(self) -> Chunk:
         return self._sample
 
     def chunks(self, wanted: Mapping[str, Storage], match: HeaderMatcher) -> Iterator[Chunk]:
-        return in_parallel(lambda objects: self._parse(objects, wanted), self._objects())
+        return self._parsed(self._objects(), list(wanted))
 
     def originals(self, records: Collection[int]) -> str:
         found: list[str] = []
@@ -89,32 +90,13 @@ class JsonRecords:
                 break
         return "\n".join(record.rstrip("\r\n") for record in found)
 
-    def _note_types(self, row: dict[str, Any], above: KeyPath) -> None:
-        for key, value in row.items():
-            path = (*above, key)
-            if isinstance(value, dict) and len(path) < _MAX_DEPTH and path != _SURICATA_COUNTERS:
-                self._note_types(value, path)
-            elif value is not None and self._seen.get(path) is not float:
-                self._seen[path] = type(value)
-
-    def _choose_paths(self) -> dict[str, KeyPath]:
-        """JSON writers omit what is unset, so a known log also gets the fields not yet seen."""
-        paths = list(self._seen)
-        names = [".".join(path) for path in paths]
-        if dialect := recognise(names):
-            seen = {dialect.canonical(name) for name in names}
-            for name in dialect.optional_fields:
-                if dialect.canonical(name) not in seen:
-                    paths.append(tuple(name.split(".")))
-        return dict(zip(unique_names(".".join(path) for path in paths), paths, strict=True))
-
     def _objects(self, size: int | None = None) -> Iterator[_Objects]:
         if not self._by_line:
             yield from self._scattered_objects(size or text.BLOCK_BYTES)
             return
         for block in text.blocks(self._path, size):
             self.damage = block.damage
-            lines, numbers = block.lines(), block.numbers
+            lines, numbers = block.lines, block.numbers
             braced = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
             skips = block.skips
             if not braced.all():
@@ -147,72 +129,51 @@ class JsonRecords:
             cut = np.array([last + 1 if self.unit == "row" else line])
             yield _Objects(strings([]), cut[:0], [(_NO_OBJECT, cut)], 1.0)
 
-    def _parse(self, objects: _Objects, wanted: Mapping[str, Storage]) -> Chunk:
-        if len(objects.texts) and (columns := self._parse_regular(objects.texts, wanted)):
-            return Chunk(objects.records, columns, objects.skips, objects.share)
-        rows, records, broken = _decoded(objects.texts, objects.records)
-        skips = [*objects.skips, (_NO_OBJECT, broken)]
-        return Chunk(records, self._columns(rows, wanted), skips, objects.share)
+    def _parsed(self, parts: Iterable[_Objects], names: list[str]) -> Iterator[Chunk]:
+        """Every value comes as text, whatever its type in one object or another."""
+        from forensic_ids.database import database, sql_list
 
-    def _parse_regular(
-        self, texts: pa.Array, wanted: Mapping[str, Storage]
-    ) -> dict[str, pa.Array] | None:
-        """The columns, if every object is sound and has the types that the first ones had."""
-        tree: dict[str, Any] = {}
-        for name, storage in wanted.items():
-            *parents, key = path = self._paths[name]
-            seen = self._seen.get(path, float if storage == "number" else str)
-            branch = tree
-            for parent in parents:
-                branch = branch.setdefault(parent, {})
-            if not isinstance(branch, dict) or key in branch:
-                return None
-            branch[key] = _TYPES.get(float if (seen, storage) == (int, "number") else seen)
-        data = text.joined(texts)
-        try:
-            table = pyarrow.json.read_json(
-                pa.BufferReader(data),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=data.size + 1),
-                pyarrow.json.ParseOptions(
-                    explicit_schema=pa.schema(_struct(tree)), unexpected_field_behavior="ignore"
-                ),
-            )
-            table.validate(full=True)
-        except pa.ArrowInvalid:
-            return None
-        columns = {}
-        for name in wanted:
-            top, *below = self._paths[name]
-            column = whole(table[top])
-            columns[name] = pc.struct_field(column, below) if below else column
-        return columns if len(table) == len(texts) else None
+        escaped = (
+            (key.replace("~", "~0").replace("/", "~1") for key in self._paths[n]) for n in names
+        )
+        pointers = sql_list(["/" + "/".join(path) for path in escaped] or ["/"])
+        query = rf"""
+            SELECT coalesce(try(json_extract_string(t, {pointers})), try(json_extract_string(
+                regexp_replace(t, '(?i)\\ud[89a-f]..', '\\ufffd', 'g'), {pointers})))
+            FROM objects"""  # the second try is for half of a surrogate pair
+        with database(self._scratch, threads=1) as db:
 
-    def _columns(self, rows: list[dict[str, Any]], names: Collection[str]) -> dict[str, pa.Array]:
-        return {name: strings([_text_at(row, self._paths[name]) for row in rows]) for name in names}
+            def parse(objects: _Objects) -> Chunk:
+                with db.cursor() as cursor:
+                    cursor.register("objects", pa.table({"t": objects.texts}))
+                    cells = whole(pa.table(cursor.sql(query))[0])
+                sound, values = present(cells), cells.flatten()
+                starts = np.arange(0, len(values), max(len(names), 1))
+                columns = {name: values.take(to_arrow(starts + n)) for n, name in enumerate(names)}
+                skips = [*objects.skips, (_NO_OBJECT, objects.records[~sound])]
+                return Chunk(objects.records[sound], columns, skips, objects.share)
+
+            yield from in_parallel(parse, parts)
 
 
-def _struct(tree: dict[str, Any]) -> pa.StructType:
-    return pa.struct(
-        {key: _struct(v) if isinstance(v, dict) else v or pa.string() for key, v in tree.items()}
-    )
+def _filled_paths(row: dict[str, Any], above: KeyPath) -> Iterator[KeyPath]:
+    for key, value in row.items():
+        path = (*above, key)
+        if isinstance(value, dict) and len(path) < _MAX_DEPTH and path != _SURICATA_COUNTERS:
+            yield from _filled_paths(value, path)
+        elif value is not None and "".join(path).isprintable():
+            yield path
 
 
-def _decoded(texts: pa.Array, records: Integers) -> tuple[list[dict[str, Any]], Integers, Integers]:
-    rows, sound = [], np.ones(len(texts), bool)
-    for at, record in enumerate(texts.to_pylist()):
-        try:
-            rows.append(json.loads(record))
-        except (ValueError, RecursionError):
-            sound[at] = False
-    return rows, records[sound], records[~sound]
-
-
-def _text_at(value: Any, path: KeyPath) -> str | None:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    if value is None or isinstance(value, str):
-        return value
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _with_optional_fields(paths: list[KeyPath]) -> dict[str, KeyPath]:
+    """JSON writers omit what is unset, so a known log also gets the fields not yet seen."""
+    names = [".".join(path) for path in paths]
+    if dialect := recognise(names):
+        seen = {dialect.canonical(name) for name in names}
+        for name in dialect.optional_fields:
+            if dialect.canonical(name) not in seen:
+                paths.append(tuple(name.split(".")))
+    return dict(zip(unique_names(".".join(path) for path in paths), paths, strict=True))
 
 
 def _object_spans(data: bytes) -> tuple[Integers, Integers, int]:

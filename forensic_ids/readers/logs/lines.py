@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,33 +21,18 @@ BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 8 << 20
 HEAD_BYTES = 1 << 20
 MAX_LINES_IN_CELL = 50
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
 _SLACK = 1 << 12  # room to finish the last line without moving the block
-_PIECE = 1 << 18
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True)
 class Block:
-    data: bytearray  # valid UTF-8, ending in a line feed
-    first_line: int
-    line_count: int
+    data: bytearray  # as read, for a quick search
+    lines: pa.Array  # valid UTF-8, each with its line end
+    numbers: Integers
     skips: Skips
-    is_last: bool
     share: float
     damage: str | None
-
-    @property
-    def numbers(self) -> Integers:
-        return np.arange(self.first_line, self.first_line + self.line_count)
-
-    def lines(self) -> pa.Array:
-        """Each line, with its line end."""
-        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
-        lines = _as_strings(self.data, ends)
-        # A byte-order mark starts the file, and each further file that was joined to it.
-        marked = flags_of(pc.starts_with(lines, "\ufeff")).any()
-        return pc.utf8_ltrim(lines, "\ufeff") if marked else lines
 
 
 class _Recoded(io.RawIOBase):
@@ -84,10 +69,8 @@ def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterato
     with open_text(path) as (stream, content):
         first_line = 1
         while stream.peek(1):
-            # The first block holds the header and so takes the slow path: keep it small.
-            length = size if first_line > 1 else min(size, HEAD_BYTES)
-            data = bytearray(length + _SLACK)
-            del data[stream.readinto(memoryview(data)[:length]) :]
+            data = bytearray(size + _SLACK)
+            del data[stream.readinto(memoryview(data)[:size]) :]
             lost = _extend_to_line_end(data, stream)
             if quoted and b'"' in data and data.count(b'"') % 2:
                 _extend_to_closing_quote(data, stream)
@@ -98,11 +81,12 @@ def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterato
                 del data[data.rfind(b"\n") + 1 :]
             if lost or not data.endswith(b"\n"):
                 data += b"\n"
-            data, count = _checked(data)
-            skips = [(lost, np.array([first_line + count - 1]))] if lost else []
+            lines = _as_lines(data)
+            numbers = first_line + np.arange(len(lines))
+            skips = [(lost, numbers[-1:])] if lost else []
             damage = content.damage if is_last else None
-            yield Block(data, first_line, count, skips, is_last, content.share_read, damage)
-            first_line += count
+            yield Block(data, lines, numbers, skips, content.share_read, damage)
+            first_line += len(lines)
 
 
 def _extend_to_line_end(data: bytearray, stream: io.BufferedReader) -> str | None:
@@ -125,22 +109,17 @@ def _extend_to_closing_quote(data: bytearray, stream: io.BufferedReader) -> None
             return
 
 
-def _checked(data: bytearray) -> tuple[bytearray, int]:
-    """As valid UTF-8, and the number of its lines. Small pieces stay in the processor's cache."""
-    octets = np.frombuffer(data, np.uint8)
-    pieces = (octets[at : at + _PIECE] for at in range(0, len(octets), _PIECE))
-    counts, highest = np.array([(np.count_nonzero(p == 10), p.max()) for p in pieces]).T
-    if highest.max() > 127:
-        try:
-            _as_strings(data, np.array([len(data)])).validate(full=True)
-        except pa.ArrowInvalid:
-            data = bytearray(data.decode(errors="replace").encode())
-    return data, int(counts.sum())
-
-
-def _as_strings(data: bytearray, ends: Integers) -> pa.Array:
-    offsets = np.concatenate([[0], ends]).astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
+def _as_lines(data: bytearray) -> pa.Array:
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+    offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
+    lines = pa.StringArray.from_buffers(len(ends), offsets, pa.py_buffer(data))
+    try:
+        lines.validate(full=True)
+    except pa.ArrowInvalid:
+        return _as_lines(bytearray(data.decode(errors="replace"), "utf-8"))
+    # A byte-order mark starts the file, and each further file that was joined to it.
+    marked = flags_of(pc.starts_with(lines, "\ufeff")).any()
+    return pc.utf8_ltrim(lines, "\ufeff") if marked else lines
 
 
 def matching(lines: pa.Array, pattern: str) -> Flags:
@@ -152,15 +131,3 @@ def joined(lines: pa.Array) -> pa.Buffer:
     _, offsets, data = lines.buffers()
     start, end = np.frombuffer(offsets, np.int32)[[lines.offset, lines.offset + len(lines)]]
     return data.slice(start, end - start)
-
-
-def numbered_lines(
-    path: Path, numbers: Collection[int], quoted: bool = False
-) -> Iterator[tuple[Block, list[int]]]:
-    """The blocks up to the last of these lines, each with the positions of those that it holds."""
-    wanted = np.unique(np.fromiter(numbers, np.int64))
-    for block in blocks(path, quoted=quoted):
-        if not len(wanted) or block.first_line > wanted[-1]:
-            return
-        positions = wanted - block.first_line
-        yield block, positions[(positions >= 0) & (positions < block.line_count)].tolist()

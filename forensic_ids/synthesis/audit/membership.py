@@ -63,7 +63,10 @@ def rank_space(made: Floats, targets: Floats) -> tuple[Points, Points]:
     for out, own, other in zip(both, made.T, targets.T, strict=True):
         values, which, counts = np.unique(own, return_inverse=True, return_counts=True)
         places = (np.cumsum(counts) - counts / 2) / len(own) - 0.5
-        out[: len(targets)] = np.interp(other, values, places, left=-0.5, right=0.5)
+        between = np.interp(other, values, places, left=-0.5, right=0.5)
+        steep = ~np.isfinite(between)  # the slope overflows between two subnormal values
+        between[steep] = places[np.searchsorted(values, other[steep])]
+        out[: len(targets)] = between
         out[len(targets) :] = places[which]
     points = np.rint(both[np.ptp(both, axis=1) > 0] * width).T
     return np.ascontiguousarray(points[: len(targets)]), points[len(targets) :]
