@@ -1,6 +1,7 @@
 """How long work tells its caller where it stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import accumulate, pairwise
 
 Progress = Callable[[float], None]
 """Takes the share of the work that is done, from 0 to 1."""
@@ -15,3 +16,13 @@ def no_progress(share: float) -> None:
 
 def no_watcher(title: str, share: float) -> None:
     """Report to nobody."""
+
+
+def parts_of(progress: Progress, weights: Iterable[float]) -> list[Progress]:
+    """One reporter for each consecutive piece of the work."""
+    edges = list(accumulate(weights, initial=0.0))
+
+    def part(start: float, end: float) -> Progress:
+        return lambda share: progress(float((start + share * (end - start)) / edges[-1]))
+
+    return [part(start, end) for start, end in pairwise(edges)]

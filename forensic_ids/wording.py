@@ -102,11 +102,10 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 
 
-def visible(text: str) -> str:
+def visible(text: str, kept: str = "\n\t\u00a0\u200c\u200d\u3000") -> str:
     """Spell out control and direction characters, which could hide or reorder text."""
     if text.isprintable():
         return text
-    kept = "\n\t\u00a0\u200c\u200d\u3000"
     return "".join(
         c if c.isprintable() or c in kept else c.encode("unicode_escape").decode() for c in text
     )

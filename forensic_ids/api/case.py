@@ -8,36 +8,39 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
+from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
+from forensic_ids.casework.reviews import Decision, Review, record_review, reviews
+from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
+from forensic_ids.custody.cluster import running
 from forensic_ids.custody.creation import create_case
 from forensic_ids.custody.exhibits import Acquisition, Exhibit
 from forensic_ids.custody.recorder import Recorder, recording
 from forensic_ids.custody.workspace import Workspace
+from forensic_ids.detectors.catalogue import default_tables
+from forensic_ids.exports.checkpoints import export_checkpoint
+from forensic_ids.exports.results import Exported, FindingExport
+from forensic_ids.findings.records import Finding, FindingsDocument
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.keys import read_identity
+from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.progress import Watcher, no_watcher
+from forensic_ids.traffic.records import Overview
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from forensic_ids.audit.environments import Environment
-    from forensic_ids.casework.analysis import Analysis
-    from forensic_ids.casework.labels import RecordedRule
-    from forensic_ids.casework.reviews import Decision, Review
-    from forensic_ids.casework.status import Status
     from forensic_ids.casework.summary import AnalysisResult
     from forensic_ids.casework.tracing import FlowStory
     from forensic_ids.custody.intake import Taken
-    from forensic_ids.exports.results import Exported, FindingExport
-    from forensic_ids.findings.records import Finding, FindingsDocument
-    from forensic_ids.model.explanation.records import FlowExplanation
     from forensic_ids.model.records import PackageOrigin
     from forensic_ids.pipeline.labels import Marked
     from forensic_ids.reporting.issuing import Issued
     from forensic_ids.study.result import StudyResult
-    from forensic_ids.traffic.records import Overview
 
 PathLike = str | Path
 Ids = str | Iterable[str]
@@ -68,8 +71,6 @@ class Case:
         key_home: Path | None = None,
     ) -> Self:
         """Make a case in a new or empty folder, and the examiner's key if there is none."""
-        from forensic_ids.detectors.catalogue import default_tables
-
         create_case(Path(folder), id, examiner, key_home, "\n".join(default_tables()))
         return cls(folder, watcher=watcher, key_home=key_home)
 
@@ -91,10 +92,8 @@ class Case:
         """The key that opened the case: what others give to `verify` as `trust`."""
         return self.workspace.chain().entries[0].key_id
 
-    def status(self) -> "Status":
+    def status(self) -> Status:
         """Where the case stands, and what to do next. This hashes no exhibit: `verify` does."""
-        from forensic_ids.casework.status import status
-
         return status(self.workspace)
 
     # Evidence and custody
@@ -239,7 +238,6 @@ class Case:
 
         The arguments outrank case.toml. Check the result's `incomplete`.
         """
-        from forensic_ids.custody.cluster import running
         from forensic_ids.pipeline.analysis import analyze
 
         with running(self.workspace, scheduler) as runner:
@@ -280,15 +278,15 @@ class Case:
 
     # Findings, reviews and labels
 
-    def findings_document(self) -> "FindingsDocument":
+    def findings_document(self) -> FindingsDocument:
         """The latest analysis's findings in order of importance, with all that limits them."""
         return self._analysis().document
 
-    def overview(self) -> "Overview":
+    def overview(self) -> Overview:
         """The traffic as a whole: spans, hosts, services and conversations."""
         return self._analysis().overview()
 
-    def explanations(self) -> "dict[str, FlowExplanation]":
+    def explanations(self) -> dict[str, FlowExplanation]:
         """For each finding of the model, by its number, the SHAP values of one of its flows."""
         return self._analysis().explanations()
 
@@ -299,7 +297,7 @@ class Case:
 
         return with_arrow_types(findings_table(self._analysis()))
 
-    def finding(self, id: str) -> "Finding":
+    def finding(self, id: str) -> Finding:
         """One finding, by a number such as F003."""
         return self._analysis().finding(id)
 
@@ -310,17 +308,13 @@ class Case:
 
         return with_arrow_types(flows_behind(self._analysis(), id))
 
-    def review(self, id: str, decision: "Decision", note: str) -> "Review":
+    def review(self, id: str, decision: Decision, note: str) -> Review:
         """Confirm or dismiss a finding as it now stands."""
-        from forensic_ids.casework.reviews import record_review
-
         with recording(self.workspace) as recorder:
             return record_review(recorder, id, decision, note)
 
-    def reviews(self) -> list["Review"]:
+    def reviews(self) -> list[Review]:
         """Every review, oldest first, with whether it still holds."""
-        from forensic_ids.casework.reviews import reviews
-
         return reviews(self.workspace, self.findings_document().findings)
 
     def label(
@@ -344,7 +338,6 @@ class Case:
         evidence: Ids = (),
     ) -> "Marked":
         """Mark the flows that meet every condition as benign, or as a class of attack."""
-        from forensic_ids.custody.cluster import running
         from forensic_ids.model.label_options import rule_from, several
         from forensic_ids.pipeline.labels import add_rule
 
@@ -368,16 +361,12 @@ class Case:
         with running(self.workspace) as runner:
             return add_rule(runner, rule, several(evidence))
 
-    def label_rules(self) -> list["RecordedRule"]:
+    def label_rules(self) -> list[RecordedRule]:
         """Every labelling rule, withdrawn or not, oldest first."""
-        from forensic_ids.casework.labels import rules
-
         return rules(self.workspace)
 
-    def withdraw_label(self, rule: str, reason: str) -> "RecordedRule":
+    def withdraw_label(self, rule: str, reason: str) -> RecordedRule:
         """End a rule, such as L001. It stays in the ledger."""
-        from forensic_ids.casework.labels import withdraw_rule
-
         with recording(self.workspace) as recorder:
             return withdraw_rule(recorder, rule, reason)
 
@@ -395,7 +384,6 @@ class Case:
 
         The arguments outrank case.toml, whose [validation] table sets the study's size.
         """
-        from forensic_ids.custody.cluster import running
         from forensic_ids.pipeline.study import run_study
 
         with running(self.workspace, scheduler) as runner:
@@ -436,8 +424,6 @@ class Case:
 
     def checkpoint(self, destination: PathLike, *, timestamp_url: str | None = None) -> Head:
         """Write the signed head of the ledger, to keep outside the case."""
-        from forensic_ids.exports.checkpoints import export_checkpoint
-
         return self._export(export_checkpoint, destination, timestamp_url)
 
     def export_bundle(
@@ -471,7 +457,7 @@ class Case:
 
         return self._export(export_case_uco, destination)
 
-    def export_flows(self, destination: PathLike, *exhibits: str) -> "Exported":
+    def export_flows(self, destination: PathLike, *exhibits: str) -> Exported:
         """Write one row for each flow of these exhibits, or else of the questioned ones."""
         from forensic_ids.exports.flows import export_flows
 
@@ -479,7 +465,7 @@ class Case:
 
     def export_synthetic(
         self, destination: PathLike, *, model: str | None = None, override_privacy: bool = False
-    ) -> "Exported":
+    ) -> Exported:
         """Write the synthetic rows that pass the privacy audit, or with the override, all."""
         from forensic_ids.exports.models import export_synthetic
 
@@ -487,25 +473,25 @@ class Case:
 
     def export_model(
         self, destination: PathLike, *, model: str | None = None, override_privacy: bool = False
-    ) -> "Exported":
+    ) -> Exported:
         """Write a signed package: the model, its validation record and its synthetic sample."""
         from forensic_ids.exports.models import export_model
 
         return self._export(export_model, destination, model, override_privacy)
 
-    def export_findings(self, destination: PathLike) -> "FindingExport":
+    def export_findings(self, destination: PathLike) -> FindingExport:
         """Write the findings as .csv, or in full as .json."""
         from forensic_ids.exports.findings import export_findings
 
         return self._export(export_findings, destination)
 
-    def export_timeline(self, destination: PathLike) -> "FindingExport":
+    def export_timeline(self, destination: PathLike) -> FindingExport:
         """Write .csv or .jsonl for Timesketch. Findings with no UTC time are named, not placed."""
         from forensic_ids.exports.findings import export_timeline
 
         return self._export(export_timeline, destination)
 
-    def export_packets(self, id: str, destination: PathLike, evidence: Ids = ()) -> "FindingExport":
+    def export_packets(self, id: str, destination: PathLike, evidence: Ids = ()) -> FindingExport:
         """Cut a finding's own packets out of its captures, unchanged."""
         from forensic_ids.exports.packets import export_packets
         from forensic_ids.model.label_options import several
@@ -522,9 +508,7 @@ class Case:
         with recording(self.workspace, Action.EXPORT) as recorder:
             return export(recorder, Path(destination), *arguments, **options)
 
-    def _analysis(self) -> "Analysis":
-        from forensic_ids.casework.analysis import current_analysis
-
+    def _analysis(self) -> Analysis:
         return current_analysis(self.workspace)
 
     def _state(self, action: str, words: Mapping[str, str | None], ids: Ids) -> Entry:

@@ -15,6 +15,7 @@ from forensic_ids.custody.software import (
     present_software,
 )
 from forensic_ids.errors import UsageError
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import Action, Entry
 
 _PIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*==[A-Za-z0-9][A-Za-z0-9.+!_-]*")
@@ -79,10 +80,8 @@ def pins_by_digest(entries: Iterable[Entry]) -> dict[str, tuple[str, ...]]:
 
 def environments(entries: Sequence[Entry]) -> list[Environment]:
     """Each environment in which results were made. The one used last comes last."""
-    groups: dict[tuple[str | None, ...], list[Entry]] = {}
-    for entry in entries:
-        if entry.is_step or entry.action in _COMPUTED:
-            groups.setdefault(tuple(map(entry.versions.get, _OWN)), []).append(entry)
+    computed = (entry for entry in entries if entry.is_step or entry.action in _COMPUTED)
+    groups = grouped((tuple(map(entry.versions.get, _OWN)), entry) for entry in computed)
     pins, found = pins_by_digest(entries), []
     for group in sorted(groups.values(), key=lambda group: group[-1].seq):
         versions = {name: version for entry in group for name, version in entry.versions.items()}

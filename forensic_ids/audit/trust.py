@@ -17,7 +17,7 @@ from forensic_ids.ledger.chain import Chain
 from forensic_ids.ledger.entries import Action
 from forensic_ids.ledger.heads import Head, departure, undeclared_departure
 from forensic_ids.ledger.signing import Identity, fingerprint_of
-from forensic_ids.wording import counted
+from forensic_ids.wording import counted, moment
 
 NO_TRUST_GIVEN = Check(
     None,
@@ -146,8 +146,7 @@ def check_timestamps(
         wanted = ["There is no timestamp to check against --tsa-cert."] if authority_given else []
         return Check(None, "No timestamp: all times are the examiner's clock.", [], wanted)
     summary = " ".join(
-        f"Entries 1 to {head.entries} existed by {stamp.time:%Y-%m-%d %H:%M:%S} UTC, "
-        f"says {stamp.authority}."
+        f"Entries 1 to {head.entries} existed by {moment(stamp.time)}, says {stamp.authority}."
         for head, stamp in stamps
     )
     if not authority_given and not problems:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from forensic_ids.detectors.anomaly_settings import AnomalySettings
 from forensic_ids.detectors.catalogue import BehaviourSettings
+from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.errors import UsageError
 from forensic_ids.identifying import FreeText
 from forensic_ids.model.settings import DetectorSettings, ReferenceSettings, VerdictSettings

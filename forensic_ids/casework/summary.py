@@ -3,19 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from forensic_ids.casework.artifacts import models as of_model
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS
-from forensic_ids.casework.artifacts.models import (
-    EVALUATION,
-    FIDELITY,
-    IMPORTANCE,
-    ORIGIN,
-    PLAN,
-    PRIVACY,
-    REFERENCE,
-    REFUSAL,
-    SYNTHESIS,
-)
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.summary import ReadSummary
@@ -91,7 +81,7 @@ class AnalysisResult:
 
 
 def summarise(files: Artifacts) -> AnalysisResult:
-    plan = files.read(PLAN)
+    plan = files.read(of_model.PLAN)
     outcomes = {model.id: _model_result(files, model, plan) for model in plan.models}
     models = [model for model in outcomes.values() if isinstance(model, ModelResult)]
     untrained = [model for model in outcomes.values() if isinstance(model, Untrained)]
@@ -121,10 +111,10 @@ def summarise(files: Artifacts) -> AnalysisResult:
 
 
 def _model_result(files: Artifacts, model: ModelPlan, plan: Plan) -> ModelResult | Untrained:
-    if reason := model.problem or files.optional(REFUSAL.of(model.id)):
+    if reason := model.problem or files.optional(of_model.REFUSAL.of(model.id)):
         return Untrained(model.id, model.references, reason)
-    evaluation = files.read(EVALUATION.of(model.id))
-    origin = files.optional(ORIGIN.of(model.id))
+    evaluation = files.read(of_model.EVALUATION.of(model.id))
+    origin = files.optional(of_model.ORIGIN.of(model.id))
     return ModelResult(
         id=model.id,
         origin=origin,
@@ -133,12 +123,12 @@ def _model_result(files: Artifacts, model: ModelPlan, plan: Plan) -> ModelResult
         else is_model_labelled(files, model.references),
         unreliable=evaluation.unreliable(plan.verdicts),
         nameable=evaluation.nameable(plan.verdicts),
-        reference=files.read(REFERENCE.of(model.id)),
-        synthesis=files.read(SYNTHESIS.of(model.id)),
+        reference=files.read(of_model.REFERENCE.of(model.id)),
+        synthesis=files.read(of_model.SYNTHESIS.of(model.id)),
         evaluation=evaluation,
-        fidelity=files.read(FIDELITY.of(model.id)),
-        privacy=files.read(PRIVACY.of(model.id)),
-        explanation=files.read(IMPORTANCE.of(model.id)),
+        fidelity=files.read(of_model.FIDELITY.of(model.id)),
+        privacy=files.read(of_model.PRIVACY.of(model.id)),
+        explanation=files.read(of_model.IMPORTANCE.of(model.id)),
     )
 
 

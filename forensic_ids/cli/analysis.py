@@ -124,14 +124,3 @@ def _written(exported: "Exported", content: str, hint: str = "") -> Outcome:
             say(f"- {name}: {reason}.", indent=2)
 
     return Outcome(exported, show)
-
-
-model = click.Group(
-    "model",
-    [import_model],
-    help="Use a model from another case.",
-    epilog="\b\nExample:\n  fids model import detector.zip",
-)
-
-COMMANDS: list[click.Command] = [analyze, explain, model]
-EXPORTS: list[click.Command] = [export_flows, export_synthetic, export_model]

@@ -3,6 +3,7 @@
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.grouping import grouped
 from forensic_ids.reporting import sentences
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence
 
@@ -46,10 +47,7 @@ def _show_evidence(evidence: list[EvidenceResult]) -> None:
         ],
         right={2, 3, 4, 5},
     )
-    said: dict[str, list[str]] = {}
-    for exhibit in evidence:
-        for line in _remarks(exhibit):
-            said.setdefault(line, []).append(exhibit.id)
+    said = grouped((line, it.id) for it in evidence for line in _remarks(it))
     say()
     for line, exhibits in said.items():
         say(f"- {listed(exhibits)}: {line}", indent=2)

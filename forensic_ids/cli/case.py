@@ -92,11 +92,3 @@ def close(case: "Case", reason: str | None) -> Outcome:
 def reopen(case: "Case", reason: str) -> Outcome:
     """Open a closed case again, on the record."""
     return recorded(case.reopen(reason))
-
-
-group = click.Group(
-    "case",
-    [init, checkpoint, note, correct, resume, close, reopen],
-    help="Make, checkpoint and close a case.",
-    epilog="\b\nExample:\n  fids case init case --id 2027-001",
-)

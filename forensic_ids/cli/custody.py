@@ -8,6 +8,7 @@ import click
 from forensic_ids.cli.case import recorded
 from forensic_ids.cli.common import Outcome, command
 from forensic_ids.cli.terminal import heading, say, table
+from forensic_ids.wording import moment
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
@@ -28,7 +29,7 @@ def show(case: "Case", id: str) -> Outcome:
         say(f"Chain of custody of {exhibit.id}: {exhibit.name}", "bold")
         say(f"SHA-256 {exhibit.file.sha256}")
         for event in events:
-            heading(f"{event.time:%Y-%m-%d %H:%M:%S} UTC  {event.summary}")
+            heading(f"{moment(event.time)}  {event.summary}")
             table((), [("entry", f"{event.seq}, by {event.examiner}"), *event.details.items()])
 
     return Outcome({"events": events}, print_events)
@@ -74,6 +75,3 @@ def dispose(case: "Case", ids: tuple[str, ...], **options: Any) -> Outcome:
 def locate(case: "Case", id: str, place: Path) -> Outcome:
     """Find an exhibit, registered in place, after a move."""
     return recorded(case.locate(id, place), f"{id.upper()} is found, and has its recorded hash.")
-
-
-COMMANDS = [show, transfer, access, dispose, locate]

@@ -182,6 +182,3 @@ def set_(case: "Case", ids: tuple[str, ...], unset: list[str], **options: Any) -
     withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
     entry = case.set_evidence(ids, **withdrawn | _stated(options))
     return recorded(entry, "Run `fids analyze` to apply it.")
-
-
-COMMANDS = [add, list_, set_]

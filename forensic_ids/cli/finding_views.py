@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.summary import including
+from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, listed, size, source_time, span
 
 if TYPE_CHECKING:
@@ -151,9 +152,7 @@ def show_marked(marked: "Marked") -> None:
             rows.append((name, "(unmarked)", f"{labels.unmarked:,}", None))
     table(("Exhibit", "Class", "Flows", "Origin"), rows, right=(2,))
     say()
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in marked.passed_over.items():
-        by_reason.setdefault(reason, []).append(name)
+    by_reason = grouped((reason, name) for name, reason in marked.passed_over.items())
     for reason, names in by_reason.items():
         say(f"Passed over {listed(names)}: {reason}.")
     if any(labels.unmarked for labels in marked.labels.values()):

@@ -150,7 +150,3 @@ def export_timeline(case: "Case", output: Path) -> Outcome:
 def export_packets(case: "Case", finding: str, evidence: tuple[str, ...], output: Path) -> Outcome:
     """A finding's own packets, cut unchanged from the capture."""
     return _exported(case.export_packets(finding, output, evidence))
-
-
-COMMANDS: list[click.Command] = [findings, label, review]
-EXPORTS: list[click.Command] = [export_findings, export_timeline, export_packets]

@@ -99,7 +99,3 @@ def completion(shell: str, watcher: Watcher) -> Outcome:
     root = click.get_current_context().find_root().command
     script = completer(root, {}, "fids", "_FIDS_COMPLETE").source()
     return Outcome({"script": script}, lambda: click.echo(script))
-
-
-COMMANDS: list[click.Command] = [demo, status, doctor, completion]
-EXPORTS: list[click.Command] = []

@@ -72,6 +72,3 @@ def ledger(case: "Case", output: Path) -> Outcome:
 def case_uco(case: "Case", output: Path) -> Outcome:
     """Exhibits, custody and steps as CASE/UCO JSON-LD."""
     return _written(output, case.export_case_uco(output), "It holds the notes on custody.")
-
-
-EXPORTS = [bundle, environment, ledger, case_uco]

@@ -112,11 +112,3 @@ def _enrolled(case: "Case", seq: int) -> Outcome:
         {"seq": seq, "examiner": who.name, "fingerprint": who.fingerprint},
         lambda: say(f"Recorded as entry {seq}. {who.name} may sign with {who.fingerprint}"),
     )
-
-
-group = click.Group(
-    "key",
-    [list_, new, import_, backup, certificate, enrol, revoke, replace],
-    help="Keep examiners' keys, and say who may sign in a case.",
-    epilog="\b\nExample:\n  fids key backup -o key.p12",
-)

@@ -8,12 +8,11 @@ import click
 from forensic_ids.cli.common import Outcome, command
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.errors import UsageError
+from forensic_ids.wording import listed, moment
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
     from forensic_ids.ledger.entries import Entry
-
-_MOST_NAMED = 4
 
 
 @command("log", example="fids log\nfids log 7")
@@ -35,8 +34,7 @@ def log(case: "Case", numbers: tuple[int, ...], full: bool) -> Outcome:
                 _show_in_full(case, entry)
         else:
             rows = [
-                (e.seq, f"{e.time:%Y-%m-%d %H:%M:%S}", e.examiner, e.action, _gist(e))
-                for e in chosen
+                (e.seq, moment(e.time, zone=False), e.examiner, e.action, _gist(e)) for e in chosen
             ]
             table(("Entry", "Time (UTC)", "Examiner", "Action", "Concerns"), rows, {0}, indent=0)
         for remark in noted:
@@ -52,16 +50,11 @@ def _gist(entry: "Entry") -> str:
     parts = [str(facts[key]) for key in ("id", "kind", "name") if key in facts]
     parts += [f"entry {facts['corrects']}"] if "corrects" in facts else []
     parts += [f"revokes {str(facts['revokes'])[:16]}"] if "revokes" in facts else []
-    parts += [_some(exhibit_ids(entry))]
+    parts += [listed(exhibit_ids(entry), 5)]
     names = [f.path.rpartition("/")[2] for name, f in entry.outputs.items() if name != "private"]
-    parts += [_some([name for name in names if name != "*"])]
+    parts += [listed((name for name in names if name != "*"), 5)]
     parts += [f"{key}={value}" for key, value in facts.get("statements", {}).items()]
     return "  ".join(filter(None, parts))
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _show_in_full(case: "Case", entry: "Entry") -> None:

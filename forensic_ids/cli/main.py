@@ -1,22 +1,75 @@
-"""The `fids` command."""
+"""The `fids` command, and the tree of its subcommands."""
 
 import click
 
-from forensic_ids.cli import analysis, findings, guidance, record, reports, study
-
-_FAMILIES = (record, analysis, findings, study, reports, guidance)
-
-export = click.Group(
-    "export",
-    [made for family in _FAMILIES for made in family.EXPORTS],
-    help="Write something from the case to a file, on the record.",
-    epilog="\b\nExample:\n  fids export flows -o flows.csv",
+from forensic_ids.cli import (
+    analysis,
+    case,
+    custody,
+    evidence,
+    findings,
+    guidance,
+    handover,
+    keys,
+    log,
+    reports,
+    study,
+    verify,
 )
+
+
+def _group(name: str, help: str, example: str, *commands: click.Command) -> click.Group:
+    return click.Group(name, commands, help=help, epilog=f"\b\nExample:\n  fids {name} {example}")
+
+
+_GROUPS = [
+    _group(
+        "case",
+        "Make, checkpoint and close a case.",
+        "init case --id 2027-001",
+        *(
+            case.init,
+            case.checkpoint,
+            case.note,
+            case.correct,
+            case.resume,
+            case.close,
+            case.reopen,
+        ),
+    ),
+    _group(
+        "evidence",
+        "Take evidence into custody, and record what becomes of it.",
+        "add capture.pcap",
+        *(evidence.add, evidence.list_, evidence.set_, custody.show),
+        *(custody.transfer, custody.access, custody.dispose, custody.locate),
+    ),
+    _group(
+        "key",
+        "Keep examiners' keys, and say who may sign in a case.",
+        "backup -o key.p12",
+        *(keys.list_, keys.new, keys.import_, keys.backup, keys.certificate),
+        *(keys.enrol, keys.revoke, keys.replace),
+    ),
+    _group("model", "Use a model from another case.", "import detector.zip", analysis.import_model),
+    _group(
+        "export",
+        "Write something from the case to a file, on the record.",
+        "flows -o flows.csv",
+        *(handover.bundle, handover.environment, handover.ledger, handover.case_uco),
+        *(analysis.export_flows, analysis.export_synthetic, analysis.export_model),
+        *(findings.export_findings, findings.export_timeline, findings.export_packets),
+    ),
+]
 
 
 @click.group(
     "fids",
-    commands=[export, *(made for family in _FAMILIES for made in family.COMMANDS)],
+    commands=[
+        *(*_GROUPS, log.log, verify.verify, verify.timestamp, analysis.analyze, analysis.explain),
+        *(findings.findings, findings.label, findings.review, study.validate, reports.report),
+        *(guidance.demo, guidance.status, guidance.doctor, guidance.completion),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Example:

@@ -55,7 +55,3 @@ def show_issued(issued: "Issued") -> None:
             "printed, install a font that has them and run `fids report` again.",
             "yellow",
         )
-
-
-COMMANDS: list[click.Command] = [report]
-EXPORTS: list[click.Command] = []

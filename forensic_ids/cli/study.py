@@ -32,7 +32,3 @@ def validate(
 
     result = case.validate(synthesizer=synthesizer, seed=seed, model=model, scheduler=scheduler)
     return Outcome(result, lambda: show_study(result))
-
-
-COMMANDS: list[click.Command] = [validate]
-EXPORTS: list[click.Command] = []

@@ -12,16 +12,14 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from forensic_ids.progress import Watcher
+from forensic_ids.wording import visible
 
 _WIDEST = 110
 
 
 def printable(value: object) -> str:
     """The text with control, direction and unencodable characters spelled out."""
-    text = str(value)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return visible(str(value), kept="")
 
 
 def spell_out_what_cannot_be_encoded() -> None:

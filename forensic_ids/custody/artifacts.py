@@ -1,5 +1,6 @@
 """Artifacts as typed values: what a step's file holds, and the name under which it is cited."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,8 +12,8 @@ from forensic_ids.ledger.entries import RecordedFile
 T = TypeVar("T")
 
 
-class Table:
-    """The content of an artifact that is not read as JSON, such as a Parquet table."""
+class Opaque:
+    """The content of an artifact that is only opened by its path, such as a Parquet table."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ def one_each(name: str, file: str, content: type[T]) -> Artifact[T]:
     return Artifact(file, content, name, f"{name}/{{}}")
 
 
-class Readable:
+class Readable(ABC):
     """Artifacts by their names."""
 
-    def names(self) -> Iterable[str]:
-        raise NotImplementedError
+    @abstractmethod
+    def names(self) -> Iterable[str]: ...
 
-    def path(self, artifact: Artifact[Any]) -> Path:
-        raise NotImplementedError
+    @abstractmethod
+    def path(self, artifact: Artifact[Any]) -> Path: ...
 
     def __contains__(self, artifact: Artifact[Any]) -> bool:
         return artifact.name in self.names()

@@ -12,6 +12,7 @@ from forensic_ids.custody.private import PRIVATE, as_written_by_fids
 from forensic_ids.custody.statements import Statements, restate
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger.chain import deleted_copies
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 
@@ -221,11 +222,7 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
 
 def chains_of_custody(events: Iterable[CustodyEvent]) -> dict[str, list[CustodyEvent]]:
     """Each exhibit's events, by its id."""
-    chains: dict[str, list[CustodyEvent]] = {}
-    for event in events:
-        for id in event.exhibits:
-            chains.setdefault(id, []).append(event)
-    return chains
+    return grouped((id, event) for event in events for id in event.exhibits)
 
 
 def _details(facts: dict[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -125,8 +125,6 @@ class Runner:
         self.workspace = recorder.workspace
         self.watcher = watcher
         self.executor = executor
-        self.ran = 0
-        self.reused = 0
         self._done = WorkIndex(self.workspace)
 
     def path(self, file: RecordedFile) -> Path:
@@ -159,7 +157,6 @@ class Runner:
         if entry := self._recorded(request):
             self._paths(request.inputs)
             self._paths(entry.outputs)
-            self.reused += 1
             return results_of(entry)
 
         def progress(share: float) -> None:
@@ -169,7 +166,6 @@ class Runner:
         attempt = future.result() if future else execute(*self._task(request), folder, progress)
         entry = self._commit(request, attempt, on_worker=future is not None)
         self.watcher(request.title, 1)
-        self.ran += 1
         return results_of(entry)
 
     def _task(self, request: Request) -> tuple[Step[Any], dict[str, Any], dict[str, Path]]:

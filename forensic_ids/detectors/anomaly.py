@@ -5,20 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from forensic_ids.detectors.anomaly_settings import AnomalySettings
+from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.findings.describe import describe_events
-from forensic_ids.findings.drafts import Drafts
 from forensic_ids.findings.events import Event, Limit, Parties, at_least, noted
-from forensic_ids.findings.records import ANOMALY, Plot
+from forensic_ids.findings.records import ANOMALY, Drafts, Plot
 from forensic_ids.flows.records import FLOWS
 from forensic_ids.flows.rows import Floats
-from forensic_ids.model.isolation_forest import (
-    Forest,
-    fit_forest,
-    measure,
-    shap_values,
-    values_at,
-)
+from forensic_ids.model.isolation_forest import Forest, fit_forest, measure, shap_values, values_at
 from forensic_ids.traffic.loading import load_flows
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted, size, span

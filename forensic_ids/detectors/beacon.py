@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 
 from forensic_ids.detectors.brute_force import PasswordGuessing
-from forensic_ids.detectors.detector import Detector, Levels, Positive, Scene, Shares, about
+from forensic_ids.detectors.detector import Detector, Scene
 from forensic_ids.detectors.episodes import ALIKE, STEPS_PER_PERIOD, among
+from forensic_ids.detectors.thresholds import Levels, Positive, Shares, about
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.plots import SINCE_FIRST, shown
 from forensic_ids.findings.records import Plot, Technique

@@ -7,9 +7,8 @@ from pathlib import Path
 from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.detectors.detector import Need, Scene, Search
 from forensic_ids.findings.describe import describe_events
-from forensic_ids.findings.drafts import Drafts
 from forensic_ids.findings.events import Event
-from forensic_ids.findings.records import STRENGTHS, Unexamined
+from forensic_ids.findings.records import STRENGTHS, Drafts, Unexamined
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.progress import Progress
 from forensic_ids.traffic.loading import load_flows

@@ -4,18 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Annotated
 
-from forensic_ids.detectors.detector import (
-    Detector,
-    Levels,
-    Ports,
-    Positive,
-    Scene,
-    Search,
-    Seconds,
-    Shares,
-    about,
-)
+from forensic_ids.detectors.detector import Detector, Scene, Search
 from forensic_ids.detectors.episodes import ALIKE, NO_TIMES, among, episodes
+from forensic_ids.detectors.thresholds import Levels, Ports, Positive, Seconds, Shares, about
 from forensic_ids.findings.events import Event, at_least, at_most, limits, noted
 from forensic_ids.findings.records import Technique
 from forensic_ids.flows.protocols import TCP

@@ -9,10 +9,11 @@ import msgspec
 from forensic_ids.detectors.beacon import Beacon
 from forensic_ids.detectors.brute_force import PasswordGuessing
 from forensic_ids.detectors.bulk_upload import BulkUpload
-from forensic_ids.detectors.detector import Detector, EverydaySettings, SettingsTable
+from forensic_ids.detectors.detector import Detector, EverydaySettings
 from forensic_ids.detectors.flood import Flood
 from forensic_ids.detectors.host_sweep import HostSweep
 from forensic_ids.detectors.port_scan import PortScan
+from forensic_ids.detectors.thresholds import SettingsTable
 from forensic_ids.findings.records import ANOMALY, MODEL, NO_ERROR_RATE
 
 

@@ -1,4 +1,4 @@
-"""What a behaviour rule is, and the types of its settings."""
+"""What a behaviour rule is, and what it is given."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, TypeVar, get_args
 
 import msgspec
 
+from forensic_ids.detectors.thresholds import RISING, Ports, SettingsTable
 from forensic_ids.findings.events import Event
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.traffic.store import Store
@@ -16,24 +17,6 @@ Search = Callable[["Scene"], list[Event]]
 """Gives events, and leaves their flows in the table `found(event, id)`."""
 
 LAST_TURN = 100
-
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e15)]
-Seconds = Annotated[float, msgspec.Meta(ge=1, le=1e9)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Ports = tuple[Annotated[int, msgspec.Meta(ge=0, le=65535)], ...]
-_RISING = object()
-Levels = Annotated[tuple[Positive, Positive, Positive], _RISING]
-"""The least value for low, medium and high. Below the first there is no finding."""
-Shares = Annotated[tuple[Share, Share, Share], _RISING]
-
-
-def about(remark: str) -> msgspec.Meta:
-    """The comment that a setting gets in case.toml."""
-    return msgspec.Meta(description=remark)
-
-
-class SettingsTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
 
 
 class Detector(SettingsTable, frozen=True):
@@ -63,7 +46,7 @@ class Detector(SettingsTable, frozen=True):
     def __post_init__(self) -> None:
         for field in msgspec.structs.fields(self):
             levels = getattr(self, field.name)
-            if _RISING in get_args(field.type) and list(levels) != sorted(levels):
+            if RISING in get_args(field.type) and list(levels) != sorted(levels):
                 raise ValueError(f"`{field.name}` must rise from low through medium to high")
 
 

@@ -4,17 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from forensic_ids.detectors.detector import (
-    Detector,
-    EverydaySettings,
-    Levels,
-    Positive,
-    Scene,
-    Seconds,
-    Share,
-    about,
-)
+from forensic_ids.detectors.detector import Detector, EverydaySettings, Scene
 from forensic_ids.detectors.episodes import NO_TIMES, among, episodes
+from forensic_ids.detectors.thresholds import Levels, Positive, Seconds, Share, about
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.records import STRENGTHS, Technique
 from forensic_ids.flows.protocols import ANY_ICMP, TCP, UDP

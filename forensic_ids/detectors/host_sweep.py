@@ -2,17 +2,10 @@
 
 from typing import Annotated
 
-from forensic_ids.detectors.detector import (
-    Detector,
-    Levels,
-    Positive,
-    Scene,
-    Seconds,
-    Shares,
-    about,
-)
+from forensic_ids.detectors.detector import Detector, Scene
 from forensic_ids.detectors.episodes import NO_TIMES, among, episodes
 from forensic_ids.detectors.port_scan import AUTHORISED, FORGED, SERVICE_DISCOVERY, TRACEROUTE
+from forensic_ids.detectors.thresholds import Levels, Positive, Seconds, Shares, about
 from forensic_ids.findings.events import Event, at_least, at_most, limits
 from forensic_ids.findings.records import Technique
 from forensic_ids.flows.protocols import ANY_ICMP, TCP, UDP

@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
-from forensic_ids.detectors.detector import Detector, Levels, Scene, Seconds, Shares, about
+from forensic_ids.detectors.detector import Detector, Scene
 from forensic_ids.detectors.episodes import NO_TIMES, episodes
+from forensic_ids.detectors.thresholds import Levels, Seconds, Shares, about
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.records import Technique
 from forensic_ids.flows.protocols import TCP, UDP

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, MARKS, SCORES, SUMMARY
-from forensic_ids.custody.artifacts import Artifact, Artifacts, Table
+from forensic_ids.custody.artifacts import Artifact, Artifacts, Opaque
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.exports.results import Exported
 from forensic_ids.exports.tables import table_format, write_table
@@ -74,7 +74,7 @@ def _flow_batches(files: Artifacts, exhibits: Sequence[str]) -> Iterator[pa.Tabl
             yield pa.table(columns, schema=EXPORTED)
 
 
-def _beside(files: Artifacts, table: Artifact[Table], columns: list[str]) -> pa.Table | None:
+def _beside(files: Artifacts, table: Artifact[Opaque], columns: list[str]) -> pa.Table | None:
     """A table with one row for each flow. Its text repeats, so it is small as a dictionary."""
     if table not in files:
         return None

@@ -25,6 +25,7 @@ from forensic_ids.findings.records import (
     Volume,
 )
 from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.grouping import grouped
 from forensic_ids.traffic.store import END_FLOWS, RECORD_BITS, SECOND, Store
 from forensic_ids.wording import counted
 
@@ -147,10 +148,7 @@ def _parties(finding: Finding) -> Parties:
 
 
 def _by_event(store: Store, sql: str, make: Callable[..., T]) -> dict[int, list[T]]:
-    grouped: dict[int, list[T]] = defaultdict(list)
-    for event, *values in store.rows(sql):
-        grouped[event].append(make(*values))
-    return grouped
+    return defaultdict(list, grouped((event, make(*values)) for event, *values in store.rows(sql)))
 
 
 def _leaders(column: str) -> str:

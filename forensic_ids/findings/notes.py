@@ -1,11 +1,11 @@
 """What limits the findings of an analysis, in whole sentences."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from forensic_ids.findings.drafts import Drafts
-from forensic_ids.findings.records import NO_ERROR_RATE, Unexamined
+from forensic_ids.findings.records import NO_ERROR_RATE, Drafts, Unexamined
+from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records import Overlap
 from forensic_ids.wording import counted, listed
 
@@ -16,9 +16,7 @@ def limiting_notes(
     parts: Sequence[Drafts], unexamined: Sequence[Unexamined], overlaps: Sequence[Overlap]
 ) -> Iterator[str]:
     yield f"{NO_ERROR_RATE} Traffic that raised no finding is not thereby safe."
-    by_reason = defaultdict(list)
-    for spot in unexamined:
-        by_reason[spot.reason].append(spot.evidence)
+    by_reason = grouped((spot.reason, spot.evidence) for spot in unexamined)
     yield from (f"{listed(names, 6)}: {reason}" for reason, names in by_reason.items())
 
     seen = [it for part in parts for it in part.traffic]
@@ -47,10 +45,7 @@ def limiting_notes(
 
 def _unaligned(parts: Sequence[Drafts], overlaps: Sequence[Overlap]) -> list[tuple[str, str]]:
     marks = {name: own for part in parts for name, own in part.marks.items()}
-    bearers = defaultdict(list)
-    for name, own in marks.items():
-        for mark in own:
-            bearers[mark].append(name)
+    bearers = grouped((mark, name) for name, own in marks.items() for mark in own)
     groups = Counter(tuple(names) for names in bearers.values())
     shared: Counter[tuple[str, str]] = Counter()
     for names, count in groups.items():

@@ -1,6 +1,5 @@
 """One list of findings from the drafts of every step: ordered, and numbered for good."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from forensic_ids.findings.describe import MEMBER_SCHEMA
-from forensic_ids.findings.drafts import Drafts
 from forensic_ids.findings.notes import limiting_notes
 from forensic_ids.findings.records import (
     ANOMALY,
     STRENGTHS,
+    Drafts,
     Finding,
     FindingsDocument,
     Numbered,
@@ -100,15 +99,9 @@ def _batches(parts: Sequence[Part]) -> Iterator[tuple[int, pa.RecordBatch]]:
 
 def _holders(parts: Sequence[Part], flows: Iterable[FlowRef]) -> dict[FlowRef, list[_Key]]:
     holders: dict[FlowRef, list[_Key]] = {flow: [] for flow in flows}
-    records: dict[str, list[int]] = defaultdict(list)
-    for flow in holders:
-        records[flow.evidence].append(flow.record)
-    names = pa.array(list(records), pa.string())
-    keys = [
-        place << RECORD_BITS | record
-        for place, own in enumerate(records.values())
-        for record in own
-    ]
+    places_of = {name: n for n, name in enumerate(dict.fromkeys(it.evidence for it in holders))}
+    names = pa.array(list(places_of), pa.string())
+    keys = [places_of[flow.evidence] << RECORD_BITS | flow.record for flow in holders]
     for number, batch in _batches(parts) if holders else ():
         places = pc.index_in(batch["evidence"], names).fill_null(-1).to_numpy().astype(np.int64)
         held = np.isin(places << RECORD_BITS | batch["record"].to_numpy(), keys)

@@ -1,4 +1,4 @@
-"""What findings.json holds.
+"""What findings.json holds, and the drafts from which it is put together.
 
 A time is aware when it is UTC, and naive when it is one exhibit's own clock. A naive time may hold
 the reader's guess at the hour or the date, so it serves only for order and spans: what is shown is
@@ -12,7 +12,7 @@ from typing import Literal
 
 from forensic_ids.flows.summary import Times
 from forensic_ids.identifying import ClassName, FreeText
-from forensic_ids.traffic.records import FlowRef, Overlap
+from forensic_ids.traffic.records import FlowRef, Overlap, Traffic
 
 Strength = Literal["high", "medium", "low"]
 
@@ -202,3 +202,19 @@ class FindingsDocument:
     overlaps: list[Overlap]
     numbers: list[Numbered]
     unlisted: int  # events that met a rule, but are past `most_of_a_kind`
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """One step's findings. Its members.parquet names each by its position, as `id` does.
+
+    `marks` holds, for each exhibit, the least hashes of its TCP connections.
+    """
+
+    findings: list[Finding]
+    notes: list[str] = field(default_factory=list)
+    unexamined: list[Unexamined] = field(default_factory=list)
+    overlaps: list[Overlap] = field(default_factory=list)
+    traffic: list[Traffic] = field(default_factory=list)
+    marks: dict[str, list[int]] = field(default_factory=dict)
+    unlisted: int = 0

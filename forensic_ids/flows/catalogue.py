@@ -16,8 +16,6 @@ from forensic_ids.flows.meanings.kitsune import kitsune_features
 from forensic_ids.flows.meanings.packets import packet_features
 from forensic_ids.flows.meanings.sensors import sensor_features
 
-__all__ = ["Feature", "column_of", "describe", "is_known", "unknown_key"]
-
 _UNKNOWN = "column."
 
 

@@ -5,22 +5,22 @@ not split sends everything left, so that scoring needs no branch.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from forensic_ids.compiled import stage
 from forensic_ids.flows.rows import Floats, Integers
 from forensic_ids.flows.table import feature_column
+from forensic_ids.model.features import batches, gather
 
 TREES, DEPTH = 100, 8
 LEAVES = 1 << DEPTH
 
-_BATCH = 1 << 17
 _COUNTS = ("duration", "fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes")
 
 
@@ -76,24 +76,17 @@ def fit_forest(flows: Path, seed: int) -> Forest | None:
 
 def measure(flows: Path, forest: Forest) -> Floats:
     """Every flow's mean path length. The shorter it is, the more unusual the flow."""
-    return np.concatenate([forest.path_lengths(part) for part in _batches(flows, forest.columns)])
+    parts = (_numbers(batch) for _, batch in batches(flows, forest.columns))
+    return np.concatenate(list(map(forest.path_lengths, parts)))
 
 
 def values_at(flows: Path, columns: list[str], positions: Integers) -> Floats:
     """The rows at rising positions, with NaN for what is not given."""
-    parts, offset = [], 0
-    for values in _batches(flows, columns):
-        low, high = np.searchsorted(positions, [offset, offset + len(values)])
-        parts.append(values[positions[low:high] - offset])
-        offset += len(values)
-    return np.concatenate(parts)
+    return _numbers(gather(flows, columns, positions))
 
 
-def _batches(flows: Path, columns: list[str]) -> Iterator[Floats]:
-    with pq.ParquetFile(flows) as table:
-        for batch in table.iter_batches(_BATCH, columns=columns):
-            arrays = [batch[name].to_numpy(zero_copy_only=False) for name in columns]
-            yield np.stack(arrays, axis=1, dtype=np.float64)
+def _numbers(table: pa.Table | pa.RecordBatch) -> Floats:
+    return np.stack([np.asarray(column) for column in table.columns], axis=1, dtype=np.float64)
 
 
 def _logarithms(values: Floats) -> NDArray[np.float32]:

@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 
 from forensic_ids.flows.rows import Flags
 from forensic_ids.flows.table import BENIGN
+from forensic_ids.grouping import grouped
+from forensic_ids.model.features import batches
 from forensic_ids.model.label_rules import Alerted, LabelRule, LabelSummary, Origin
 
 _SCHEMA = pa.schema([("record", pa.int64()), ("label", pa.string())])
 
-_BATCH = 1 << 18
+_ROW_GROUP = 1 << 20
 _ENDS = ["src_ip", "src_port", "dst_ip", "dst_port", "protocol"]
 _COLUMNS = [*_ENDS, "start", "clock", "alerts"]
 _SAME_FLOW_SECONDS = 5
@@ -27,13 +29,12 @@ _OUTLIER_SHARE = 0.1
 def matching(flows: Path, rule: LabelRule) -> Flags:
     """The flows that meet every condition of the rule."""
     tests = list(_tests(rule))
-    with pq.ParquetFile(flows) as table:
-        if not tests:
-            return np.zeros(table.metadata.num_rows, bool)
-        parts = [
-            reduce(pc.and_, (test(batch) for test in tests)).fill_null(False)
-            for batch in table.iter_batches(_BATCH, columns=_COLUMNS)
-        ]
+    if not tests:
+        return np.zeros(pq.read_metadata(flows).num_rows, bool)
+    parts = [
+        reduce(pc.and_, (test(batch) for test in tests)).fill_null(False)
+        for _, batch in batches(flows, _COLUMNS)
+    ]
     return np.asarray(pa.chunked_array(parts, pa.bool_()), bool)
 
 
@@ -106,19 +107,17 @@ def _keys(batch: pa.RecordBatch) -> pa.Array:
 
 def alerted_connections(flows: Path, signature: str) -> list[Alerted]:
     found = []
-    with pq.ParquetFile(flows) as table:
-        for batch in table.iter_batches(_BATCH, columns=[*_COLUMNS, "duration"]):
-            hits = batch.filter(pc.and_(_has_alert(batch, signature), batch["start"].is_valid()))
-            columns = _keys(hits), hits["start"].cast(pa.int64()), hits["duration"].fill_null(0)
-            for key, start, duration in zip(*(it.to_pylist() for it in columns), strict=True):
-                found.append(Alerted(key, start / 1e6, start / 1e6 + duration))
+    for _, batch in batches(flows, [*_COLUMNS, "duration"]):
+        hits = batch.filter(pc.and_(_has_alert(batch, signature), batch["start"].is_valid()))
+        columns = _keys(hits), hits["start"].cast(pa.int64()), hits["duration"].fill_null(0)
+        for key, start, duration in zip(*(it.to_pylist() for it in columns), strict=True):
+            found.append(Alerted(key, start / 1e6, start / 1e6 + duration))
     return found
 
 
 def _same_connections(alerted: Sequence[Alerted]) -> Callable[[pa.RecordBatch], pa.Array]:
-    spans = defaultdict(list)
-    for it in alerted:
-        spans[it.connection].append((it.start - _SAME_FLOW_SECONDS, it.end + _SAME_FLOW_SECONDS))
+    slack = _SAME_FLOW_SECONDS
+    spans = grouped((it.connection, (it.start - slack, it.end + slack)) for it in alerted)
     known = pa.array(list(spans))
 
     def test(batch: pa.RecordBatch) -> pa.Array:
@@ -167,8 +166,8 @@ def write_labels(flows: Path, rules: Sequence[LabelRule], destination: Path) -> 
 
     names = pa.array([label for label, _ in kinds], pa.string())
     with pq.ParquetWriter(destination, _SCHEMA) as writer:
-        for start in range(0, len(codes), 4 * _BATCH):
-            part = codes[start : start + 4 * _BATCH]
+        for start in range(0, len(codes), _ROW_GROUP):
+            part = codes[start : start + _ROW_GROUP]
             labels = names.take(pa.array(part, mask=part < 0))
             writer.write_table(
                 pa.table([records[start : start + len(part)], labels], _SCHEMA.names)

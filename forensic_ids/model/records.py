@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import pyarrow as pa
+
+from forensic_ids.flows.records import RecordKind
 from forensic_ids.flows.rows import Layout
 from forensic_ids.flows.summary import LeftOut, SourceFeature
 from forensic_ids.identifying import ClassName
@@ -172,3 +175,15 @@ class Provenance:
 class PackageOrigin(Provenance):
     examiner: str
     fingerprint: str
+
+
+SCORE_SCHEMA = pa.schema(
+    [
+        ("record", pa.int64()),
+        ("score", pa.float32()),
+        ("verdict", pa.string()),
+        ("attack_type", pa.string()),
+        ("learned", pa.bool_()),
+    ]
+)
+SCORE_RECORDS = RecordKind("scores", SCORE_SCHEMA)

@@ -13,8 +13,7 @@ from forensic_ids.model.boosters import load_booster
 from forensic_ids.model.explanation.flows import LEADING_FEATURES, explain_flow
 from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.model.explanation.tree_shap import TreeShap
-from forensic_ids.model.records import Reference
-from forensic_ids.model.scores import SCORE_SCHEMA
+from forensic_ids.model.records import SCORE_SCHEMA, Reference
 from forensic_ids.model.verdicts import Judge, Model
 
 

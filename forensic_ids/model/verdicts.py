@@ -16,13 +16,13 @@ from forensic_ids.model.records import (
     MALICIOUS,
     NOT_FLAGGED,
     OUTSIDE_SCOPE,
+    SCORE_SCHEMA,
     Agreement,
     Evaluation,
     Judgement,
     Reference,
 )
 from forensic_ids.model.scope import SAMPLE_FLOWS, fit_scope, fold_of
-from forensic_ids.model.scores import SCORE_SCHEMA
 from forensic_ids.model.settings import VerdictSettings
 
 _VERDICTS = pa.array([NOT_FLAGGED, MALICIOUS, OUTSIDE_SCOPE])

@@ -22,10 +22,10 @@ from forensic_ids.casework.settings import Settings
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Parameters, Step
-from forensic_ids.detectors.anomaly_settings import AnomalySettings
 from forensic_ids.detectors.catalogue import KIND_NAMES, BehaviourSettings
+from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.documents import to_plain
-from forensic_ids.findings.drafts import Drafts
+from forensic_ids.findings.records import Drafts
 from forensic_ids.ledger.entries import Entry
 from forensic_ids.pipeline.modelling import Seeded
 from forensic_ids.traffic.clocks import by_clock

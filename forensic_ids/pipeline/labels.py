@@ -12,7 +12,7 @@ from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, LABELS, MARKS, 
 from forensic_ids.casework.basis import Basis, HeldExhibit, basis_of
 from forensic_ids.casework.labels import RecordedRule, rules
 from forensic_ids.casework.settings import Settings, load_settings
-from forensic_ids.custody.artifacts import Artifacts, Table, one_each
+from forensic_ids.custody.artifacts import Artifacts, Opaque, one_each
 from forensic_ids.custody.exhibits import select
 from forensic_ids.custody.private import PRIVATE, read_private
 from forensic_ids.custody.runner import Request, Runner, Steps
@@ -26,7 +26,7 @@ from forensic_ids.model.label_rules import LabelRule, LabelSummary
 from forensic_ids.model.labelling import alerted_connections, matching, outliers, write_labels
 from forensic_ids.pipeline.reading import read_exhibits
 
-_STATED_RULE = one_each("stated", PRIVATE, Table)
+_STATED_RULE = one_each("stated", PRIVATE, Opaque)
 _NO_CLOCK = {
     "utc": "its times are not in UTC. Give times as it writes them, or state its zone",
     "as-written": "its times are not as written. If they are in UTC, end yours with Z",

@@ -26,7 +26,7 @@ from forensic_ids.casework.artifacts.models import (
     TRAIN_ROWS,
 )
 from forensic_ids.casework.settings import Settings
-from forensic_ids.custody.artifacts import Artifact, Artifacts, Readable, Table
+from forensic_ids.custody.artifacts import Artifact, Artifacts, Opaque, Readable
 from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.errors import NotPossibleError
@@ -64,7 +64,7 @@ class Training(Seeded, frozen=True):
     settings: DetectorSettings
 
 
-def real_rows(files: Readable, which: Artifact[Table]) -> Rows:
+def real_rows(files: Readable, which: Artifact[Opaque]) -> Rows:
     """The training or the held-out rows, with the training medians for what is missing."""
     return filled(read_rows(files.path(which)), files.read(REFERENCE).medians)
 

@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from forensic_ids.custody.steps import Step
-from forensic_ids.pipeline import findings, labels, modelling, reading, roles, scoring, study_steps
+from forensic_ids.pipeline import (
+    analysis,
+    findings,
+    labels,
+    modelling,
+    reading,
+    scoring,
+    study_steps,
+)
 
 _ALL: tuple[Step[Any], ...] = (
-    *(*reading.STEPS, *labels.STEPS, roles.ASSIGN, *modelling.STEPS),
+    *(*reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
     *(*scoring.STEPS, *findings.STEPS, *study_steps.STEPS),
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

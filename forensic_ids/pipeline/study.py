@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace as with_fields
 
+from forensic_ids.casework.artifacts import study as results
 from forensic_ids.casework.artifacts.exhibits import SUMMARY
 from forensic_ids.casework.artifacts.models import (
     BOOSTER,
@@ -19,22 +20,6 @@ from forensic_ids.casework.artifacts.models import (
     TEST_ROWS,
     TRAIN_ROWS,
 )
-from forensic_ids.casework.artifacts.study import (
-    CANARIES,
-    CLASS_SHIFT,
-    COUNT_RUNS,
-    DESIGN,
-    EXHIBIT_SHIFT,
-    FOLD_RUNS,
-    FULL_FIDELITY,
-    GENERATOR_TRIAL,
-    GROWTH_RUNS,
-    RELIANCE,
-    SHAP_AGREEMENT,
-    STUDY,
-    STUDY_ROWS,
-    TIME_SHIFT,
-)
 from forensic_ids.casework.basis import Basis, basis_of
 from forensic_ids.casework.settings import Settings, load_settings, with_options
 from forensic_ids.casework.study import Closing, reference_files, still_holds, study_entries
@@ -47,8 +32,8 @@ from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action
 from forensic_ids.model.roles import ModelPlan, Plan, own_models
 from forensic_ids.pipeline import study_steps as study
+from forensic_ids.pipeline.analysis import assign_roles
 from forensic_ids.pipeline.modelling import Seeded, build_model
-from forensic_ids.pipeline.roles import assign_roles
 from forensic_ids.study.design import treatments_of
 from forensic_ids.synthesis.settings import device, libraries, require
 
@@ -85,13 +70,13 @@ def plan_study(steps: Steps, basis: Basis, model_id: str | None) -> tuple[Closin
     inputs = made.cite(*_PREPARED) | files.cite_each(model.references, SUMMARY)
     limits = study.Designing(seeds[0], size.max_rows, size.rare_share, size.most_left_out)
     designing = Request(study.LAY_OUT, limits, inputs, "Designing the study")
-    made.add(steps.run(designing), (DESIGN, STUDY_ROWS))
+    made.add(steps.run(designing), (results.DESIGN, results.STUDY_ROWS))
     parts = dict(_parts(made, settings, seeds))
     for result, outputs in zip(parts, steps.run_all(parts.values()), strict=True):
         made.add(outputs, [result])
-    results = made.cite(*parts, DESIGN)
-    gathering = Request(study.GATHER, study.Gathering(size.folds), results, "Summing up the study")
-    made.add(steps.run(gathering), [STUDY])
+    cited = made.cite(*parts, results.DESIGN)
+    gathering = Request(study.GATHER, study.Gathering(size.folds), cited, "Summing up the study")
+    made.add(steps.run(gathering), [results.STUDY])
     own_labels, generator = plan.with_own_labels(model.references), settings.synthesis.synthesizer
     closing = Closing(model.id, model.references, own_labels, generator, seeds, size)
     return closing, reference_files(files, model.references) | made.files
@@ -117,14 +102,19 @@ def _parts(
 ) -> Iterator[tuple[Artifact[Any], Request]]:
     """Each part's result, with the request for it."""
     size, synthesis, detector = settings.validation, settings.synthesis, settings.detector
-    design, seed, folds, on = made.read(DESIGN), seeds[0], size.folds, device(synthesis.synthesizer)
+    design, seed, folds, on = (
+        made.read(results.DESIGN),
+        seeds[0],
+        size.folds,
+        device(synthesis.synthesizer),
+    )
 
     def part(step: Step[Any], parameters: Seeded, title: str, *inputs: Artifact[Any]) -> Request:
         used: list[str] = list(size.baselines) if step is study.GROW else []
         if isinstance(parameters, study.Generating):
             used.append(parameters.synthesis.synthesizer)
         needed = (*step.libraries, *(library for name in used for library in libraries(name)))
-        cited = made.cite(*inputs or [STUDY_ROWS])
+        cited = made.cite(*inputs or [results.STUDY_ROWS])
         return Request(replace(step, libraries=needed), parameters, cited, title)
 
     compared = (tuple(dict.fromkeys(size.classifiers)), size.classifier_rows)
@@ -132,38 +122,41 @@ def _parts(
         for fold in range(folds):
             comparing = study.Comparing(each, synthesis, on, folds, fold, detector, *compared)
             title = f"Cross-validating: seed {each}, fold {fold + 1} of {folds}"
-            yield FOLD_RUNS.of(f"{each}-{fold}"), part(study.FOLD, comparing, title)
+            yield results.FOLD_RUNS.of(f"{each}-{fold}"), part(study.FOLD, comparing, title)
     shifting = study.Shifting(seed, synthesis, on, detector, size.max_rows)
     for number in design.left_out:
         without = with_fields(shifting, class_number=number)
         title = f"Leaving out the class {design.classes[number].name}"
-        yield CLASS_SHIFT.of(str(number)), part(study.SHIFT, without, title)
+        yield results.CLASS_SHIFT.of(str(number)), part(study.SHIFT, without, title)
     for exhibit in design.exhibits:
         without, title = with_fields(shifting, exhibit=exhibit), f"Leaving out exhibit {exhibit}"
-        yield EXHIBIT_SHIFT.of(exhibit), part(study.SHIFT, without, title, *_PREPARED)
+        yield results.EXHIBIT_SHIFT.of(exhibit), part(study.SHIFT, without, title, *_PREPARED)
     if design.by_time:
-        yield TIME_SHIFT, part(study.SHIFT, shifting, "Splitting by time", *_PREPARED)
+        yield results.TIME_SHIFT, part(study.SHIFT, shifting, "Splitting by time", *_PREPARED)
     for fold in range(folds):
         trial = (seed, synthesis, on, folds, fold, size.trial_classifier, size.trial_rows)
         where = f"fold {fold + 1} of {folds}"
         if design.rare:
             growing = study.Growing(*trial, design.rare, treatments_of(size, synthesis.synthesizer))
             title = f"Growing rare classes: {where}"
-            yield GROWTH_RUNS.of(str(fold)), part(study.GROW, growing, title)
+            yield results.GROWTH_RUNS.of(str(fold)), part(study.GROW, growing, title)
         if size.sample_counts:
             counting = study.Counting(*trial, tuple(sorted(set(size.sample_counts))))
             title = f"Varying sample counts: {where}"
-            yield COUNT_RUNS.of(str(fold)), part(study.VARY_COUNTS, counting, title)
+            yield results.COUNT_RUNS.of(str(fold)), part(study.VARY_COUNTS, counting, title)
     for name in dict.fromkeys((synthesis.synthesizer, *size.generators)):
         other, title = with_fields(synthesis, synthesizer=name), f"Trying the generator {name}"
         trying = study.Trying(seed, other, device(name), folds, 0, detector, size.trial_rows)
-        yield GENERATOR_TRIAL.of(name), part(study.TRY_GENERATOR, trying, title)
+        yield results.GENERATOR_TRIAL.of(name), part(study.TRY_GENERATOR, trying, title)
     held_out, training, seeded = (REFERENCE, TEST_ROWS), (REFERENCE, TRAIN_ROWS), Seeded(seed)
     weighing, rows = study.Weighing(seed, *compared), (TRAIN_ROWS, SYNTHETIC_ROWS)
-    yield RELIANCE, part(study.WEIGH, weighing, "Weighing the features", *held_out, *rows)
+    yield results.RELIANCE, part(study.WEIGH, weighing, "Weighing the features", *held_out, *rows)
     boosters = (*held_out, IMPORTANCE, BOOSTER, REAL_BOOSTER)
-    yield SHAP_AGREEMENT, part(study.COMPARE_SHAP, seeded, "Comparing SHAP values", *boosters)
+    yield (
+        results.SHAP_AGREEMENT,
+        part(study.COMPARE_SHAP, seeded, "Comparing SHAP values", *boosters),
+    )
     title = "Comparing synthetic rows with real ones"
-    yield FULL_FIDELITY, part(study.COMPARE_ROWS, seeded, title, REFERENCE, *rows)
+    yield results.FULL_FIDELITY, part(study.COMPARE_ROWS, seeded, title, REFERENCE, *rows)
     planting = study.Generating(seed, synthesis, on)
-    yield CANARIES, part(study.PLANT, planting, "Planting canary rows", *training)
+    yield results.CANARIES, part(study.PLANT, planting, "Planting canary rows", *training)

@@ -9,32 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
+from forensic_ids.casework.artifacts import models as of_model
+from forensic_ids.casework.artifacts import study as results
 from forensic_ids.casework.artifacts.exhibits import SUMMARY
-from forensic_ids.casework.artifacts.models import (
-    BOOSTER,
-    IMPORTANCE,
-    ORIGINS,
-    REAL_BOOSTER,
-    SYNTHETIC_ROWS,
-    TEST_ROWS,
-    TRAIN_ROWS,
-)
-from forensic_ids.casework.artifacts.study import (
-    CANARIES,
-    CLASS_SHIFT,
-    COUNT_RUNS,
-    DESIGN,
-    EXHIBIT_SHIFT,
-    FOLD_RUNS,
-    FULL_FIDELITY,
-    GENERATOR_TRIAL,
-    GROWTH_RUNS,
-    RELIANCE,
-    SHAP_AGREEMENT,
-    STUDY,
-    STUDY_ROWS,
-    TIME_SHIFT,
-)
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.flows.rows import Rows, read_rows, write_rows
 from forensic_ids.model.settings import DetectorSettings
@@ -112,12 +89,12 @@ class Gathering(Parameters, frozen=True):
 
 def _all_rows(job: Job[Any]) -> Rows:
     """In the order of origins.parquet."""
-    return read_rows(job.path(TRAIN_ROWS)).joined(read_rows(job.path(TEST_ROWS)))
+    return read_rows(job.path(of_model.TRAIN_ROWS)).joined(read_rows(job.path(of_model.TEST_ROWS)))
 
 
 def _split(job: Job[Any], most_training_rows: int | None = None) -> Split:
     on: OnFold = job.parameters
-    split = fold_split(read_rows(job.path(STUDY_ROWS)), on.folds, on.fold, on.seed)
+    split = fold_split(read_rows(job.path(results.STUDY_ROWS)), on.folds, on.fold, on.seed)
     return Split(thinned(split.train, most_training_rows or len(split.train), on.seed), split.test)
 
 
@@ -125,13 +102,13 @@ def _design(job: Job[Designing]) -> None:
     from forensic_ids.study.design import design_study
 
     given, rows = job.parameters, _all_rows(job)
-    sample, origins = thinned(rows, given.max_rows, given.seed), job.path(ORIGINS)
+    sample, origins = thinned(rows, given.max_rows, given.seed), job.path(of_model.ORIGINS)
     times = [summary.times for summary in job.read_each(SUMMARY).values()]
     one_clock = "as-written" not in times or len(times) - times.count("none") == 1
     limits = (given.rare_share, given.most_left_out, given.seed)
     design = design_study(rows, sample, pq.read_table(origins), one_clock, *limits)
-    write_rows(job.output(STUDY_ROWS), sample)
-    job.write(DESIGN, design)
+    write_rows(job.output(results.STUDY_ROWS), sample)
+    job.write(results.DESIGN, design)
 
 
 def _fold(job: Job[Comparing]) -> None:
@@ -139,7 +116,7 @@ def _fold(job: Job[Comparing]) -> None:
 
     it = job.parameters
     models = (it.generator(), it.detector, it.classifiers, it.classifier_rows)
-    job.write(FOLD_RUNS, run_fold(_split(job), *models, it.seed, job.progress))
+    job.write(results.FOLD_RUNS, run_fold(_split(job), *models, it.seed, job.progress))
 
 
 def _try_generator(job: Job[Trying]) -> None:
@@ -149,7 +126,7 @@ def _try_generator(job: Job[Trying]) -> None:
     it = job.parameters
     split = _split(job, it.trial_rows)
     made = synthesize(split.train, it.generator(), it.seed, job.progress)
-    job.write(GENERATOR_TRIAL, try_generator(split, made, it.detector, it.seed))
+    job.write(results.GENERATOR_TRIAL, try_generator(split, made, it.detector, it.seed))
 
 
 def _grow(job: Job[Growing]) -> None:
@@ -158,7 +135,7 @@ def _grow(job: Job[Growing]) -> None:
     it = job.parameters
     split = _split(job, it.trial_rows)
     runs = grow_rare_classes(split, it.rare, it.treatments, it.generator(), it.classifier, it.seed)
-    job.write(GROWTH_RUNS, runs)
+    job.write(results.GROWTH_RUNS, runs)
 
 
 def _count(job: Job[Counting]) -> None:
@@ -167,7 +144,7 @@ def _count(job: Job[Counting]) -> None:
     it, split = job.parameters, _split(job)
     benign = int(thinned(split.train, it.trial_rows, it.seed).class_counts()[0])
     runs = vary_sample_count(split, it.counts, benign, it.generator(), it.classifier, it.seed)
-    job.write(COUNT_RUNS, runs)
+    job.write(results.COUNT_RUNS, runs)
 
 
 def _shift(job: Job[Shifting]) -> None:
@@ -175,26 +152,26 @@ def _shift(job: Job[Shifting]) -> None:
 
     it = job.parameters
     if it.class_number is not None:
-        rows = read_rows(job.path(STUDY_ROWS))
+        rows = read_rows(job.path(results.STUDY_ROWS))
         subject = rows.layout.class_names[it.class_number]
         is_test = shifts.of_class(rows, it.class_number, it.seed)
     else:
-        rows, origins = _all_rows(job), pq.read_table(job.path(ORIGINS))
+        rows, origins = _all_rows(job), pq.read_table(job.path(of_model.ORIGINS))
         if it.exhibit:
             subject, is_test = it.exhibit, shifts.of_exhibit(origins, it.exhibit)
         else:
             subject, (rows, is_test) = "latest rows", shifts.latest(rows, origins)
     models = (it.max_rows, it.generator(), it.detector, it.seed)
-    job.write(CLASS_SHIFT, shifts.measure_shift(subject, rows, is_test, *models))
+    job.write(results.CLASS_SHIFT, shifts.measure_shift(subject, rows, is_test, *models))
 
 
 def _weigh(job: Job[Weighing]) -> None:
     from forensic_ids.study.importance import reliance
 
-    it, synthetic = job.parameters, read_rows(job.path(SYNTHETIC_ROWS))
-    train, test = real_rows(job, TRAIN_ROWS), real_rows(job, TEST_ROWS)
+    it, synthetic = job.parameters, read_rows(job.path(of_model.SYNTHETIC_ROWS))
+    train, test = real_rows(job, of_model.TRAIN_ROWS), real_rows(job, of_model.TEST_ROWS)
     found = reliance(train, synthetic, test, it.classifiers, it.classifier_rows, it.seed)
-    job.write(RELIANCE, found)
+    job.write(results.RELIANCE, found)
 
 
 def _agree(job: Job[Seeded]) -> None:
@@ -202,52 +179,53 @@ def _agree(job: Job[Seeded]) -> None:
     from forensic_ids.model.explanation.tree_shap import TreeShap
     from forensic_ids.study.importance import likeness, shap_agreement
 
-    overall = job.read(IMPORTANCE)
+    overall = job.read(of_model.IMPORTANCE)
     weights = np.array([(each.real, each.synthetic) for each in overall.importance])
     real, synthetic = (
-        TreeShap(load_booster(job.path(it))).values for it in (REAL_BOOSTER, BOOSTER)
+        TreeShap(load_booster(job.path(it))).values
+        for it in (of_model.REAL_BOOSTER, of_model.BOOSTER)
     )
-    test = real_rows(job, TEST_ROWS)
+    test = real_rows(job, of_model.TEST_ROWS)
     by_class = shap_agreement(real, synthetic, test, job.parameters.seed)
     whole = records.ShapAgreement(None, overall.rows, likeness(*weights.T))
-    job.write(SHAP_AGREEMENT, [whole, *by_class])
+    job.write(results.SHAP_AGREEMENT, [whole, *by_class])
 
 
 def _compare_rows(job: Job[Seeded]) -> None:
     from forensic_ids.study.fidelity import study_fidelity
 
-    train, made = real_rows(job, TRAIN_ROWS), read_rows(job.path(SYNTHETIC_ROWS))
-    job.write(FULL_FIDELITY, study_fidelity(train, made, job.parameters.seed))
+    train, made = real_rows(job, of_model.TRAIN_ROWS), read_rows(job.path(of_model.SYNTHETIC_ROWS))
+    job.write(results.FULL_FIDELITY, study_fidelity(train, made, job.parameters.seed))
 
 
 def _plant(job: Job[Generating]) -> None:
     from forensic_ids.study.canaries import plant_canaries
 
-    train, it = real_rows(job, TRAIN_ROWS), job.parameters
-    job.write(CANARIES, plant_canaries(train, it.generator(), it.seed))
+    train, it = real_rows(job, of_model.TRAIN_ROWS), job.parameters
+    job.write(results.CANARIES, plant_canaries(train, it.generator(), it.seed))
 
 
 def _gather(job: Job[Gathering]) -> None:
     from forensic_ids.study import summary
 
-    design, folds = job.read(DESIGN), job.parameters.folds
-    runs = list(chain(*job.read_each(FOLD_RUNS).values()))
-    growth = list(chain(*job.read_each(GROWTH_RUNS).values()))
-    counts = list(chain(*job.read_each(COUNT_RUNS).values()))
+    design, folds = job.read(results.DESIGN), job.parameters.folds
+    runs = list(chain(*job.read_each(results.FOLD_RUNS).values()))
+    growth = list(chain(*job.read_each(results.GROWTH_RUNS).values()))
+    counts = list(chain(*job.read_each(results.COUNT_RUNS).values()))
     study = records.Study(
         design=design,
         performance=list(summary.performance(runs, design, folds)),
         missed=summary.missed(runs, design),
         growth=list(summary.growth(growth, design, folds)),
         sample_counts=list(summary.sample_counts(counts, design)),
-        new_attacks=list(job.read_each(CLASS_SHIFT).values()),
-        by_time=job.optional(TIME_SHIFT),
-        by_exhibit=list(job.read_each(EXHIBIT_SHIFT).values()),
-        reliance=job.read(RELIANCE),
-        shap_agreement=job.read(SHAP_AGREEMENT),
-        generators=list(job.read_each(GENERATOR_TRIAL).values()),
+        new_attacks=list(job.read_each(results.CLASS_SHIFT).values()),
+        by_time=job.optional(results.TIME_SHIFT),
+        by_exhibit=list(job.read_each(results.EXHIBIT_SHIFT).values()),
+        reliance=job.read(results.RELIANCE),
+        shap_agreement=job.read(results.SHAP_AGREEMENT),
+        generators=list(job.read_each(results.GENERATOR_TRIAL).values()),
     )
-    job.write(STUDY, study)
+    job.write(results.STUDY, study)
 
 
 LAY_OUT = Step("study-design", Designing, _design, ("numpy", "pyarrow"))

@@ -28,6 +28,7 @@ from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_plain
 from forensic_ids.findings.records import ANOMALY, Finding
+from forensic_ids.grouping import grouped
 from forensic_ids.identifying import FreeText
 from forensic_ids.ledger.chain import remarks
 from forensic_ids.ledger.entries import Action, Entry
@@ -154,6 +155,8 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     explained = analysis.explanations()
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
+    shown = ((step.action, _shown_parameters(workspace, step, issue)) for step in steps)
+    settings = ((name, setting) for name, stated in shown for setting in _settings(stated))
     report = Report(
         issue=issue,
         case_id=workspace.case_id,
@@ -185,12 +188,8 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         entries=len(entries),
         head=entries[-1].sha256,
         signers={entry.key_id: entry.examiner for entry in entries},
-        versions=_gathered(pair for step in steps for pair in step.versions.items()),
-        parameters=_gathered(
-            (step.action, setting)
-            for step in steps
-            for setting in _settings(_shown_parameters(workspace, step, issue))
-        ),
+        versions=grouped(dict.fromkeys(pair for step in steps for pair in step.versions.items())),
+        parameters=grouped(dict.fromkeys(settings)),
     )
     return msgspec.convert(to_plain(report), Report)
 
@@ -253,13 +252,6 @@ def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{key} = {value}"
         elif isinstance(value, list) and value and key not in _NO_SETTINGS:
             yield f"{prefix}{key} = [{' '.join(map(str, value))}]"
-
-
-def _gathered(pairs: Iterator[tuple[str, str]]) -> dict[str, list[str]]:
-    gathered: dict[str, list[str]] = {}
-    for key, value in dict.fromkeys(pairs):
-        gathered.setdefault(key, []).append(value)
-    return gathered
 
 
 def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:

@@ -18,6 +18,7 @@ from forensic_ids.errors import UsageError
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.reporting import sentences
@@ -111,9 +112,6 @@ def contrasting(studies: list[CaseStudy]) -> list[CaseStudy]:
 
 def _timelines(findings: list[Finding]) -> list[list[Finding]]:
     """The leading findings on each clock. One exhibit's own clock is never set against another."""
-    clocks: dict[str, list[Finding]] = {}
-    for finding in leading_events(findings):
-        if finding.first:
-            clock = "utc" if finding.times == "utc" else finding.exhibits[0].evidence
-            clocks.setdefault(clock, []).append(finding)
+    timed = (it for it in leading_events(findings) if it.first)
+    clocks = grouped((it.times == "utc" or it.exhibits[0].evidence, it) for it in timed)
     return [on_clock[:_TIMELINE_ROWS] for on_clock in clocks.values()][:4]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from forensic_ids.casework.summary import EvidenceResult, ModelResult
 from forensic_ids.flows.summary import LeftOut, ReadSummary
+from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, listed, percent
 
 SCENARIOS = {
@@ -22,18 +23,13 @@ def skipped(reading: ReadSummary) -> Iterator[str]:
 
 
 def left_out(columns: list[LeftOut]) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for each in columns:
-        by_reason.setdefault(each.reason.rstrip("."), []).append(each.column)
+    by_reason = grouped((each.reason.rstrip("."), each.column) for each in columns)
     for reason, names in by_reason.items():
         yield f"{listed(names, 30)} ({reason})"
 
 
 def unjudged(evidence: list[EvidenceResult]) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for exhibit in evidence:
-        if exhibit.no_verdict:
-            by_reason.setdefault(exhibit.no_verdict, []).append(exhibit.id)
+    by_reason = grouped((it.no_verdict, it.id) for it in evidence if it.no_verdict)
     for reason, exhibits in by_reason.items():
         yield f"No model judged any flow of {listed(exhibits, 60)}: {reason}."
 

@@ -7,12 +7,7 @@ import numpy as np
 from forensic_ids.flows.rows import Floats, Rows
 from forensic_ids.measures import spearman
 from forensic_ids.study.classifiers import Scorer, binary, fit_classifier
-from forensic_ids.study.records import (
-    LEADING_FEATURES,
-    Likeness,
-    Reliance,
-    ShapAgreement,
-)
+from forensic_ids.study.records import LEADING_FEATURES, Likeness, Reliance, ShapAgreement
 from forensic_ids.study.settings import ClassifierName
 from forensic_ids.study.splits import thinned
 from forensic_ids.study.threads import single_threaded_fits

@@ -9,8 +9,8 @@ from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Flags, Rows
 from forensic_ids.model.features import equal_groups, filled, medians_of
 from forensic_ids.model.splitting import folds
+from forensic_ids.synthesis.arrays import apportion
 from forensic_ids.synthesis.quotas import sample_classes
-from forensic_ids.synthesis.shares import apportion
 
 _SHARE_DIVIDED_EQUALLY = 0.25
 

@@ -1,11 +1,10 @@
 """From the runs of single folds to means and deviations."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from forensic_ids.grouping import grouped
 from forensic_ids.study.metrics import (
     accuracy,
     class_performance,
@@ -28,26 +27,16 @@ from forensic_ids.study.records import (
 )
 from forensic_ids.study.runs import CountRun, GrowthRun, Run
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def _grouped(runs: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return groups
-
 
 def performance(runs: Sequence[Run], design: Design, folds: int) -> Iterator[Performance]:
-    for (classifier, task), own in _grouped(runs, lambda it: (it.classifier, it.task)).items():
+    for (classifier, task), own in grouped(((it.classifier, it.task), it) for it in runs).items():
         names, common = ["benign", "attack"], []
         if task == "multi-class":
             names = [each.name for each in design.classes]
             common = [
                 at for at, it in enumerate(design.classes) if it.distinct >= COMMON_CLASS_ROWS
             ]
-        by_scenario = _grouped(own, lambda it: it.scenario)
+        by_scenario = grouped((it.scenario, it) for it in own)
         f1 = {name: [f1_macro(it.by_class) for it in by_scenario[name]] for name in SCENARIOS}
         for scenario in SCENARIOS:
             by_class = [it.by_class for it in by_scenario[scenario]]
@@ -76,7 +65,7 @@ def missed(runs: Sequence[Run], design: Design) -> dict[str, Spread | None]:
 
 
 def growth(runs: Sequence[GrowthRun], design: Design, folds: int) -> Iterator[Growth]:
-    by_treatment = _grouped(runs, lambda it: it.treatment)
+    by_treatment = grouped((it.treatment, it) for it in runs)
     rare = {
         treatment: [[it.by_class[at] for at in design.rare] for it in own]
         for treatment, own in by_treatment.items()
@@ -95,7 +84,7 @@ def growth(runs: Sequence[GrowthRun], design: Design, folds: int) -> Iterator[Gr
 
 
 def sample_counts(runs: Sequence[CountRun], design: Design) -> Iterator[SampleCount]:
-    for (count, grown_to), own in _grouped(runs, lambda it: (it.count, it.grown_to)).items():
+    for (count, grown_to), own in grouped(((it.count, it.grown_to), it) for it in runs).items():
         classes = [
             class_performance(each.name, supplied)
             for at, each in enumerate(design.classes)

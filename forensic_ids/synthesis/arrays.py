@@ -1,9 +1,9 @@
-"""Equal rows, and kinds of column."""
+"""Equal rows, kinds of column, and whole parts of a total."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forensic_ids.flows.rows import Flags, Floats, Layout
+from forensic_ids.flows.rows import Flags, Floats, Integers, Layout
 
 
 def row_keys(values: NDArray[np.floating]) -> NDArray[np.uint64]:
@@ -35,3 +35,9 @@ def whole_columns(values: Floats) -> Flags:
 
 def category_columns(layout: Layout) -> Flags:
     return np.array([key in layout.categories for key in layout.features])
+
+
+def apportion(total: int, weights: Integers) -> Integers:
+    """Whole numbers that add up to `total`, each within one of its proportional part."""
+    parts: Integers = np.diff(np.cumsum(weights) * total // weights.sum(), prepend=0)
+    return parts

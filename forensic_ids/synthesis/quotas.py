@@ -4,9 +4,9 @@ import numpy as np
 
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.rows import Integers, Rows
+from forensic_ids.synthesis.arrays import apportion
 from forensic_ids.synthesis.records import Quotas
 from forensic_ids.synthesis.settings import MOST_ROWS, SynthesisSettings
-from forensic_ids.synthesis.shares import apportion
 
 # A detector taught on fewer benign rows than this raises false alarms on natural traffic.
 _BENIGN_SHARE = (0.6, 0.9)

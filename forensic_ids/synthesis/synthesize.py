@@ -18,11 +18,8 @@ from forensic_ids.synthesis.settings import (
     copies_real_rows,
     device,
     epochs_of,
-    libraries,
     require,
 )
-
-__all__ = ["Synthetic", "generate", "libraries", "synthesize"]
 
 _THREADS = 2
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records import Conversation, HostTraffic, ServiceTraffic, Traffic
 from forensic_ids.traffic.store import END_FLOWS, SECOND, Store
 
@@ -31,9 +32,8 @@ def bar_width(microseconds: int, resolution: float, bars: int = 60) -> int:
 
 
 def traffic(store: Store, roles: Mapping[str, str]) -> list[Traffic]:
-    parts: dict[tuple[str, str | None], list[int]] = {}
-    for number, file in enumerate(store.exhibits):
-        parts.setdefault((roles[file.evidence], file.summary.byte_basis), []).append(number)
+    sorts = ((roles[it.evidence], it.summary.byte_basis) for it in store.exhibits)
+    parts = grouped((sort, number) for number, sort in enumerate(sorts))
     summed = (_part(store, *key, numbers) for key, numbers in parts.items())
     return [part for part in summed if part.flows]
 

@@ -13,7 +13,8 @@ from forensic_ids import Case, verify
 from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.detectors.behaviour import by_behaviour
 from forensic_ids.detectors.catalogue import BehaviourSettings
-from forensic_ids.detectors.detector import Detector, Levels, about
+from forensic_ids.detectors.detector import Detector
+from forensic_ids.detectors.thresholds import Levels, about
 from forensic_ids.findings.events import Event, at_least
 from forensic_ids.flows import records
 from forensic_ids.progress import no_progress

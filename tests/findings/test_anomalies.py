@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from forensic_ids.detectors.anomaly import by_anomaly, leads
-from forensic_ids.detectors.anomaly_settings import AnomalySettings
+from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.model.isolation_forest import (
     LEAVES,
     TREES,

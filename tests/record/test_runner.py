@@ -24,30 +24,31 @@ from tests.record.forging import flip
 def run(case, wanted, executor=None):
     heard = []
     with recording(case.workspace) as recorder:
-        steps = Runner(recorder, lambda *event: heard.append(event), executor)
-        return steps.run_all(wanted), steps, heard
+        before = len(case.entries())
+        made = Runner(recorder, lambda *event: heard.append(event), executor).run_all(wanted)
+        return made, len(case.entries()) - before, heard
 
 
 def test_a_step_runs_once_and_is_then_reused(tmp_path):
     case = with_exhibits(tmp_path)
-    first, steps, heard = run(case, requests(case))
+    first, _, heard = run(case, requests(case))
     assert first[0]["count.json"].path == "artifacts/analysis/0004-count/count.json"
     assert heard[:3] == [("Counting E001", share) for share in (0, 0.5, 1)]
-    again, steps, heard = run(Case(case.folder), requests(case))
-    assert (again, steps.ran, steps.reused, heard) == (first, 0, 2, [])
+    again, ran, heard = run(Case(case.folder), requests(case))
+    assert (again, ran, heard) == (first, 0, [])
     assert [path.name for path in (case.folder / ".work").iterdir() if path.name != "lock"] == []
 
 
 def test_other_parameters_source_or_libraries_run_again(case, monkeypatch):
     record = Case(case)
-    assert run(record, requests(record, letter="."))[1].ran == 2
+    assert run(record, requests(record, letter="."))[1] == 2
     with monkeypatch.context() as patch:
         patch.setattr(runner, "source_digest", lambda: "another")
         patch.setattr(software, "source_digest", lambda: "another")
-        assert run(record, requests(record))[1].ran == 2
-    assert run(record, requests(record))[1].ran == 0
+        assert run(record, requests(record))[1] == 2
+    assert run(record, requests(record))[1] == 0
     monkeypatch.setattr(software, "installed", lambda name: "99")
-    assert run(record, requests(record))[1].ran == 2
+    assert run(record, requests(record))[1] == 2
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ OTHER_LINES = {
     "Total,,,,170,17000,\n": "a row of totals",
     "Sum:,1,1,1,1,1,1\n": "a row of totals",
     "name,ip,ip,port,count,bytes,class\n": "a heading or a row of units, with no digit in it",
+    "-,,,-,-,-,\n": "a heading or a row of units, with no digit in it",
     "Exported by hand,,,,,,\n": "only one cell is filled",
     "# rotated\n": "a comment",
     "gw1,10.0.0.1,10.0\n": "the line has more or fewer cells than there are columns",

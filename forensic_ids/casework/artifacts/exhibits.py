@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from forensic_ids.custody.artifacts import Artifact, Readable, Table, one_each
+from forensic_ids.custody.artifacts import Artifact, Opaque, Readable, one_each
 from forensic_ids.flows import records
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.model.label_rules import LabelSummary
@@ -11,15 +11,15 @@ from forensic_ids.model.records import Judgement
 from forensic_ids.traffic.store import ExhibitTables
 
 SUMMARY = one_each("summary", "summary.json", ReadSummary)
-MARKS = one_each("marks", "labels.parquet", Table)
+MARKS = one_each("marks", "labels.parquet", Opaque)
 LABELS = one_each("labels", "labels.json", LabelSummary)
-SCORES = one_each("scores", "scores.parquet", Table)
-ATTRIBUTIONS = one_each("attributions", "attributions.parquet", Table)
+SCORES = one_each("scores", "scores.parquet", Opaque)
+ATTRIBUTIONS = one_each("attributions", "attributions.parquet", Opaque)
 JUDGEMENT = one_each("judgement", "judgement.json", Judgement)
 
 
-def table_of(kind: records.RecordKind) -> Artifact[Table]:
-    return one_each(kind.name, kind.file, Table)
+def table_of(kind: records.RecordKind) -> Artifact[Opaque]:
+    return one_each(kind.name, kind.file, Opaque)
 
 
 FLOW_TABLE = table_of(records.FLOWS)

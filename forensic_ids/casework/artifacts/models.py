@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from forensic_ids.custody.artifacts import Artifact, Table, one_each, single
+from forensic_ids.custody.artifacts import Artifact, Opaque, one_each, single
 from forensic_ids.model.explanation.records import Examples, GlobalExplanation
 from forensic_ids.model.records import Confusion, Evaluation, PackageOrigin, Reference
 from forensic_ids.model.roles import Plan
@@ -21,16 +21,16 @@ def _of_a_model(file: str, content: type[T]) -> Artifact[T]:
 
 REFUSAL = _of_a_model("refusal.json", str)
 REFERENCE = _of_a_model("reference.json", Reference)
-TRAIN_ROWS = _of_a_model("train.parquet", Table)
-TEST_ROWS = _of_a_model("test.parquet", Table)
-ORIGINS = _of_a_model("origins.parquet", Table)
-SYNTHETIC_ROWS = _of_a_model("synthetic.parquet", Table)
+TRAIN_ROWS = _of_a_model("train.parquet", Opaque)
+TEST_ROWS = _of_a_model("test.parquet", Opaque)
+ORIGINS = _of_a_model("origins.parquet", Opaque)
+SYNTHETIC_ROWS = _of_a_model("synthetic.parquet", Opaque)
 SYNTHESIS = _of_a_model("synthesis.json", SynthesisAccount)
 FIDELITY = _of_a_model("fidelity.json", Fidelity)
 PRIVACY = _of_a_model("privacy.json", Privacy)
-BOOSTER = _of_a_model("detector.json", Table)
-NAMER = _of_a_model("namer.json", Table)
-REAL_BOOSTER = _of_a_model("real-detector.json", Table)
+BOOSTER = _of_a_model("detector.json", Opaque)
+NAMER = _of_a_model("namer.json", Opaque)
+REAL_BOOSTER = _of_a_model("real-detector.json", Opaque)
 EVALUATION = _of_a_model("evaluation.json", Evaluation)
 CONFUSION = _of_a_model("confusion.json", dict[str, Confusion])
 IMPORTANCE = _of_a_model("importance.json", GlobalExplanation)

@@ -1,6 +1,6 @@
 """The artifacts of a study. Each of its steps writes `result.json`."""
 
-from forensic_ids.custody.artifacts import Artifact, Table, one_each, single
+from forensic_ids.custody.artifacts import Artifact, Opaque, one_each, single
 from forensic_ids.study.canaries import Canaries
 from forensic_ids.study.fidelity_records import FidelityStudy
 from forensic_ids.study.records import Design, GeneratorTrial, Reliance, ShapAgreement, Shift, Study
@@ -9,7 +9,7 @@ from forensic_ids.study.runs import CountRun, GrowthRun, Run
 RESULT = "result.json"
 
 DESIGN = single("design.json", Design)
-STUDY_ROWS = single("rows.parquet", Table)
+STUDY_ROWS = single("rows.parquet", Opaque)
 STUDY = single("study.json", Study)
 
 FOLD_RUNS = one_each("fold", RESULT, list[Run])

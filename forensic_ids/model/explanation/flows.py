@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from forensic_ids.flows.catalogue import Feature, describe
+from forensic_ids.flows.catalogue import describe
+from forensic_ids.flows.meanings.feature import Feature
 from forensic_ids.flows.rows import Floats
 from forensic_ids.model.explanation.records import SHAP_UNIT, Contribution, FlowExplanation
 from forensic_ids.model.records import BenignRange, Reference

@@ -1,6 +1,7 @@
 """IP addresses as text, spelled as RFC 5952 says."""
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from forensic_ids.compiled import part, stage
@@ -10,15 +11,16 @@ _LONGEST = 39
 _DOT, _COLON, _ZERO, _LETTERS = ord("."), ord(":"), ord("0"), ord("a") - 10
 
 
-def address_text(openings: Records, side: NDArray[np.intp]) -> tuple[NDArray[np.int32], Bytes]:
-    """One side's addresses as Arrow holds strings: their bounds, and their characters."""
+def address_text(openings: Records, side: NDArray[np.intp]) -> pa.Array:
     halves = [
         np.where(side, openings[f"dst_{half}"], openings[f"src_{half}"]) for half in ("high", "low")
     ]
     groups = np.stack(halves, axis=1).astype(">i8").view(">u2").astype(np.int64)
     bounds, text = np.zeros(len(side) + 1, np.int32), np.empty(len(side) * _LONGEST, np.uint8)
     _spell(groups, openings["version"] == 4, bounds, text)
-    return bounds, text[: bounds[-1]]
+    return pa.StringArray.from_buffers(
+        len(side), pa.py_buffer(bounds), pa.py_buffer(text[: bounds[-1]])
+    )
 
 
 @part

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from forensic_ids.flows.protocols import NUMBERS, WITH_PORTS
 from forensic_ids.flows.rows import Flags, Floats
-from forensic_ids.readers.logs.arrays import (
+from forensic_ids.readers.arrays import (
     Categories,
     as_text,
     dictionary,

@@ -11,15 +11,16 @@ import pyarrow.compute as pc
 from forensic_ids.flows.rows import Flags, Floats, Integers
 from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.flows.table import CORE, feature_column
-from forensic_ids.readers.logs import cells as parse
-from forensic_ids.readers.logs.arrays import (
+from forensic_ids.readers.arrays import (
     Categories,
+    as_numbers,
     as_text,
     encoded,
     present,
     to_arrow,
     values_of,
 )
+from forensic_ids.readers.logs import cells as parse
 from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.dialects.dialect import Role, Values
 from forensic_ids.readers.logs.labels import Written, combinations, judge
@@ -310,8 +311,4 @@ def _column(values: Values | None, kind: pa.DataType, length: int) -> pa.Array:
         return values.to_arrow()
     if not isinstance(values, np.ndarray):
         return values
-    valid = np.isfinite(values)
-    if kind == pa.float64():
-        return to_arrow(values, valid)
-    whole = values if valid.all() else np.where(valid, values, 0)
-    return to_arrow(whole.astype(f"int{kind.bit_width}"), valid).view(kind)
+    return as_numbers(values, np.isfinite(values), kind)

@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from forensic_ids.flows.rows import Flags
+from forensic_ids.readers.arrays import to_arrow, whole
 from forensic_ids.readers.logs import lines as text
 from forensic_ids.readers.logs import mending, other_lines
-from forensic_ids.readers.logs.arrays import to_arrow, whole
 from forensic_ids.readers.logs.cells import MISSING, decimal_mark
 from forensic_ids.readers.logs.layout import ZEEK_FIELDS, Layout, find_layout, header_cells
 from forensic_ids.readers.logs.source import (

@@ -10,8 +10,8 @@ from forensic_ids.database import Database, batches_of, database, in_equal_parts
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.flows.rows import Floats
 from forensic_ids.flows.table import feature_column
+from forensic_ids.readers.arrays import floats_of
 from forensic_ids.readers.logs import outcomes
-from forensic_ids.readers.logs.arrays import floats_of
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.writing import write_table
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.flows.rows import Integers
+from forensic_ids.readers.arrays import present, strings, to_arrow, whole
 from forensic_ids.readers.logs import lines as text
-from forensic_ids.readers.logs.arrays import present, strings, to_arrow, whole
 from forensic_ids.readers.logs.dialects import recognise
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,

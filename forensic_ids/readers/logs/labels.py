@@ -10,7 +10,7 @@ from forensic_ids.errors import DeclinedError
 from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.summary import LabelCount, ReadOptions
 from forensic_ids.flows.table import BENIGN
-from forensic_ids.readers.logs.arrays import Categories
+from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.label_names import ATTACK, Meaning, meaning_of, same_label
 
 Written = tuple[str, ...]

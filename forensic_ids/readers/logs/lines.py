@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags, Integers
+from forensic_ids.readers.arrays import flags_of
 from forensic_ids.readers.compression import Content, open_content
-from forensic_ids.readers.logs.arrays import flags_of
 from forensic_ids.readers.logs.source import Skips
 
 BLOCK_BYTES = 8 << 20

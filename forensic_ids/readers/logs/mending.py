@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags
-from forensic_ids.readers.logs.arrays import strings, to_arrow, values_of
+from forensic_ids.readers.arrays import strings, to_arrow, values_of
 from forensic_ids.readers.logs.layout import Layout
 from forensic_ids.readers.logs.lines import MAX_LINES_IN_CELL, Block, matching
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags
-from forensic_ids.readers.logs.arrays import flags_of, strings, to_arrow, values_of
+from forensic_ids.readers.arrays import flags_of, strings, to_arrow, values_of
 from forensic_ids.readers.logs.cells import MISSING
 from forensic_ids.readers.logs.layout import Layout, split
 from forensic_ids.readers.logs.lines import matching
@@ -80,7 +80,7 @@ def _why_no_record(line: str, layout: Layout, numeric: frozenset[str]) -> str | 
             return "a row of totals"
     if len(cells) != len(layout.names):
         return None  # the parser turns it down
-    if words_for_numbers and not re.search(r"\d", line):
+    if (words_for_numbers or set(filled) <= set(MISSING)) and not re.search(r"\d", line):
         return "a heading or a row of units, with no digit in it"
     is_note = len(filled) == 1 and len(cells) >= _FEWEST_FOR_A_NOTE
     return "only one cell is filled" if is_note else None

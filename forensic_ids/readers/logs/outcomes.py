@@ -4,7 +4,7 @@ import numpy as np
 
 from forensic_ids.flows.protocols import ACK, CWR, ECE, FIN, PSH, RST, SYN, TCP, URG
 from forensic_ids.flows.rows import Flags, Floats
-from forensic_ids.readers.logs.arrays import Categories
+from forensic_ids.readers.arrays import Categories
 
 OUTCOMES = ("answered", "rejected", "unanswered", "partial")
 

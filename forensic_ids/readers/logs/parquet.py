@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from forensic_ids.errors import DeclinedError
+from forensic_ids.readers.arrays import strings
 from forensic_ids.readers.compression import MOST_GROWTH, open_content
-from forensic_ids.readers.logs.arrays import strings
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
     Chunk,

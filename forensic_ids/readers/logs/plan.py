@@ -7,7 +7,8 @@ from functools import cached_property
 from forensic_ids.errors import DeclinedError, UsageError
 from forensic_ids.flows.catalogue import is_known, unknown_key
 from forensic_ids.flows.summary import ByteBasis, LeftOut, ReadOptions, SourceFeature
-from forensic_ids.readers.logs.arrays import Categories
+from forensic_ids.grouping import grouped
+from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.dialects import DIALECTS, recognise
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Dialect, Role
@@ -236,9 +237,7 @@ def _some(names: list[str]) -> str:
 
 def match_header(cells: list[str], plan: Plan) -> list[str] | None:
     """The plan's names for the columns of a header that was found in mid-file."""
-    known: dict[str, list[str]] = {}
-    for name in plan.roles:
-        known.setdefault(plan.dialect.canonical(name), []).append(name)
+    known = grouped((plan.dialect.canonical(name), name) for name in plan.roles)
     found = recognise(cells)
     if not found and 2 * sum(plan.dialect.canonical(cell) in known for cell in cells) <= len(cells):
         return None

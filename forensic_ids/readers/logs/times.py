@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.summary import ReadOptions
-from forensic_ids.readers.logs.arrays import Categories, as_text, encoded, present, values_of
+from forensic_ids.readers.arrays import Categories, as_text, encoded, present, values_of
 from forensic_ids.readers.logs.cells import MISSING, numbers
 from forensic_ids.readers.logs.lines import matching
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.readers.logs.arrays import as_text, encoded, whole
+from forensic_ids.readers.arrays import as_text, encoded, whole
 
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 

@@ -7,9 +7,8 @@ import torch
 from torch import nn
 
 from forensic_ids.flows.rows import Floats, Integers, Rows
-from forensic_ids.progress import Progress
+from forensic_ids.progress import Progress, parts_of
 from forensic_ids.synthesis.generators.encoding import Encoding
-from forensic_ids.synthesis.shares import parts_of
 from forensic_ids.synthesis.torch_runs import best_device, seeded
 
 # As the paper states them.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forensic_ids.flows.rows import Flags, Floats, Integers, Rows
-from forensic_ids.synthesis.arrays import category_columns, row_keys, whole_columns
+from forensic_ids.synthesis.arrays import apportion, category_columns, row_keys, whole_columns
 from forensic_ids.synthesis.constraints.enforcement import Placed, as_margins, enforce
 from forensic_ids.synthesis.constraints.identities import find_identities
 from forensic_ids.synthesis.constraints.notation import shorten_like, snap
@@ -16,7 +16,6 @@ from forensic_ids.synthesis.constraints.rules import Rule
 from forensic_ids.synthesis.generators.cells import cut_into_cells, most_isolated
 from forensic_ids.synthesis.generators.copula import draw_shares, latent_scores
 from forensic_ids.synthesis.generators.guide import Guide, fit_guide
-from forensic_ids.synthesis.shares import apportion
 
 _CELL_ROWS = 100
 _SMALL_REFERENCE = 4_500

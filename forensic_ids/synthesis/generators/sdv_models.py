@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 from forensic_ids.flows.rows import Floats, Integers, Rows
-from forensic_ids.progress import Progress
+from forensic_ids.progress import Progress, parts_of
 from forensic_ids.synthesis.arrays import category_columns, whole_columns
-from forensic_ids.synthesis.shares import parts_of
 from forensic_ids.synthesis.torch_runs import seeded
 
 # On import SDV writes a logging file into the user's data folder, unless it cannot.

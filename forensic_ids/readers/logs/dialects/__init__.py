@@ -1,15 +1,15 @@
 """The formats that fids knows by their columns."""
 
-from forensic_ids.readers.logs.dialects.argus import ARGUS, BOT_IOT, UNSW_NB15, headerless_argus
+from forensic_ids.readers.logs.dialects.argus import ARGUS, BOT_IOT, UNSW_NB15
 from forensic_ids.readers.logs.dialects.cicflowmeter import BUILDS, CICFLOWMETER, stated_build
 from forensic_ids.readers.logs.dialects.dialect import Dialect
 from forensic_ids.readers.logs.dialects.generic import GENERIC
-from forensic_ids.readers.logs.dialects.kitsune import KITSUNE, headerless_kitsune
+from forensic_ids.readers.logs.dialects.kitsune import KITSUNE
 from forensic_ids.readers.logs.dialects.native import NATIVE
 from forensic_ids.readers.logs.dialects.nprobe import NPROBE
-from forensic_ids.readers.logs.dialects.one_way import NFDUMP, VPC, headerless_vpc
+from forensic_ids.readers.logs.dialects.one_way import NFDUMP, VPC
 from forensic_ids.readers.logs.dialects.suricata import SURICATA
-from forensic_ids.readers.logs.dialects.zeek import ZEEK, headerless_zeek
+from forensic_ids.readers.logs.dialects.zeek import ZEEK
 
 _RECOGNISED = (
     *(ZEEK, NATIVE, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
@@ -26,5 +26,5 @@ def recognise(names: list[str]) -> Dialect | None:
 
 def headerless_names(cells: list[str]) -> tuple[str, ...] | None:
     """The column names, if this is a record of a format that is handed out without a header."""
-    tests = (headerless_argus, headerless_vpc, headerless_zeek, headerless_kitsune)
+    tests = (dialect.headerless for dialect in _RECOGNISED if dialect.headerless)
     return next((names for test in tests if (names := test(cells))), None)

@@ -7,8 +7,8 @@ import numpy as np
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.table import feature_column
+from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs import outcomes
-from forensic_ids.readers.logs.arrays import Categories
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
 
@@ -24,7 +24,7 @@ _NOT_IP = ("arp", "rarp", "llc", "lldp", "ipx/spx")
 _SEQUENCE = d.unread("a sequence number")
 
 
-def headerless_argus(cells: list[str]) -> tuple[str, ...] | None:
+def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """The full UNSW-NB15 and Bot-IoT files, whose column names are published apart."""
     for fields, address, time in ((_UNSW_FIELDS, 0, 28), (_BOT_IOT_FIELDS, 4, 1)):
         if len(cells) == len(names := fields.split()):
@@ -195,6 +195,7 @@ UNSW_NB15 = Dialect(
         "ctdstsportltm": d.number("recent_same_destination_source_port"),
         "ctdstsrcltm": d.number("recent_same_hosts"),
     },
+    headerless=_headerless,
     signatures=(("sbytes", "ctsrvsrc"), ("sbytes", "ctstatettl"), ("sload", "smean", "transdepth")),
     aliases=_ALIASES,
     byte_basis="ip",

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.summary import ByteBasis
-from forensic_ids.readers.logs.arrays import Categories
+from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.source import fold
 
@@ -102,6 +102,8 @@ class Dialect:
     description: str
     columns: Mapping[str, Role]  # by canonical name
     signatures: tuple[tuple[str, ...], ...] = ()  # a header must hold all the names of one
+    # For a format that comes without a header: the column names, if these cells are a record of it.
+    headerless: Callable[[list[str]], tuple[str, ...] | None] | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)  # folded spelling -> canonical name
     others: Role | None = None  # for unlisted columns; None has each judged by name and values
     optional_fields: tuple[str, ...] = ()  # that the first objects of a JSON log may lack

@@ -8,8 +8,8 @@ import pyarrow as pa
 from forensic_ids.flows.catalogue import unknown_key
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.flows.rows import Floats
+from forensic_ids.readers.arrays import Categories, as_text
 from forensic_ids.readers.logs import cells
-from forensic_ids.readers.logs.arrays import Categories, as_text
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Dialect, Role
 from forensic_ids.readers.logs.lines import matching

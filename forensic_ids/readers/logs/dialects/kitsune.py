@@ -9,7 +9,7 @@ from forensic_ids.readers.logs.dialects.dialect import Dialect
 _WIDTH = len(KITSUNE_KEYS)
 
 
-def headerless_kitsune(cells: list[str]) -> tuple[str, ...] | None:
+def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """The published files have neither header nor labels."""
     if len(cells) in (_WIDTH, _WIDTH + 1) and any("." in cell for cell in cells):
         try:
@@ -33,6 +33,7 @@ KITSUNE = Dialect(
     "kitsune",
     "a table of Kitsune's packet statistics",
     {},
+    headerless=_headerless,
     signatures=(tuple(map(str, range(_WIDTH))),),
     notes=("Each row describes one packet and the traffic before it, not a flow.",),
     refine=_refine,

@@ -93,7 +93,7 @@ exporter: exid, export_sysid
 )
 
 
-def headerless_vpc(cells: list[str]) -> tuple[str, ...] | None:
+def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """The default format. An export from CloudWatch puts its own time in front."""
     for names in (_VPC_FIELDS.split(), ["logged", *_VPC_FIELDS.split()]):
         if len(cells) == len(names) and re.fullmatch(r"eni-\w+", cells[-12]) and cells[-14] == "2":
@@ -138,6 +138,7 @@ VPC = Dialect(
         "flags": _FLAGS,
         "type": d.UNUSED,
     },
+    headerless=_headerless,
     signatures=tuple(
         ("srcaddr", "dstaddr", "start", name) for name in ("action", "logstatus", "interfaceid")
     ),

@@ -16,7 +16,7 @@ resp_bytes conn_state local_orig local_resp missed_bytes history orig_pkts orig_
 resp_ip_bytes tunnel_parents ip_proto"""
 
 
-def headerless_zeek(cells: list[str]) -> tuple[str, ...] | None:
+def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """The default fields, as `zeek-cut` or `grep` leaves them."""
     if len(cells) in (21, 22) and re.fullmatch(r"C\w{12,20}", cells[1]) and cells[16].isdigit():
         return tuple(_FIELDS.split()[: len(cells)])
@@ -92,6 +92,7 @@ ZEEK = Dialect(
         "tunnelparents": d.IDENTIFIER,
         "ipproto": d.helper("number", "it repeats the protocol"),
     },
+    headerless=_headerless,
     signatures=tuple(
         ("idorigh", "idresph", name) for name in ("connstate", "origpkts", "origbytes")
     ),

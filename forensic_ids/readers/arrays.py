@@ -1,6 +1,7 @@
 """Between NumPy and Arrow. In NumPy, a missing number is NaN.
 
-These go through buffers, since `pa.array` and `to_numpy` import pandas.
+These go through buffers, since `pa.array` and `to_numpy` import pandas, which takes as long as
+reading a gigabyte of packets.
 """
 
 from collections.abc import Callable, Sequence
@@ -49,6 +50,14 @@ def to_arrow(values: NDArray[Any], valid: Flags | None = None) -> pa.Array:
     validity = None if valid is None or valid.all() else _packed(valid)
     data = _packed(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def as_numbers(values: NDArray[Any], valid: Flags, kind: pa.DataType) -> pa.Array:
+    """As floats, whole numbers or times."""
+    if kind == pa.float64():
+        return to_arrow(values.astype(np.float64, copy=False), valid)
+    given = values if valid.all() else np.where(valid, values, 0)
+    return to_arrow(given.astype(f"int{kind.bit_width}"), valid).view(kind)
 
 
 def strings(texts: Sequence[str | None]) -> pa.Array:
