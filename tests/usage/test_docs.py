@@ -1,3 +1,4 @@
+import ast
 import os
 import re
 import subprocess
@@ -49,3 +50,23 @@ def test_the_command_reference_is_current():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_docs_list_every_file_that_verification_imports():
+    section = (ROOT / "docs/verifying.md").read_text().split("## The code that decides")[1]
+    plain, with_replay = section.split("\n## ")[0].split("With `--replay`")
+    package, reached, waiting = ROOT / "forensic_ids", set(), ["api/verification.py"]
+    while waiting:
+        reached.add(name := waiting.pop())
+        for node in ast.walk(ast.parse((package / name).read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("forensic_ids."):
+                stem = node.module.removeprefix("forensic_ids.").replace(".", "/")
+                named = {f"{stem}.py", *(f"{stem}/{it.name}.py" for it in node.names)}
+                waiting += [it for it in named - reached if (package / it).is_file()]
+        # The first is for --replay, and the second for `timestamp`.
+        waiting = [
+            it for it in waiting if it not in ("replay/replaying.py", "exports/timestamps.py")
+        ]
+    assert set(re.findall(r"`([\w/]+\.py)`", plain)) == reached
+    replaying = {f"replay/{path.name}" for path in package.glob("replay/[a-z]*.py")}
+    assert replaying <= set(re.findall(r"`([\w/]+\.py)`", with_replay))
