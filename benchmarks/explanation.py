@@ -22,12 +22,13 @@ _THEIRS = "import shap\nvalues = shap.TreeExplainer(booster).shap_values(rows)"
 def _flagged_rows(case, count: int) -> tuple[object, np.ndarray]:
     """Real attack rows that the model flags, each made distinct by up to 5% in its times."""
     from forensic_ids.flows.catalogue import describe
+    from forensic_ids.flows.rows import read_rows
     from forensic_ids.model.boosters import load_booster, predict
-    from forensic_ids.pipeline.modelling import real_rows
 
     files = {path.name: path for path in case.glob("artifacts/analysis/*/*")}
-    real, random = real_rows(files, "train.parquet"), np.random.default_rng(0)
-    values = random.choice(real.values[real.is_attack], int(count * 1.1))
+    real, random = read_rows(files["train.parquet"]), np.random.default_rng(0)
+    whole = real.is_attack & ~np.isnan(real.values).any(axis=1)
+    values = random.choice(real.values[whole], int(count * 1.1))
     for position, key in enumerate(real.layout.features):
         if describe(key).family in ("time", "rate"):
             values[:, position] *= random.uniform(0.95, 1.05, len(values))

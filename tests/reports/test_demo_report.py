@@ -63,7 +63,8 @@ def test_pseudonyms_leave_no_address(demo):
     case = Case(demo["case"])
     flows = case.flows("E001", "E002")
     addresses = set(flows.src_ip) | set(flows.dst_ip)
-    assert any(address in text_of(demo["pdf"]) for address in addresses)
+    plain = text_of(demo["pdf"])
+    assert any(address in plain for address in addresses)
     issued = case.report(pseudonymise=True)
     for text in (issued.html.read_text(), text_of(issued.pdf).replace(" ", "")):
         assert "host-" in text
