@@ -12,10 +12,8 @@ def measure(flagged: Flags, test: Rows, training_rows: int) -> Scores:
     cells = np.bincount(2 * test.is_attack + flagged, minlength=4)
     cleared, false_alarms, missed, caught = map(int, cells)
     errors = false_alarms + missed
-    support, named = (
-        [cleared + false_alarms, missed + caught],
-        [cleared + missed, false_alarms + caught],
-    )
+    support = [cleared + false_alarms, missed + caught]
+    named = [cleared + missed, false_alarms + caught]
     by_side = [f1(*side) or 0.0 for side in zip((cleared, caught), support, named, strict=True)]
     hits = np.bincount(test.classes[flagged], minlength=len(test.layout.class_names))
     by_class = zip(test.layout.class_names, hits, test.class_counts(), strict=True)

@@ -126,23 +126,17 @@ def _requests(
     exhibits = [it for it in exhibit_tables(files, roles) if not it.summary.declined]
     for group in by_clock(exhibits, behaviour.days_apart):
         searching = Searching({it: roles[it] for it in group}, behaviour)
-        inputs, title = (
-            files.cite_each(group, *as_read()),
-            f"Examining behaviour in {listed(group, 3)}",
-        )
+        inputs = files.cite_each(group, *as_read())
+        title = f"Examining behaviour in {listed(group, 3)}"
         yield f"behaviour-{group[0]}", Request(SEARCH, searching, inputs, title)
         if scored := [it for it in group if SCORES.of(it) in files]:
+            grouping = Grouping(behaviour.same_flow_seconds)
             inputs = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES)
             title = f"Grouping flagged flows in {listed(scored, 3)}"
-            yield (
-                f"model-{group[0]}",
-                Request(GROUP, Grouping(behaviour.same_flow_seconds), inputs, title),
-            )
+            yield f"model-{group[0]}", Request(GROUP, grouping, inputs, title)
+    ranking = Ranking(settings.analysis.seed, anomalies)
     for it in exhibits if anomalies.leads and anomalies.leads_per_exhibit else ():
         if roles[it.evidence] == "questioned" and it.summary.flows >= anomalies.least_flows:
             inputs = files.cite_each([it.evidence], FLOW_TABLE, SUMMARY)
-            ranking, title = (
-                Ranking(settings.analysis.seed, anomalies),
-                f"Ranking unusual flows in {it.evidence}",
-            )
+            title = f"Ranking unusual flows in {it.evidence}"
             yield f"anomalies-{it.evidence}", Request(RANK, ranking, inputs, title)

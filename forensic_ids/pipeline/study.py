@@ -102,12 +102,8 @@ def _parts(
 ) -> Iterator[tuple[Artifact[Any], Request]]:
     """Each part's result, with the request for it."""
     size, synthesis, detector = settings.validation, settings.synthesis, settings.detector
-    design, seed, folds, on = (
-        made.read(results.DESIGN),
-        seeds[0],
-        size.folds,
-        device(synthesis.synthesizer),
-    )
+    design, seed = made.read(results.DESIGN), seeds[0]
+    folds, on = size.folds, device(synthesis.synthesizer)
 
     def part(step: Step[Any], parameters: Seeded, title: str, *inputs: Artifact[Any]) -> Request:
         used: list[str] = list(size.baselines) if step is study.GROW else []

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
@@ -38,7 +38,7 @@ def render_html(
     report: Report, logo: str | None, checkpoint: str, templates: Mapping[str, str]
 ) -> str:
     """`templates` replace the shipped ones of the same name, and can extend `default/NAME`."""
-    from forensic_ids.reporting.figures import explanations, study, study_fidelity, traffic
+    from forensic_ids.reporting.figures import explanations, traffic
 
     shipped = jinja2.FileSystemLoader(REPORT_TEMPLATES)
     loaders = [jinja2.DictLoader(templates), shipped, jinja2.PrefixLoader({"default": shipped})]
@@ -55,12 +55,20 @@ def render_html(
         count=wording.counted,
         listing=wording.listed,
     )
-    drawings = (
+    drawings: list[Callable[..., Markup]] = [
         *(explanations.waterfall, explanations.importance, explanations.beeswarm),
         *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
-        *(traffic.finding_plot, study.curves, study.sample_counts, study_fidelity.dashboard),
-        *(study_fidelity.distributions, study_fidelity.correlations, study_fidelity.projections),
-    )
+        traffic.finding_plot,
+    ]
+    if report.study:  # its figures need SciPy, which is slow to import
+        from forensic_ids.reporting.figures import study, study_fidelity
+
+        drawings += [study.curves, study.sample_counts, study_fidelity.dashboard]
+        drawings += [
+            study_fidelity.distributions,
+            study_fidelity.correlations,
+            study_fidelity.projections,
+        ]
     wordings = (sentences.skipped, sentences.left_out, sentences.judged, sentences.attack_types)
     wordings_of_models = (sentences.lineage, sentences.cautions, sentences.unjudged)
     try:

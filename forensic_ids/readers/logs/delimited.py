@@ -73,9 +73,9 @@ class Delimited:
         for block, assumed, parsed in in_parallel(
             lambda job: (*job, self._parse(job[0], job[1], wanted, match)), jobs
         ):
-            layout, chunks = (
-                parsed if assumed == layout else self._parse(block, layout, wanted, match)
-            )
+            if assumed != layout:
+                parsed = self._parse(block, layout, wanted, match)
+            layout, chunks = parsed
             self.names += [name for name in layout.names if name not in self.names]
             self.damage = block.damage
             yield from chunks

@@ -49,10 +49,8 @@ def rejoined(lines: pa.Array, layout: Layout) -> tuple[pa.Array, Flags, Flags]:
 def record_lines(lines: pa.Array, at: int, layout: Layout) -> list[str]:
     """The line at this position, with those after it that a quoted cell runs on to."""
     following: list[str] = lines[at : at + MAX_LINES_IN_CELL].to_pylist()
-    reader, width = (
-        csv.reader(following, delimiter=layout.separator, strict=True),
-        len(layout.names),
-    )
+    reader = csv.reader(following, delimiter=layout.separator, strict=True)
+    width = len(layout.names)
     with suppress(csv.Error):
         if not layout.is_zeek and len(next(reader)) == width:
             own = following[: reader.line_num]

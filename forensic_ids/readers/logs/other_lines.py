@@ -20,9 +20,8 @@ from forensic_ids.readers.logs.lines import matching
 OTHER_TABLE = "the line belongs to a table of another kind"
 
 _TOTALS = r"(?i:((grand |sub)?totals?|sum):?)"
-_NUMBER = re.compile(
-    r"(?i)(?!(\d+\.){3}\d+$)[-+]?(\d[\d., ]*(e[-+]?\d+)?|inf(inity)?|nan)"
-)  # no address
+_NO_ADDRESS = r"(?!(\d+\.){3}\d+$)"
+_NUMBER = re.compile(rf"(?i){_NO_ADDRESS}[-+]?(\d[\d., ]*(e[-+]?\d+)?|inf(inity)?|nan)")
 _FEWEST_FOR_A_NOTE = 6  # in a narrower table, a record may have a single filled cell
 
 
@@ -52,11 +51,10 @@ def no_records(
     """Each reason, with its lines. One that is empty is for lines that are not even counted."""
     distinct = lines.filter(to_arrow(looked_at)).dictionary_encode()
     reasons = [_why_no_record(line, layout, numeric) for line in distinct.dictionary.to_pylist()]
+    codes = values_of(distinct.indices, np.int32, 0)
     for reason in sorted({it for it in reasons if it is not None}):
         found = looked_at.copy()
-        found[looked_at] = np.array([it == reason for it in reasons])[
-            values_of(distinct.indices, np.int32, 0)
-        ]
+        found[looked_at] = np.array([it == reason for it in reasons])[codes]
         yield reason, found
 
 
