@@ -10,6 +10,7 @@ from typing import Any
 from forensic_ids.audit.environments import pins_by_digest
 from forensic_ids.custody.software import REQUIREMENTS, SOURCE, Software
 from forensic_ids.ledger.entries import Entry
+from forensic_ids.wording import counted
 
 _MOST_CAUSES = 4
 _NAMES = {"system": "the system's C library", "processor": "the processor"}
@@ -36,7 +37,9 @@ class Differences:
             )
             return
         if len(causes) > _MOST_CAUSES:
-            causes[_MOST_CAUSES:] = [f"{len(causes) - _MOST_CAUSES} more versions differ"]
+            causes[_MOST_CAUSES:] = [
+                f"it differs in {counted(len(causes) - _MOST_CAUSES, 'more way')}"
+            ]
         self.unchecked.append(
             f"{named(entry)} is not checked. Here it {difference}, which proves nothing, since "
             f"{'; '.join(causes)}."
