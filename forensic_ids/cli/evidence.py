@@ -42,8 +42,17 @@ _STATEMENTS = {
     ),
     "date_order": click.option(
         "--date-order",
-        type=click.Choice(["day-first", "month-first"]),
-        help="How to read a date such as 3/7/2017.",
+        type=click.Choice(["day-first", "month-first", "year-first"]),
+        help="How to read a date such as 3/7/2017 or 24-03-15.",
+    ),
+    "year": click.option(
+        "--year", type=int, metavar="YEAR", help="The year of its first record, if it gives none."
+    ),
+    "time_unit": click.option(
+        "--time-unit",
+        metavar="UNIT",
+        help="What a time that is a number counts: seconds, milliseconds, microseconds or "
+        "nanoseconds since 1970; calendar for 202403011200; or spreadsheet for days since 1900.",
     ),
     "hours": click.option(
         "--hours", metavar="SPAN", help="24, or the hours that a 12-hour clock covers: 08-20."

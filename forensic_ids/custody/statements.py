@@ -12,6 +12,9 @@ from forensic_ids.errors import UsageError
 from forensic_ids.identifying import ClassName, ColumnName, FreeText
 
 Role = Literal["reference", "questioned"]
+TimeUnit = Literal[
+    "seconds", "milliseconds", "microseconds", "nanoseconds", "calendar", "spreadsheet"
+]
 
 _CENTURY = 100 * 365 * 86400
 
@@ -24,7 +27,9 @@ class Statements(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     label_map: dict[ClassName, ClassName] = {}
     dialect: FreeText | None = None
     timezone: str | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    year: Annotated[int, msgspec.Meta(ge=1970, le=2190)] | None = None
+    time_unit: TimeUnit | None = None
     hours: str | None = None
     clock_offset: float = 0.0
     sampling_rate: Annotated[int, msgspec.Meta(ge=1, le=2**32)] = 1

@@ -9,6 +9,8 @@ from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
 
 ByteBasis = Literal["payload", "ip", "frame"]
 Times = Literal["utc", "as-written", "none"]
+Cut = Literal["connection", "interval", "unknown"]
+"""What one record covers: a connection from its start, or what passed in some stretch of time."""
 
 _BASES = {"payload": "payload only", "ip": "with IP headers", "frame": "whole frames"}
 
@@ -22,7 +24,9 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     columns: dict[str, str] = {}  # the file's column -> a core column, a feature key or "ignore"
     dialect: str | None = None
     timezone: str | None = None  # an IANA name, or an offset such as -03:00
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
+    year: int | None = None  # of the first record, where the times give none
+    time_unit: str | None = None  # of times that are written as numbers
     hours: str | None = None  # "24", or the twelve hours that a 12-hour clock covers: "08-20"
     clock_offset: float = 0.0  # seconds by which the exhibit's clock was ahead of true time
     sampling_rate: int = 1  # one packet or flow in this many was kept; counts are never scaled
@@ -74,6 +78,7 @@ class ReadSummary:
     skipped: list[Skipped] = field(default_factory=list)
     flows: int = 0
     byte_basis: ByteBasis | None = None
+    cut: Cut = "unknown"
     has_addresses: bool = False
     times: Times = "none"
     time_questions: list[str] = field(default_factory=list)  # what the examiner has yet to state

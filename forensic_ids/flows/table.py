@@ -1,6 +1,7 @@
 """The common flow table that every reader writes.
 
-One Parquet file for each exhibit: the `CORE` columns, then one column for each feature.
+One Parquet file for each exhibit: the `CORE` columns, those of `DETAILS` that the source gives, and
+one column for each feature.
 What a source does not give is null, never zero.
 """
 
@@ -30,6 +31,25 @@ CORE = pa.schema(
         ("outcome", pa.string()),  # answered, rejected, unanswered, or partial (opening not seen)
         ("alerts", pa.string()),  # a sensor's own signatures, one on each line
         ("label", pa.string()),  # BENIGN, an attack class, or null where unlabelled
+    ]
+)
+
+SO_FAR, FURTHER = "so far", "further"
+
+DETAILS = pa.schema(
+    [
+        ("sensor", pa.string()),  # where one file holds several points of view: which this is
+        ("fwd_flags", pa.int16()),  # every TCP flag that the source sent; 0 if it sent nothing
+        ("bwd_flags", pa.int16()),
+        # SO_FAR: the connection was still open, and a later record counts all this again.
+        # FURTHER: it adds to an earlier record, and the source is still the end that opened.
+        ("stage", pa.string()),
+        ("icmp_type", pa.int16()),  # of what the source sent
+        ("icmp_code", pa.int16()),
+        ("tunnel", pa.string()),  # the outermost wrapping that was opened, such as VXLAN
+        ("tunnel_src", pa.string()),
+        ("tunnel_dst", pa.string()),
+        ("gateway", pa.string()),  # an address that passed the flow on, perhaps as its own
     ]
 )
 

@@ -73,6 +73,7 @@ def read_capture(
         skipped=skipped,
         flows=flows,
         byte_basis="payload",
+        cut="connection",
         has_addresses=flows > 0,
         times="utc" if has_times else "none",
         time_resolution=1 / ticks if has_times else None,

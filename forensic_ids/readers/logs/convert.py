@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags, Floats, Integers
 from forensic_ids.flows.summary import ReadOptions
-from forensic_ids.flows.table import CORE, feature_column
+from forensic_ids.flows.table import CORE, DETAILS, feature_column
 from forensic_ids.readers.arrays import (
     Categories,
     as_numbers,
@@ -162,7 +162,7 @@ def table_schema(plan: Plan) -> pa.Schema:
         (feature_column(feature.key), pa.string() if feature.categorical else pa.float64())
         for feature in plan.features
     )
-    return pa.schema([*CORE, *features])
+    return pa.schema([*CORE, *map(DETAILS.field, plan.dialect.details), *features])
 
 
 def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, Seen]:

@@ -33,7 +33,7 @@ WITH records AS (
     SELECT record, epoch_us(clock) AS began, began + coalesce(duration * 1e6, 0)::BIGINT AS ended,
         concat_ws(' ', {_ENDS}, protocol, _scope) AS ends,
         concat(src_ip, ' ', src_port) < concat(dst_ip, ' ', dst_port) AS upward,
-        coalesce(_flags::INTEGER & 18 = 2, false) AS opens, src_port, _blocked
+        coalesce(fwd_flags & 18 = 2, false) AS opens, src_port, _blocked
     FROM unjoined
     WHERE bwd_packets IS NULL AND clock IS NOT NULL AND src_ip IS NOT NULL AND dst_ip IS NOT NULL
 ), paused AS (
@@ -114,6 +114,7 @@ def _join_replies(
         "last_record": "CASE WHEN b.record IS NOT NULL THEN greatest(a.record, b.record) END",
         "duration": f"round({span}) / 1e6",
         feature_column(plan.key_for("duration") or ""): f"round({span})",
+        "bwd_flags": "b.fwd_flags",
         **{
             name: f"CASE WHEN b.clock < a.clock THEN b.{name} ELSE a.{name} END"
             for name in ("start", "clock", "start_as_written")
@@ -123,7 +124,7 @@ def _join_replies(
         if (forward := name.format("fwd")) in schema.names:
             changes[name.format("bwd")] = f'coalesce(b."{forward}", a."{name.format("bwd")}")'
     query = f"""
-        SELECT a.* REPLACE ({_replacements(changes, schema)}), b._flags AS _reply_flags,
+        SELECT a.* REPLACE ({_replacements(changes, schema)}),
             unsure::DOUBLE AS _unsure, placed::DOUBLE AS _placed
         FROM (FROM flows WHERE first BETWEEN $span)
         JOIN unjoined a ON a.record = opening
@@ -154,11 +155,11 @@ def _with_outcome(part: pa.Table, sees_replies: bool) -> pa.Table:
     def column(name: str) -> Floats:
         return floats_of(part[name].combine_chunks())
 
-    sent, replies, forward = column("fwd_packets"), column("bwd_packets"), column("_flags")
+    sent, replies, forward = column("fwd_packets"), column("bwd_packets"), column("fwd_flags")
     backward = np.where(
         np.isnan(column("last_record")),
         outcomes.reply_flags(forward, sent, replies),
-        column("_reply_flags"),
+        column("bwd_flags"),
     )
     if sees_replies:
         # Beyond a few retries, TCP does not go on sending unless it is answered somehow.

@@ -89,6 +89,7 @@ def _summary(
         skipped=skipped,
         flows=flows,
         byte_basis=plan.byte_basis,
+        cut=plan.dialect.cut,
         has_addresses={"src_ip", "dst_ip"} <= seen.clues,
         times="none" if resolution is None else "as-written" if questions else "utc",
         time_questions=questions,

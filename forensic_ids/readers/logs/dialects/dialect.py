@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from forensic_ids.flows.rows import Flags, Floats
-from forensic_ids.flows.summary import ByteBasis
+from forensic_ids.flows.summary import ByteBasis, Cut
 from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.source import fold
@@ -108,10 +108,14 @@ class Dialect:
     others: Role | None = None  # for unlisted columns; None has each judged by name and values
     optional_fields: tuple[str, ...] = ()  # that the first objects of a JSON log may lack
     byte_basis: ByteBasis | None = None
+    cut: Cut = "unknown"
+    details: tuple[str, ...] = ()  # the columns of `flows.table.DETAILS` that `derive` gives
     notes: tuple[str, ...] = ()
     epoch_times: bool = False
     twelve_hour_clock: bool = False
     time_resolution: float | None = None  # where it is coarser than the digits suggest
+    # "replies" pairs one-way records. For that, `derive` also gives `_blocked` (1 for what a
+    # firewall stopped), and `_scope`, within which the two directions are sought.
     joining: Literal["replies", "alerts"] | None = None
     # Columns of the flow table that are worked out, not copied; and the features among them.
     derive: Callable[[Cells], Mapping[str, Values]] | None = None

@@ -29,7 +29,7 @@ def _derive_nfdump(cells: Cells) -> dict[str, Values]:
     return {
         feature_column("bwd_packets"): np.where(two_way, cells.number("opkt"), np.nan),
         feature_column("bwd_ip_bytes"): np.where(two_way, cells.number("obyt"), np.nan),
-        "_flags": np.where(flags == 0, np.nan, flags),
+        "fwd_flags": np.where(flags == 0, np.nan, flags),
         "_scope": cells.category("exporter"),
         feature_column("dst_port"): d.destination_port(cells),
         "_blocked": np.zeros(len(flags)),
@@ -87,6 +87,8 @@ exporter: exid, export_sysid
         *("tcp_flags", "out_packets", "out_bytes"),
     ),
     byte_basis="ip",
+    cut="interval",
+    details=("sensor", "fwd_flags", "bwd_flags"),
     joining="replies",
     derive=_derive_nfdump,
     derived_features=("duration", "bwd_packets", "bwd_ip_bytes"),
@@ -104,7 +106,7 @@ def _headerless(cells: list[str]) -> tuple[str, ...] | None:
 def _derive_vpc(cells: Cells) -> dict[str, Values]:
     flags = _tcp_flags(cells)
     return {
-        "_flags": flags,
+        "fwd_flags": flags,
         "_scope": cells.category("interfaceid"),
         feature_column("dst_port"): d.destination_port(cells),
         "_blocked": cells.category("action").numbers(lambda action: action.upper() == "REJECT"),
@@ -151,6 +153,8 @@ VPC = Dialect(
     ),
     epoch_times=True,
     time_resolution=60.0,
+    cut="interval",
+    details=("sensor", "fwd_flags", "bwd_flags"),
     joining="replies",
     derive=_derive_vpc,
     derived_features=("duration.interval", "bwd_packets", "bwd_ip_bytes"),
