@@ -34,7 +34,7 @@ CORE = pa.schema(
     ]
 )
 
-SO_FAR, FURTHER = "so far", "further"
+SO_FAR, FURTHER, LAST = "so far", "further", "last"
 
 DETAILS = pa.schema(
     [
@@ -43,7 +43,9 @@ DETAILS = pa.schema(
         ("bwd_flags", pa.int16()),
         # SO_FAR: the connection was still open, and a later record counts all this again.
         # FURTHER: it adds to an earlier record, and the source is still the end that opened.
+        # LAST: the connection ended in it, for a source that says so without giving flags.
         ("stage", pa.string()),
+        ("estimated", pa.int8()),  # 1 where the source scaled its counts up from a sample
         ("icmp_type", pa.int16()),  # of what the source sent
         ("icmp_code", pa.int16()),
         ("tunnel", pa.string()),  # the outermost wrapping that was opened, such as VXLAN

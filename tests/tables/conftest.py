@@ -6,7 +6,7 @@ import pytest
 
 from forensic_ids.flows.catalogue import describe, is_known
 from forensic_ids.flows.summary import ReadOptions, ReadSummary
-from forensic_ids.flows.table import CORE, feature_column
+from forensic_ids.flows.table import CORE, DETAILS, feature_column
 from forensic_ids.readers.exhibit import read_exhibit
 from forensic_ids.readers.logs import lines
 
@@ -46,7 +46,8 @@ def read_checked(source, folder, **options):
         (feature_column(feature.key), pa.string() if feature.categorical else pa.float64())
         for feature in summary.features
     ]
-    assert table.schema == pa.schema([*CORE, *features])
+    details = [field for field in table.schema if field in DETAILS]
+    assert table.schema == pa.schema([*CORE, *details, *features])
     records = table["record"].to_pylist()
     assert records == sorted(set(records))
     for feature in summary.features:
