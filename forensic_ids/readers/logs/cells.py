@@ -6,7 +6,8 @@ Each function also says which cells held something that it could not read.
 import ipaddress
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from unicodedata import normalize
 
 import numpy as np
@@ -34,31 +35,6 @@ _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|inf(inity)?|nan)$"
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = rf"^({_OCTET}\.){{3}}{_OCTET}$"
 _WORDS = {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0, "∞": np.inf, "-∞": -np.inf}
-_SERVICES = {
-    "ftp-data": 20,
-    "ftp": 21,
-    "ssh": 22,
-    "telnet": 23,
-    "smtp": 25,
-    "domain": 53,
-    "http": 80,
-    "bootps": 67,
-    "bootpc": 68,
-    "pop3": 110,
-    "ntp": 123,
-    "netbios-ns": 137,
-    "netbios-dgm": 138,
-    "netbios-ssn": 139,
-    "imap": 143,
-    "snmp": 161,
-    "ldap": 389,
-    "https": 443,
-    "mdns": 5353,
-    "microsoft-ds": 445,
-    "imaps": 993,
-    "pop3s": 995,
-    "ms-wbt-server": 3389,
-}
 
 
 def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
@@ -113,11 +89,21 @@ def not_whole(values: Floats, largest: float) -> Flags:
 def ports(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
     values, unreadable = numbers(cells, mark)
     if unreadable.any():
-        named = Categories.of(cells).numbers(lambda cell: _SERVICES.get(cell.lower(), np.nan))
+        named = Categories.of(cells).numbers(lambda cell: _services().get(cell.lower(), np.nan))
         values = np.where(unreadable, named, values)
         unreadable &= np.isnan(named)
     wrong = not_whole(values, 65535)
     return np.where(wrong, np.nan, values), unreadable | wrong
+
+
+@cache
+def _services() -> dict[str, int]:
+    """IANA's names and the usual Unix ones, which win where the two differ.
+
+    The table is fids's own, since a replay must not depend on the machine's list.
+    """
+    pairs = files(__package__).joinpath("service_names.txt").read_text("ascii").split()
+    return {name: int(port) for name, _, port in (pair.partition("=") for pair in pairs)}
 
 
 def portless(protocol: Floats) -> Flags:

@@ -132,7 +132,8 @@ class _Cells:
                 values, unreadable = parse.addresses(self.written(column))
                 self._note(column, unreadable)
                 found.append(values)
-            self._addresses[core] = _first_present(found or [self.written("")])
+            real = map(_unless_unspecified, found) if len(found) > 1 else ()
+            self._addresses[core] = _first_present([*real, *found] or [self.written("")])
         return self._addresses[core]
 
     def times(self, column: str, written: pa.Array) -> Times:
@@ -149,6 +150,13 @@ class _Cells:
 
 def _first_present(columns: list[pa.Array]) -> pa.Array:
     return columns[0] if len(columns) == 1 else pc.coalesce(*map(as_text, columns))
+
+
+def _unless_unspecified(addresses: pa.Array) -> pa.Array:
+    """Of a column for IPv4 and one for IPv6, that which does not apply may hold zeros."""
+    addresses = as_text(addresses)
+    zeros = matching(addresses, r"^(0\.0\.0\.0|::)$")
+    return addresses.take(to_arrow(np.arange(len(zeros)), ~zeros))
 
 
 def _non_finite(written: pa.Array, not_finite: Flags) -> int:
