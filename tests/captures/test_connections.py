@@ -126,3 +126,24 @@ def test_a_flow_on_two_vlans_is_one_flow_and_is_pointed_out(read):
     reading = read(pcap(timed(frames), (1, bytes)))
     assert reading.counts == [(10, 6, 60, 1000)]
     assert "more than one VLAN or interface: 1" in reading.notes
+
+
+def test_each_sides_flags_and_the_sources_icmp_message_are_kept(read):
+    here, there = CLIENT[0], SERVER[0]
+    packets = [
+        *connection(),
+        tcp(CLIENT, (there, 81), SYN),
+        udp(CLIENT, SERVER),
+        *(icmp(there, here, 0), icmp(here, there, 8, 9)),
+        icmp(there, here, 3, 13),
+        icmp(there, "10.0.0.3", 0),
+        icmp("::1", "::2", 1, 4),
+    ]
+    assert read(pcap(timed(packets))).values(
+        "fwd_flags", "bwd_flags", "icmp_type", "icmp_code"
+    ) == [
+        (27, 27, None, None),
+        (SYN, 0, None, None),
+        (None, None, None, None),
+        *((None, None, *message) for message in [(8, 9), (3, 13), (0, 0), (1, 4)]),
+    ]

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from forensic_ids.flows.table import CORE, feature_column
+from forensic_ids.flows.protocols import ICMP, ICMPV6, TCP
+from forensic_ids.flows.rows import Floats
+from forensic_ids.flows.table import CORE, DETAILS, feature_column
 from forensic_ids.readers.arrays import as_numbers, strings, to_arrow
 from forensic_ids.readers.capture.addresses import address_text
 from forensic_ids.readers.capture.features import features, port
@@ -38,6 +41,22 @@ def flow_rows(openings: Records, totals: Totals, clock_offset: float) -> pa.Tabl
     columns["src_ip"] = address_text(openings, opener)
     columns["dst_ip"] = address_text(openings, 1 - opener)
     columns["outcome"] = strings(OUTCOMES).take(to_arrow(outcomes(openings, totals, opener)))
+    columns |= _details(openings, totals, opener, values)
     for key, column in values.items():
         columns[feature_column(key)] = as_numbers(column, ~np.isnan(column), pa.float64())
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))
+
+
+def _details(
+    openings: Records, totals: Totals, opener: NDArray[np.intp], values: dict[str, Floats]
+) -> dict[str, pa.Array]:
+    is_tcp = openings["protocol"] == TCP
+    icmp_type = np.where(opener, openings["dst_port"], openings["src_port"])
+    is_icmp = np.isin(openings["protocol"], (ICMP, ICMPV6)) & (icmp_type >= 0)
+    numbers = {
+        "fwd_flags": (values["fwd_tcp_flags"], is_tcp),
+        "bwd_flags": (values["bwd_tcp_flags"], is_tcp),
+        "icmp_type": (icmp_type, is_icmp),
+        "icmp_code": (totals.sides["icmp_code"][np.arange(len(opener)), opener], is_icmp),
+    }
+    return {name: as_numbers(*given, DETAILS.field(name).type) for name, given in numbers.items()}

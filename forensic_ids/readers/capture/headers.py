@@ -230,6 +230,7 @@ def _icmp(kind: int, code: int, packet: np.void) -> None:
     else:
         counterpart, mark = 256 + code, ACCEPTS
     packet["src_port"], packet["dst_port"] = kind, counterpart
+    packet["icmp_code"] = code
     packet["marks"] |= mark
 
 

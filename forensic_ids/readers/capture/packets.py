@@ -67,6 +67,7 @@ PACKET = np.dtype(
         ("marks", "u1"),
         ("flags", "u1"),
         ("header", "u1"),
+        ("icmp_code", "u1"),
         ("fragment_offset", "u2"),
         ("datagram", "u4"),
         ("sequence", "u4"),
@@ -92,6 +93,7 @@ MEMBER = np.dtype(
         ("marks", "u1"),
         ("flags", "u1"),
         ("header", "u1"),
+        ("icmp_code", "u1"),
     ],
     align=True,
 )

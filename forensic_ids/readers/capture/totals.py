@@ -33,6 +33,7 @@ _SIDE = np.dtype(
         ("window", "i4"),
         ("place", "i4"),
         ("header_min", "u1"),
+        ("icmp_code", "u1"),
         ("marks", "u1"),
         ("carries_on", "?"),  # it sent something that is neither an opening nor a reset
     ],
@@ -137,6 +138,8 @@ def _add_headers(member: np.void, side: np.void) -> None:
         side["header_min"] = header
     if side["window"] < 0:
         side["window"] = member["window"]
+    if not side["marks"] & (OPENS | ACCEPTS):  # every ICMP header leaves one of the two
+        side["icmp_code"] = member["icmp_code"]
     side["marks"] |= member["marks"]
     side["carries_on"] |= flags & (ACK | RST) == ACK and not member["marks"] & ACCEPTS
     for bit in range(8):
