@@ -137,8 +137,8 @@ class _Cells:
         return self._addresses[core]
 
     def times(self, column: str, written: pa.Array) -> Times:
-        plan = self._plan
-        times = read_times(written, plan.convention, plan.decimal_mark, plan.dialect.epoch_times)
+        plan, epoch = self._plan, self._plan.dialect.epoch_times
+        times = read_times(written, self._chunk.records, plan.convention, plan.decimal_mark, epoch)
         self._note(column, times.unreadable)
         return times
 
@@ -273,7 +273,7 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, seen: Seen) -> dict[str, Val
     key = plan.key_for("duration")
     if plan.feeds("end") and not any(role.feature == key for role in plan.roles.values() if key):
         end = plan.feeds("end")[0]
-        elapsed = cells.times(end, cells.written(end)).clock - times.clock
+        elapsed = cells.times(end, cells.written(end)).since(times)
         values["duration"] = elapsed / SECOND
         values[feature_column(key or "duration")] = elapsed
     return values

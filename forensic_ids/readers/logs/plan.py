@@ -22,7 +22,7 @@ from forensic_ids.readers.logs.dialects.generic import (
 from forensic_ids.readers.logs.label_names import meaning_of
 from forensic_ids.readers.logs.labels import LabelRule, Written, learn_rule
 from forensic_ids.readers.logs.source import Chunk, Source, Storage, fold
-from forensic_ids.readers.logs.times import Convention, settle, stated_first_hour, zone_named
+from forensic_ids.readers.logs.times import Convention, check_statements, settle
 
 _TARGETS = {
     "ignore": d.unread("the examiner's column map leaves it out"),
@@ -99,10 +99,7 @@ class Plan:
 
 def check_options(options: ReadOptions) -> None:
     """Refuse statements that cannot hold for any file."""
-    if options.timezone:
-        zone_named(options.timezone)
-    if options.hours:
-        stated_first_hour(options.hours)
+    check_statements(options)
     if options.dialect and options.dialect not in DIALECTS:
         raise UsageError(f"{options.dialect!r} is no dialect. Choose from {', '.join(DIALECTS)}.")
     if options.sampling_rate < 1:

@@ -74,7 +74,7 @@ def _summary(
     questions = times.settle(seen.clues, options, plan.dialect.twelve_hour_clock)[1]
     resolution = times.resolution(seen.clues)
     read = seen.used + sum(skip.count for skip in skipped)
-    notes = [*plan.dialect.notes, *label_notes, *_time_notes(plan, options, seen.clues)]
+    notes = [*plan.dialect.notes, *label_notes, *times.notes(plan.convention, options, seen.clues)]
     if options.label_column and not label_column:
         notes.append(f"It has no column {options.label_column!r}, so its flows are unlabelled.")
     if source.damage:
@@ -109,23 +109,6 @@ def _why_empty(plan: Plan, skipped: list[Skipped], source: Source) -> str:
         most = max(skipped, key=lambda skip: skip.count)
         return f"{start} none of its records is a flow. The commonest reason: {most.reason}."
     return f"{start} {source.damage or 'it holds no records'}."
-
-
-def _time_notes(plan: Plan, options: ReadOptions, clues: frozenset[str]) -> Iterator[str]:
-    if (first := plan.convention.first_hour) is not None and not options.hours:
-        yield (
-            f"Until the hours are stated, flows are put in order as if each day's records began at "
-            f"{first} o'clock, which sets their times closest together."
-        )
-    if options.hours not in (None, "24") and "24-hour" in clues:
-        yield "The stated --hours is not applied, because the file shows a 24-hour clock."
-    if options.timezone and "zoned" in clues:
-        yield "The stated time zone is not applied to times that are in UTC or carry an offset."
-    if "1970" in clues:
-        yield (
-            "Some times fall in 1970: the sensor's clock was probably not set, or counts from the "
-            "start of the recording. If you know the difference, state it with --clock-offset."
-        )
 
 
 def _cell_notes(seen: Seen, unit: str) -> list[str]:
