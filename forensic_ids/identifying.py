@@ -10,6 +10,7 @@ from typing import Annotated
 
 class Holds(Enum):
     FREE_TEXT = auto()
+    FILE_NAME = auto()
     CLASS_NAME = auto()
     COLUMN_NAME = auto()
     FEATURE_KEY = auto()
@@ -17,6 +18,9 @@ class Holds(Enum):
 
 FreeText = Annotated[str, Holds.FREE_TEXT]
 """What somebody wrote, or a sentence that can quote the evidence."""
+
+FileName = Annotated[str, Holds.FILE_NAME]
+"""The name of a file, a folder or a member of an archive."""
 
 ClassName = Annotated[str, Holds.CLASS_NAME]
 ColumnName = Annotated[str, Holds.COLUMN_NAME]

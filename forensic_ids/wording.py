@@ -88,13 +88,36 @@ def listed(items: Iterable[object], most: int = 8, joiner: str = "and") -> str:
 
 def ranges(numbers: Iterable[int]) -> str:
     """Such as 1, 4–7."""
+    return ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in _runs(numbers))
+
+
+def id_ranges(ids: Iterable[str], most: int = 8) -> str:
+    """Exhibits, such as E001, E004–E007 and E009.1–E009.20."""
+    named: dict[str, dict[int, str]] = {}
+    for id in ids:
+        stem = id.rstrip("0123456789")
+        named.setdefault(stem, {})[int(id.removeprefix(stem))] = id
+    runs: list[tuple[str, int]] = []
+    for spelled in named.values():
+        for low, high in _runs(spelled):
+            if high - low > 2:
+                runs.append((f"{spelled[low]}–{spelled[high]}", high - low + 1))
+            else:
+                runs += [(spelled[number], 1) for number in range(low, high + 1)]
+    words = [text for text, _ in runs]
+    if len(runs) > most:
+        words[most - 1 :] = [f"{sum(count for _, count in runs[most - 1 :]):,} others"]
+    return listed(words, most)
+
+
+def _runs(numbers: Iterable[int]) -> list[list[int]]:
     runs: list[list[int]] = []
     for number in sorted(set(numbers)):
         if runs and number == runs[-1][1] + 1:
             runs[-1][1] = number
         else:
             runs.append([number, number])
-    return ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in runs)
+    return runs
 
 
 def sentence(text: str) -> str:

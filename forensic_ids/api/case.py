@@ -8,13 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
-from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviews import Decision, Review, record_review, reviews
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
 from forensic_ids.custody.cluster import running
+from forensic_ids.custody.collections import Collection, collections, custody_of
 from forensic_ids.custody.creation import create_case
 from forensic_ids.custody.exhibits import Acquisition, Exhibit
 from forensic_ids.custody.recorder import Recorder, recording
@@ -106,20 +107,34 @@ class Case:
         sha256: str | None = None,
         hash_list: PathLike | None = None,
         in_place: bool = False,
+        password: str | None = None,
         **statements: Any,
     ) -> list["Taken"]:
-        """Take files and folders into custody. `statements` are as for `set_evidence`.
+        """Take files, folders and archives into custody. `statements` are as for `set_evidence`.
 
         A file that does not match its acquisition hash is recorded and refused: IntegrityError
-        is raised once the others are in.
+        is raised once the others are in. So is UsageError, for a zip's wrong `password`.
         """
-        from forensic_ids.custody.receiving import take_evidence
+        from forensic_ids.custody.receiving import require_matches, take_evidence
+        from forensic_ids.pipeline.archives import open_received
 
         named = [Path(p) for it in paths for p in ([it] if isinstance(it, PathLike) else it)]
         hashes = sha256, Path(hash_list) if hash_list else None
-        return take_evidence(
+        taken = take_evidence(
             self.workspace, named, description, acquisition, *hashes, in_place, statements
         )
+        try:
+            open_received(self.workspace, taken, password)
+        finally:
+            require_matches(taken)
+        return taken
+
+    def give_password(self, ids: Ids, password: str) -> Entry:
+        """Open encrypted zips that the case holds. A wrong password raises UsageError."""
+        from forensic_ids.pipeline.archives import give_password
+
+        with running(self.workspace) as runner:
+            return give_password(runner, ids, password)
 
     def set_evidence(self, ids: Ids, **statements: Any) -> Entry:
         """State what exhibits cannot say of themselves; None withdraws a statement.
@@ -127,19 +142,32 @@ class Case:
         The names are those of `forensic_ids.custody.statements.Statements`.
         """
         with recording(self.workspace) as recorder:
-            return events.set_statements(recorder, self._named(ids), statements)
+            return events.set_statements(recorder, self._named(ids, or_members=True), statements)
 
     def exhibits(self) -> list[Exhibit]:
         return held.exhibits(self.workspace)
 
+    def collections(self) -> list[Collection]:
+        """The folders and archives, each with its files and their digest."""
+        return collections(self.workspace, self.exhibits())
+
     def chain_of_custody(self, id: str) -> list[held.CustodyEvent]:
-        return held.chains_of_custody(held.custody_events(self.workspace))[self._named(id)[0].id]
+        """That of an exhibit or a collection. A member has that of its archive."""
+        return custody_of(self.workspace, id)
+
+    def declined(self) -> dict[str, str]:
+        """Why the latest analysis, if there is one, took nothing from an exhibit, by its id."""
+        from forensic_ids.casework.artifacts.exhibits import SUMMARY
+
+        last = last_analysis(self.workspace)
+        readings = last.files.read_each(SUMMARY) if last else {}
+        return {id: it.declined for id, it in readings.items() if it.declined}
 
     def entries(self) -> Sequence[Entry]:
         return self.workspace.entries()
 
     def evidence(self) -> "pd.DataFrame":
-        """The exhibits, one in each row."""
+        """The exhibits and the members of archives, one in each row."""
         from forensic_ids.exports.frames import evidence_frame
 
         return evidence_frame(self.exhibits())
@@ -189,9 +217,9 @@ class Case:
             return events.dispose(recorder, self._named(ids), words, delete_copy)
 
     def locate(self, id: str, place: PathLike) -> Entry:
-        """Find an exhibit that was registered in place, at a file or anywhere under a folder."""
+        """Find exhibits that were registered in place, at a file or anywhere under a folder."""
         with recording(self.workspace, Action.LOCATE) as recorder:
-            return events.locate(recorder, self._named(id)[0], Path(place))
+            return events.locate(recorder, self._named(id), Path(place))
 
     def resume(self, reason: str) -> Entry:
         """Go on from a copy that lacks entries made on this machine, and record the gap."""
@@ -248,7 +276,7 @@ class Case:
         """The latest analysis, provided that evidence and labels have not changed since."""
         from forensic_ids.casework.summary import summarise
 
-        return summarise(self._analysis().files)
+        return summarise(self._analysis().files, self.collections())
 
     def flows(self, *exhibits: str) -> "pd.DataFrame":
         """The flows of these exhibits, or else of the questioned ones, with their verdicts."""
@@ -513,7 +541,9 @@ class Case:
 
     def _state(self, action: str, words: Mapping[str, str | None], ids: Ids) -> Entry:
         with recording(self.workspace, action) as recorder:
-            return events.stated(recorder, action, words, self._named(ids))
+            return events.stated(
+                recorder, action, words, self._named(ids, action != Action.TRANSFER)
+            )
 
-    def _named(self, ids: Ids) -> list[Exhibit]:
-        return held.named_exhibits(self.workspace, ids)
+    def _named(self, ids: Ids, or_members: bool = False) -> list[Exhibit]:
+        return held.held_exhibits(self.workspace, ids, or_members)

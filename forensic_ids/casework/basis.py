@@ -5,16 +5,17 @@ value has not changed.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 import msgspec
 
 from forensic_ids.casework.settings import CaseDetails, ReportSettings, Settings
-from forensic_ids.custody.exhibits import exhibits
+from forensic_ids.custody.exhibits import Opened, exhibits, readable
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+from forensic_ids.listings import Member
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class HeldExhibit:
     file: RecordedFile
     batch: int
     statements: Statements
+    within: tuple[str, ...] = ()
+    opened: Opened | None = field(default=None, compare=False)
+    member: Member | None = None
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ def basis_of(workspace: Workspace, settings: Settings) -> Basis:
     entries = workspace.entries()
     return Basis(
         exhibits=[
-            HeldExhibit(it.id, it.file, it.batch, it.statements)
-            for it in exhibits(workspace)
+            HeldExhibit(it.id, it.file, it.batch, it.statements, it.within, it.opened, it.member)
+            for it in readable(exhibits(workspace))
             if not it.disposed
         ],
         labels=[
@@ -90,6 +94,10 @@ def changes(then: Basis, now: Basis) -> Iterator[str]:
     for exhibit in now.exhibits:
         if exhibit.id not in known:
             yield f"{exhibit.id} has been added"
+        elif exhibit.member != known[exhibit.id].member:
+            yield f"a password has opened {exhibit.id}"
+        elif exhibit.within != known[exhibit.id].within:
+            yield f"{exhibit.id} has come again, in {exhibit.within[-1]}"
         elif exhibit != known[exhibit.id]:
             yield f"the statements about {exhibit.id} have changed"
     for table in Settings.__struct_fields__:

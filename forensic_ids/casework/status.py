@@ -7,11 +7,13 @@ from typing import Literal
 from forensic_ids.casework.analysis import last_analysis
 from forensic_ids.casework.report_inputs import STATED, are_unchanged
 from forensic_ids.casework.reviews import reviews
+from forensic_ids.custody.collections import collections
 from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.findings.records import STRENGTHS
 from forensic_ids.ledger.entries import Action
+from forensic_ids.wording import size
 
 State = Literal["none", "current", "outdated"]
 
@@ -31,6 +33,7 @@ class Status:
     report: State
     report_files: list[str]
     next_step: str
+    collections: list[str]  # each in a line
 
 
 def status(workspace: Workspace) -> Status:
@@ -72,4 +75,8 @@ def status(workspace: Workspace) -> Status:
         if last
         else [],
         next_step=next(step for applies, step in steps if applies),
+        collections=[
+            f"{it.id}  {it.name} ({it.extent}, {size(it.size)})"
+            for it in collections(workspace, held)
+        ],
     )

@@ -1,12 +1,14 @@
 """An analysis as one typed value, read from its artifacts alone."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from forensic_ids.casework.artifacts import models as of_model
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS
+from forensic_ids.casework.collections import CollectionResult, summed
 from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.custody.collections import Collection
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.identifying import ClassName
@@ -78,14 +80,16 @@ class AnalysisResult:
     unlisted: int
     notes: list[str]
     incomplete: str | None
+    collections: list[CollectionResult] = field(default_factory=list)
 
 
-def summarise(files: Artifacts) -> AnalysisResult:
+def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> AnalysisResult:
     plan = files.read(of_model.PLAN)
     outcomes = {model.id: _model_result(files, model, plan) for model in plan.models}
     models = [model for model in outcomes.values() if isinstance(model, ModelResult)]
     untrained = [model for model in outcomes.values() if isinstance(model, Untrained)]
     evidence = [_evidence(files, it, outcomes.get(it.model or "")) for it in plan.exhibits]
+    readings = {it.id: it.reading for it in evidence}
     document = files.read(FINDINGS)
     incomplete = None
     if not any(it.flows for it in evidence):
@@ -107,6 +111,7 @@ def summarise(files: Artifacts) -> AnalysisResult:
         unlisted=document.unlisted,
         notes=document.notes,
         incomplete=incomplete,
+        collections=[summed(it, readings, files) for it in collections],
     )
 
 

@@ -1,17 +1,19 @@
 """An analysis in the terminal."""
 
+from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.grouping import grouped
-from forensic_ids.reporting import sentences
-from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence
+from forensic_ids.reporting import collections, sentences
+from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
 
 _MOST_FINDINGS = 15
+_MOST_NAMED = 8
 
 
 def show_analysis(result: AnalysisResult) -> None:
-    _show_evidence(result.evidence)
+    _show_evidence(result)
     for untrained in result.untrained:
         heading(f"No model from {listed(untrained.references)}")
         say(sentence(untrained.reason), "yellow", 2)
@@ -19,7 +21,7 @@ def show_analysis(result: AnalysisResult) -> None:
         _show_model(model)
     if any(it.judgement or it.no_verdict for it in result.evidence):
         heading("What the model could judge")
-        for exhibit in result.evidence:
+        for exhibit in collections.judged_together(result):
             for line in (sentences.judged(exhibit), sentences.attack_types(exhibit, result.models)):
                 if line:
                     say(line, indent=2)
@@ -32,45 +34,46 @@ def show_analysis(result: AnalysisResult) -> None:
         _show_findings(result)
 
 
-def _show_evidence(evidence: list[EvidenceResult]) -> None:
+def _show_evidence(result: AnalysisResult) -> None:
     heading("Evidence")
+    alone, roles = collections.alone(result), {it.id: it.role for it in result.evidence}
+    groups = [it for it in result.collections if it.evidence]
+    rows = {}
+    for it in alone:
+        form = "not analysed" if it.reading.declined else it.reading.description
+        rows[it.id, it.id] = (it.id, it.role, *_counts(it), form)
+    for each in groups:
+        own = {roles[id] for id in each.evidence}
+        role, name = own.pop() if len(own) == 1 else "mixed", each.collection.id
+        rows[each.evidence[0], name] = (name, role, *_counts(each), collections.formats(each))
+    order = {id: place for place, id in enumerate(roles)}
     table(
         ("Exhibit", "Role", "Read", "Used", "Skipped", "Flows", "Format"),
-        [
-            (
-                it.id,
-                it.role,
-                *map(counted, (it.records_read, it.records_used, it.records_skipped, it.flows)),
-                "not analysed" if it.reading.declined else it.reading.description,
-            )
-            for it in evidence
-        ],
+        [rows[key] for key in sorted(rows, key=lambda key: order[key[0]])],
         right={2, 3, 4, 5},
     )
-    said = grouped((line, it.id) for it in evidence for line in _remarks(it))
     say()
-    for line, exhibits in said.items():
+    for line, exhibits in grouped((line, it.id) for it in alone for line in _remarks(it)).items():
         say(f"- {listed(exhibits)}: {line}", indent=2)
+    for each in groups:
+        held, span = each.collection, collections.span(each)
+        facts = f"{held.extent}, {size(held.size)}" + (f", {span}" if span else "")
+        digest = f" Digest {held.digest}" if held.digest else ""
+        say(f"- {held.id} ({held.name}): {facts}.{digest}", indent=2)
+        for line in collections.remarks(each, result, _MOST_NAMED):
+            say(f"- {line}", indent=4)
+
+
+def _counts(it: EvidenceResult | CollectionResult) -> list[str]:
+    return [counted(n) for n in (it.records_read, it.records_used, it.records_skipped, it.flows)]
 
 
 def _remarks(exhibit: EvidenceResult) -> list[str]:
     reading = exhibit.reading
     if reading.declined:
         return [f"Not analysed. {sentence(reading.declined)}", *sentences.skipped(reading)]
-    lines = [f"{exhibit.role.capitalize()}: {exhibit.role_reason}."]
-    if any(it.as_written.strip() for it in reading.labels):
-        classes = (
-            f"{it.as_written.strip() or 'blank'}"
-            + ("" if it.name == it.as_written else f" → {it.name or 'unlabelled'}")
-            + f" ({counted(it.flows)})"
-            for it in reading.labels
-        )
-        lines.append(f"Labels in {reading.label_column}: {listed(classes, 40)}.")
-    for origin, marked in exhibit.labels.origins.items() if exhibit.labels else ():
-        classes = (f"{name} ({counted(flows)})" for name, flows in marked.items())
-        lines.append(f"Marked with `fids label` ({origin}): {listed(classes, 40)}.")
-    if reading.left_out and (exhibit.role == "reference" or exhibit.labels):
-        lines.append(f"Not features: {'; '.join(sentences.left_out(reading.left_out))}.")
+    lines = [f"{exhibit.role.capitalize()}: {exhibit.role_reason}.", *sentences.labels([exhibit])]
+    lines += filter(None, [sentences.not_features(exhibit)])
     return [*lines, *sentences.skipped(reading), *reading.notes, *reading.time_questions]
 
 

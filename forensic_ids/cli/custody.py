@@ -21,16 +21,24 @@ _authority = click.option("--authority", metavar="TEXT", help="On what authority
 @command("show", example="fids evidence show E001")
 @click.argument("id")
 def show(case: "Case", id: str) -> Outcome:
-    """Show an exhibit's chain of custody."""
+    """Show the chain of custody of an exhibit or a collection."""
     events = case.chain_of_custody(id)
 
     def print_events() -> None:
-        exhibit = next(each for each in case.exhibits() if each.id == id.upper())
-        say(f"Chain of custody of {exhibit.id}: {exhibit.name}", "bold")
-        say(f"SHA-256 {exhibit.file.sha256}")
+        held = {it.id: it for each in case.exhibits() for it in (each, *each.members)}
+        if exhibit := held.get(id.upper()):
+            say(f"Chain of custody of {exhibit.id}: {exhibit.name}", "bold")
+            say(f"SHA-256 {exhibit.sha256 or 'unknown'}")
+            if exhibit.member:
+                say(f"It is held as a member of {exhibit.within[-1]}, whose events follow.")
+        else:
+            it = next(each for each in case.collections() if each.id == id.upper())
+            say(f"Chain of custody of {it.id}: {it.name} ({it.extent}: {it.numbers})", "bold")
+            say(f"Digest {it.digest}")
         for event in events:
             heading(f"{moment(event.time)}  {event.summary}")
-            table((), [("entry", f"{event.seq}, by {event.examiner}"), *event.details.items()])
+            entry = ("entry", f"{event.entries}, by {event.examiner}")
+            table((), [entry, *event.details.items()])
 
     return Outcome({"events": events}, print_events)
 
@@ -73,5 +81,5 @@ def dispose(case: "Case", ids: tuple[str, ...], **options: Any) -> Outcome:
 @click.argument("id")
 @click.argument("place", metavar="PATH", type=click.Path(path_type=Path))
 def locate(case: "Case", id: str, place: Path) -> Outcome:
-    """Find an exhibit, registered in place, after a move."""
+    """Find an exhibit or a collection, registered in place, after a move."""
     return recorded(case.locate(id, place), f"{id.upper()} is found, and has its recorded hash.")

@@ -8,7 +8,7 @@ import click
 
 from forensic_ids.cli.case import recorded
 from forensic_ids.cli.common import Outcome, command
-from forensic_ids.cli.terminal import say, table
+from forensic_ids.cli.terminal import say
 from forensic_ids.errors import UsageError
 
 if TYPE_CHECKING:
@@ -70,10 +70,16 @@ _STATEMENTS = {
         "--simulated/--not-simulated", default=None, help="Whether the data is simulated."
     ),
 }
+_APPLY = "Run `fids analyze` to apply it."
 _WITHDRAWABLE = {
     {"benign_labels": "benign-label", "label_map": "label"}.get(name, name.replace("_", "-")): name
     for name in _STATEMENTS
 }
+
+
+_password = click.option(
+    "--password", metavar="TEXT", help="The password of an encrypted zip. It is never shown."
+)
 
 
 def _statement_options(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
@@ -107,9 +113,12 @@ def _stated(options: dict[str, Any]) -> dict[str, Any]:
 @click.option("--acquired-where", metavar="TEXT", help="Where it was collected.")
 @click.option("--acquired-with", metavar="TOOL", help="The tool that collected it.")
 @click.option("--authority", metavar="TEXT", help="On what authority it was collected.")
+@_password
 @_statement_options
 def add(case: "Case", paths: tuple[str, ...], **options: Any) -> Outcome:
-    """Take files and folders into custody: copy, hash and record them."""
+    """Take files, folders and archives into custody: copy, hash and record them."""
+    from forensic_ids.cli.evidence_views import show_taken
+    from forensic_ids.custody.collections import collections
     from forensic_ids.custody.exhibits import Acquisition
 
     taken = case.add_evidence(
@@ -125,59 +134,63 @@ def add(case: "Case", paths: tuple[str, ...], **options: Any) -> Outcome:
         sha256=options["sha256"],
         hash_list=options["hash_list"],
         in_place=options["in_place"],
+        password=options["password"],
         **_stated(options),
     )
 
-    def show() -> None:
-        for each in taken:
-            if each.outcome == "skipped":
-                say(f"Not added: {each.source} is {each.reason}.", "yellow")
-                continue
-            verb = "Registered" if options["in_place"] else "Added"
-            if each.outcome == "duplicate":
-                verb = "Received again"
-            say(f"{verb}: {each.id}  {each.source}  ({each.size:,} bytes)")
-            checked = "  (matches the acquisition hash)" if each.hash_checked else ""
-            say(f"SHA-256 {each.sha256}{checked}", indent=2)
-            if each.size == 0:
-                say("The file is empty: it is held, but has nothing to analyse.", "yellow", 2)
-
-    return Outcome({"evidence": taken}, show)
+    held = case.exhibits()
+    ids = {id for it in taken for id in (it.id, it.collection)}
+    groups = [it for it in collections(case.workspace, held) if it.id in ids]
+    return Outcome(
+        {"evidence": taken, "collections": groups},
+        lambda: show_taken(taken, held, groups, options["in_place"]),
+    )
 
 
 def _listed(exhibit: "Exhibit") -> dict[str, object]:
-    fields = {name: value for name, value in vars(exhibit).items() if name != "file"}
-    return {**fields, "sha256": exhibit.file.sha256, "role": exhibit.role}
+    if exhibit.member:
+        own = {"id": exhibit.id, "role": exhibit.role, "statements": exhibit.statements}
+        return own | vars(exhibit.member)
+    hidden = ("file", "passwords", "opened", "member")
+    fields = {name: value for name, value in vars(exhibit).items() if name not in hidden}
+    listing = exhibit.opened and exhibit.opened.listing
+    return fields | {
+        "sha256": exhibit.sha256,
+        "role": exhibit.role,
+        "archive": listing and {"format": listing.format, "problem": listing.problem},
+        "members": [_listed(it) for it in exhibit.members],
+    }
 
 
-@command("list", example="fids evidence list")
-def list_(case: "Case") -> Outcome:
-    """Show the exhibits."""
-    exhibits = case.exhibits()
+@command("list", example="fids evidence list\nfids evidence list C001")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--all", "each", is_flag=True, help="Show each file of every collection.")
+def list_(case: "Case", ids: tuple[str, ...], each: bool) -> Outcome:
+    """Show the exhibits, or each file of the named folders and archives."""
+    from forensic_ids.cli.evidence_views import show_files, show_holdings
+    from forensic_ids.custody.collections import collections
+    from forensic_ids.custody.exhibits import held_exhibits
+
+    held = case.exhibits()
+    groups = collections(case.workspace, held)
+    if ids:
+        held = held_exhibits(case.workspace, ids, or_members=True)
+        groups = [it for it in groups if it.id in map(str.upper, ids)]
 
     def show() -> None:
-        if not exhibits:
+        if not held:
             say("The case has no evidence yet. Add some with `fids evidence add`.")
-            return
-        rows = [
-            (
-                e.id,
-                "disposed of" if e.disposed else e.role,
-                f"{e.size:,}",
-                e.file.sha256,
-                e.name + (" (in place)" if e.in_place else ""),
-            )
-            for e in exhibits
-        ]
-        table(("Exhibit", "Role", "Bytes", "SHA-256", "Name"), rows, right={2}, indent=0)
-        if any(e.role is None and not e.disposed for e in exhibits):
-            say("Where no role is shown, `fids analyze` decides it from the labels.", "dim")
+        elif ids or each:
+            show_files(held, groups, case.declined())
+        else:
+            show_holdings(held, groups)
 
-    return Outcome({"evidence": [_listed(exhibit) for exhibit in exhibits]}, show)
+    return Outcome({"evidence": [_listed(it) for it in held], "collections": groups}, show)
 
 
 @command("set", example="fids evidence set E001 E002 --role questioned --timezone -03:00")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_password
 @_statement_options
 @click.option(
     "--unset",
@@ -187,7 +200,18 @@ def list_(case: "Case") -> Outcome:
     help="Withdraw a statement, such as role or timezone.",
 )
 def set_(case: "Case", ids: tuple[str, ...], unset: list[str], **options: Any) -> Outcome:
-    """State an exhibit's role, labels or time zone."""
-    withdrawn = dict.fromkeys(_WITHDRAWABLE[name] for name in unset)
-    entry = case.set_evidence(ids, **withdrawn | _stated(options))
-    return recorded(entry, "Run `fids analyze` to apply it.")
+    """State the role, labels or time zone of exhibits or collections, or give a password."""
+    from forensic_ids.cli.evidence_views import show_unopened
+    from forensic_ids.custody.exhibits import held_exhibits
+
+    stated = dict.fromkeys(_WITHDRAWABLE[name] for name in unset) | _stated(options)
+    if options["password"] is None:
+        return recorded(case.set_evidence(ids, **stated), _APPLY)
+    entry = case.give_password(ids, options["password"])
+    outcome = recorded(case.set_evidence(ids, **stated) if stated else entry, _APPLY)
+
+    def show() -> None:
+        outcome.show()
+        show_unopened(held_exhibits(case.workspace, ids, or_members=True))
+
+    return Outcome(outcome.data, show)

@@ -58,6 +58,7 @@ def status(case: "Case") -> Outcome:
             ("Examiners", ", ".join(state.examiners)),
             ("Ledger entries", f"{state.entries:,}"),
             ("Exhibits", f"{state.exhibits:,}"),
+            *(("" if n else "Collections", line) for n, line in enumerate(state.collections)),
             ("Analysis", state.analysis),
             ("Findings", f"{found}; {state.reviewed} reviewed" if found else "none"),
             ("Validation studies", state.validation_studies),

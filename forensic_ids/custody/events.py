@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from forensic_ids.custody import files
-from forensic_ids.custody.exhibits import Exhibit, exhibit_ids, named_exhibits
+from forensic_ids.custody.exhibits import Exhibit, exhibit_ids, held_exhibits
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.custody.statements import checked_changes, for_the_record
@@ -13,6 +13,7 @@ from forensic_ids.errors import IntegrityError, UsageError
 from forensic_ids.ledger import home
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.ledger.heads import undeclared_departure
+from forensic_ids.wording import id_ranges
 
 
 def as_inputs(exhibits: Sequence[Exhibit]) -> dict[str, RecordedFile]:
@@ -63,16 +64,20 @@ def dispose(
     return entry
 
 
-def locate(recorder: Recorder, exhibit: Exhibit, place: Path) -> Entry:
-    if not exhibit.in_place:
-        raise UsageError(f"{exhibit.id} is held in the case. To restore it, add the file again.")
-    found = files.by_hash([place], {exhibit.size}).get(exhibit.file.sha256)
-    if found is None and place.is_dir():
-        raise UsageError(f"No file in {place} has the hash of {exhibit.id}. Name another place.")
-    if found is None:
-        raise IntegrityError(f"{place} does not have the hash of {exhibit.id}.")
-    home.remember_place(exhibit.file.sha256, found)
-    return stated(recorder, Action.LOCATE, {"path": str(found)}, [exhibit])
+def locate(recorder: Recorder, exhibits: Sequence[Exhibit], place: Path) -> Entry:
+    if not (outside := [it for it in exhibits if it.in_place]):
+        raise UsageError(
+            f"{exhibits[0].id} is held in the case. To restore it, add the file again."
+        )
+    found = files.by_hash([place], {it.size for it in outside})
+    if lost := id_ranges(it.id for it in outside if it.file.sha256 not in found):
+        if place.is_dir():
+            raise UsageError(f"No file in {place} has the hash of {lost}. Name another place.")
+        raise IntegrityError(f"{place} does not have the hash of {lost}.")
+    for exhibit in outside:
+        home.remember_place(exhibit.file.sha256, found[exhibit.file.sha256])
+    path = place.resolve() if len(outside) > 1 else found[outside[0].file.sha256]
+    return stated(recorder, Action.LOCATE, {"path": str(path)}, outside)
 
 
 def set_statements(
@@ -89,7 +94,7 @@ def correct(recorder: Recorder, seq: int, text: str) -> Entry:
     entries = recorder.workspace.entries()
     if not 1 <= seq <= len(entries):
         raise UsageError(f"There is no entry {seq}: the ledger has 1 to {len(entries)}.")
-    concerned = named_exhibits(recorder.workspace, exhibit_ids(entries[seq - 1]))
+    concerned = held_exhibits(recorder.workspace, exhibit_ids(entries[seq - 1]))
     return stated(recorder, Action.CORRECT, {"correction": text}, concerned, corrects=seq)
 
 

@@ -1,8 +1,10 @@
 """The exhibits and their custody, as the ledger tells them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -11,10 +13,15 @@ from forensic_ids.custody.names import as_text
 from forensic_ids.custody.private import PRIVATE, as_written_by_fids
 from forensic_ids.custody.statements import Statements, restate
 from forensic_ids.custody.workspace import Workspace
+from forensic_ids.documents import read_json
 from forensic_ids.errors import UsageError
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.chain import deleted_copies
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
+from forensic_ids.listings import LISTING, Listing, Member
+from forensic_ids.wording import id_ranges
+
+OPENING = "open-archive"  # the step that lists an archive's members
 
 
 class Acquisition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -25,6 +32,24 @@ class Acquisition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     where: str | None = None
     tool: str | None = None
     authority: str | None = None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a file stood in the collection with which it came."""
+
+    collection: str
+    folder: str
+    whole: bool  # the folder itself was named, and not files in it
+    name: str  # from the folder down
+    not_added: dict[str, str] = field(default_factory=dict)  # why, by name; with the first file
+
+
+@dataclass(frozen=True)
+class Placed:
+    """The private part of an entry that names a collection, as far as that goes."""
+
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -40,6 +65,7 @@ class Origin:
     changed: datetime | None
     description: str | None
     acquisition: Acquisition
+    place: Place | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -51,7 +77,25 @@ class Receipt(Origin):
 
 
 @dataclass(frozen=True)
+class Password:
+    """The private part of the entry that gives one. Nothing shows it."""
+
+    password: str
+
+
+@dataclass(frozen=True)
+class Opened:
+    """An archive's latest listing, and the passwords with which it was made."""
+
+    file: RecordedFile
+    passwords: tuple[RecordedFile, ...]
+    listing: Listing
+
+
+@dataclass(frozen=True)
 class Exhibit:
+    """A member has its own id, name, size and statements. The rest is its archive's."""
+
     id: str
     file: RecordedFile
     name: str
@@ -67,6 +111,20 @@ class Exhibit:
     disposed: bool = False
     deleted: bool = False  # the case's copy, on disposal
     analysed_as: str | None = None  # the role in the latest analysis
+    within: tuple[str, ...] = ()  # the collections that hold it, and then its archive
+    passwords: tuple[RecordedFile, ...] = ()
+    opened: Opened | None = None
+    members: tuple["Exhibit", ...] = ()
+    member: Member | None = None
+
+    @property
+    def sha256(self) -> str | None:
+        return self.member.sha256 if self.member else self.file.sha256
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it first came by itself, and not in a collection."""
+        return self.receipts[0].place is None
 
     @property
     def role(self) -> str | None:
@@ -87,25 +145,79 @@ def exhibit_ids(entry: Entry) -> list[str]:
     return list(dict.fromkeys(p.split("/")[1] for p in paths if p.startswith("evidence/")))
 
 
+def like_runs(entries: Iterable[Entry], shortest: int = 10) -> Iterator[list[Entry]]:
+    """Each entry alone, but as one a collection's receipts, and a long run of the same action."""
+    for (what, _), like in groupby(
+        entries, lambda it: (it.parameters.get("collection", it.action), it.examiner)
+    ):
+        run = list(like)
+        yield from [run] if len(run) >= shortest or what != run[0].action else ([it] for it in run)
+
+
 def exhibits(workspace: Workspace) -> list[Exhibit]:
+    """The files in custody. An archive's members are in its `members`."""
     found: dict[str, Exhibit] = {}
     roles: dict[str, str] = {}
     for entry in workspace.entries():
         if entry.action == Action.ANALYSIS:
             roles = entry.parameters.get("roles", {})
-        elif entry.action in (Action.ADD, Action.RECEIPT, Action.SET, Action.DISPOSE):
+        elif entry.action == OPENING:
             for id in exhibit_ids(entry):
-                found[id] = _updated(found.get(id), id, entry, workspace)
+                found[id] = _as_opened(found[id], entry, workspace)
+        elif entry.action == Action.PASSWORD:
+            for id in exhibit_ids(entry):
+                passwords = (*found[id].passwords, entry.outputs[PRIVATE])
+                found[id] = replace(found[id], passwords=passwords)
+        elif entry.action in (Action.ADD, Action.RECEIPT, Action.SET, Action.DISPOSE):
+            private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
+            for id in exhibit_ids(entry):
+                found[id] = _updated(found.get(id), id, entry, private, workspace)
     deleted = deleted_copies(workspace.entries())
-    return [
-        replace(exhibit, analysed_as=roles.get(id), deleted=exhibit.file in deleted)
-        for id, exhibit in found.items()
-    ]
+    return [_finished(replace(it, deleted=it.file in deleted), roles) for it in found.values()]
 
 
-def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspace) -> Exhibit:
+def readable(held: Iterable[Exhibit]) -> list[Exhibit]:
+    """What an analysis reads: each file, but an archive's members in place of the archive."""
+    return [each for it in held for each in it.members or (it,)]
+
+
+def _as_opened(archive: Exhibit, entry: Entry, workspace: Workspace) -> Exhibit:
+    file = entry.outputs[LISTING]
+    listing = read_json(workspace.checked_path(file), Listing)
+    passwords = tuple(it for name, it in entry.inputs.items() if name != "exhibit")
+    earlier = {it.id: it for it in archive.members}  # with what has been stated of them
+    members = []
+    for member in listing.members:
+        id = f"{archive.id}.{member.number}"
+        known = earlier.get(id, archive)
+        members.append(
+            replace(known, id=id, name=member.name, size=member.size, member=member, members=())
+        )
+    return replace(archive, opened=Opened(file, passwords, listing), members=tuple(members))
+
+
+def _finished(exhibit: Exhibit, roles: Mapping[str, str]) -> Exhibit:
+    within = tuple(dict.fromkeys(it.place.collection for it in exhibit.receipts if it.place))
+    shared = ("receipts", "disposed", "deleted", "passwords", "opened")
+    inherited = {name: getattr(exhibit, name) for name in shared}
+    members = tuple(
+        replace(
+            it,
+            **inherited,
+            md5="",
+            sha1="",
+            analysed_as=roles.get(it.id),
+            within=(*within, exhibit.id),
+        )
+        for it in exhibit.members
+    )
+    return replace(exhibit, analysed_as=roles.get(exhibit.id), within=within, members=members)
+
+
+def _updated(
+    exhibit: Exhibit | None, id: str, entry: Entry, private: dict[str, Any], workspace: Workspace
+) -> Exhibit:
     facts = entry.parameters
-    private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
     receipts: tuple[Receipt, ...] = ()
     if entry.action in (Action.ADD, Action.RECEIPT):
         receipts = (
@@ -131,14 +243,23 @@ def _updated(exhibit: Exhibit | None, id: str, entry: Entry, workspace: Workspac
         statements=Statements(),
         stated_in=(),
     )
-    changes = _statements(entry, private)
+    if changes := _statements(entry, private):
+        whole = entry.action != Action.SET or f"exhibit/{id}" in entry.inputs
+        members = tuple(
+            _restated(it, changes, entry) if whole or f"exhibit/{it.id}" in entry.inputs else it
+            for it in exhibit.members
+        )
+        exhibit = replace(_restated(exhibit, changes, entry) if whole else exhibit, members=members)
     return replace(
         exhibit,
         receipts=exhibit.receipts + receipts,
-        statements=restate(exhibit.statements, changes),
-        stated_in=exhibit.stated_in + ((entry.seq,) if changes else ()),
         disposed=entry.action == Action.DISPOSE or (exhibit.disposed and not receipts),
     )
+
+
+def _restated(exhibit: Exhibit, changes: Mapping[str, Any], entry: Entry) -> Exhibit:
+    statements = restate(exhibit.statements, changes)
+    return replace(exhibit, statements=statements, stated_in=(*exhibit.stated_in, entry.seq))
 
 
 def _statements(entry: Entry, private: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,21 +270,51 @@ class _Numbered(Protocol):
     @property
     def id(self) -> str: ...
 
+    @property
+    def within(self) -> tuple[str, ...]: ...
+
 
 N = TypeVar("N", bound=_Numbered)
 
 
-def select(held: list[N], ids: Iterable[str]) -> list[N]:
-    by_id = {exhibit.id: exhibit for exhibit in held}
-    wanted = list(dict.fromkeys(id.upper() for id in ids))
+def select(held: Sequence[N], ids: str | Iterable[str]) -> list[N]:
+    """The exhibits with these ids. The id of a collection or an archive stands for all in it."""
+    by_id = grouped((id, it) for it in held for id in it.within) | {it.id: [it] for it in held}
+    wanted = [id.upper() for id in ([ids] if isinstance(ids, str) else ids)]
     if unknown := [id for id in wanted if id not in by_id]:
-        raise UsageError(f"There is no exhibit {unknown[0]}. `fids evidence list` shows them all.")
-    return [by_id[id] for id in wanted]
+        what = "collection" if unknown[0].startswith("C") else "exhibit"
+        raise UsageError(f"There is no {what} {unknown[0]}. `fids evidence list` shows them all.")
+    return list({it.id: it for id in wanted for it in by_id[id]}.values())
 
 
 def named_exhibits(workspace: Workspace, ids: str | Iterable[str]) -> list[Exhibit]:
-    wanted = [ids] if isinstance(ids, str) else list(ids)
-    return select(exhibits(workspace), wanted) if wanted else []
+    """For work on the content: an archive stands for its members."""
+    return select(readable(exhibits(workspace)), ids)
+
+
+def one_exhibit(workspace: Workspace, id: str) -> Exhibit:
+    first = named_exhibits(workspace, id)[0]
+    if first.id != id.upper():
+        raise UsageError(
+            f"{id.upper()} is a collection. Name one of its files, such as {first.id}; "
+            f"`fids evidence list {id.upper()}` shows them all."
+        )
+    return first
+
+
+def held_exhibits(
+    workspace: Workspace, ids: str | Iterable[str], or_members: bool = False
+) -> list[Exhibit]:
+    """For custody: an archive stands for itself."""
+    if not (wanted := [ids] if isinstance(ids, str) else list(ids)):
+        return []
+    held = exhibits(workspace)
+    members = [replace(member, within=()) for it in held for member in it.members]
+    chosen = select([*held, *members], wanted)
+    if not or_members and (inside := [it.id for it in chosen if it.member]):
+        archive = inside[0].partition(".")[0]
+        raise UsageError(f"{inside[0]} is held only as part of its archive. Name {archive}.")
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -175,6 +326,13 @@ class CustodyEvent:
     summary: str
     details: dict[str, str]  # plain label -> text, in the order to print
     exhibits: tuple[str, ...]  # empty where it concerns the case as a whole
+    collection: str | None = None  # of a receipt or a refusal
+    batch: int | None = None
+    last_seq: int | None = None  # where it stands for many like entries
+
+    @property
+    def entries(self) -> str:
+        return f"{self.seq}–{self.last_seq}" if self.last_seq else str(self.seq)
 
 
 SUMMARIES = {
@@ -188,6 +346,7 @@ SUMMARIES = {
     Action.RECEIPT: "Received again",
     Action.REFUSE: "Refused: the acquisition hash does not match",
     Action.SET: "Examiner's statement",
+    Action.PASSWORD: "Password given",
     Action.LOCATE: "Found at a new place",
     Action.TRANSFER: "Transferred",
     Action.ACCESS: "Accessed",
@@ -196,7 +355,10 @@ SUMMARIES = {
     Action.CORRECT: "Correction",
     Action.EXPORT: "Exported",
 }
-_NOT_SHOWN = {"certificates", "batch", "batch_size", "name", "stored_as", "accessed", "changed"}
+_NOT_SHOWN = {
+    *("certificates", "batch", "batch_size", "name", "stored_as", "accessed", "changed"),
+    *("collection", "place", "password"),
+}
 
 
 def custody_events(workspace: Workspace) -> list[CustodyEvent]:
@@ -206,6 +368,9 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
         if entry.action in SUMMARIES:
             private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
             facts = {**private, **entry.parameters, "statements": _statements(entry, private)}
+            named = (name.removeprefix("exhibit/") for name in entry.inputs)
+            if members := [id for id in named if re.fullmatch(r"E\d+\.\d+", id)]:
+                facts["members"] = id_ranges(members)
             events.append(
                 CustodyEvent(
                     entry.seq,
@@ -215,6 +380,8 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
                     SUMMARIES[entry.action],
                     dict(_details(facts)),
                     tuple(exhibit_ids(entry)),
+                    entry.parameters.get("collection"),
+                    entry.parameters.get("batch"),
                 )
             )
     return events
@@ -231,9 +398,11 @@ def _details(facts: dict[str, object], prefix: str = "") -> Iterator[tuple[str, 
         if key == "statements" and isinstance(value, dict):
             for name, stated in value.items():
                 yield name.replace("_", " "), "withdrawn" if stated is None else _text(stated)
+        elif key in _NOT_SHOWN:
+            continue
         elif isinstance(value, dict):
             yield from _details(value, f"{label}: ")
-        elif key not in _NOT_SHOWN and value is not None and value is not False:
+        elif value is not None and value is not False:
             yield label, _text(value)
 
 

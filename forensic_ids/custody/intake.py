@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
@@ -16,13 +16,13 @@ from msgspec.structs import astuple
 
 from forensic_ids.custody import files
 from forensic_ids.custody.copying import Reading, read_source
-from forensic_ids.custody.exhibits import Acquisition, Origin
+from forensic_ids.custody.exhibits import Acquisition, Origin, Place, Placed
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output, Recorder
 from forensic_ids.custody.statements import for_the_record
 from forensic_ids.custody.workspace import UNNAMED
 from forensic_ids.ledger import home
-from forensic_ids.ledger.entries import Action, RecordedFile
+from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 
 _SMALL = 32 * 2**20
 _FILES_AT_ONCE = 16
@@ -37,6 +37,7 @@ class Consignment:
     statements: Mapping[str, Any] = field(default_factory=dict)
     expected: Mapping[Path, Mapping[str, str]] = field(default_factory=dict)  # acquisition hashes
     in_place: bool = False
+    places: Mapping[Path, Place] = field(default_factory=dict)  # as yet with no collection's id
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Taken:
     sha1: str | None = None
     hash_checked: bool = False
     reason: str | None = None
+    collection: str | None = None
 
 
 class Intake:
@@ -65,6 +67,10 @@ class Intake:
         self.received = Counter(
             e.parameters["batch"] for e in entries if "batch_size" in e.parameters
         )
+        self.firsts: dict[str, Entry] = {
+            e.parameters["collection"]: e for e in reversed(entries) if "collection" in e.parameters
+        }
+        self.collections: dict[tuple[str, bool], str] = {}  # those of this command, by folder
 
     def take_all(self) -> list[Taken]:
         """Small files are read several at a time, as each waits for the disk; all go in order."""
@@ -109,8 +115,12 @@ class Intake:
         expected = self.said.expected.get(source, {})
         facts = {"size": reading.size, **hashes, "acquisition_hashes": dict(expected)}
         known: dict[str, Any] = {"source": as_text(source), "size": reading.size, **hashes}
+        if origin.place:
+            facts["collection"] = known["collection"] = origin.place.collection
         if wrong := [name for name, value in expected.items() if hashes[name] != value]:
-            self.recorder.record(Action.REFUSE, parameters=facts, private=origin)
+            self.recorder.record(
+                Action.REFUSE, parameters=facts | {"batch": self.batch}, private=origin
+            )
             reason = f"its {wrong[0]} is {hashes[wrong[0]]}, but {expected[wrong[0]]} was given"
             return Taken(outcome="refused", reason=reason, **known)
 
@@ -153,6 +163,22 @@ class Intake:
         if earlier["batch_size"] == size and self.received[earlier["batch"]] != size:
             self.batch = earlier["batch"]
 
+    def _place(self, source: Path, sha256: str) -> Place | None:
+        """A folder that comes again, known by its path and its first file, keeps its id."""
+        if (place := self.said.places.get(source)) is None:
+            return None
+        if (key := (place.folder, place.whole)) not in self.collections:
+            earlier = (id for id, it in self.firsts.items() if self._began(it, place, sha256))
+            given = len({*self.firsts, *self.collections.values()})
+            self.collections[key] = next(earlier, f"C{given + 1:03}")
+        return replace(place, collection=self.collections[key])
+
+    def _began(self, first: Entry, place: Place, sha256: str) -> bool:
+        then = self.recorder.workspace.private(first, Placed).place
+        hashes = [it.sha256 for it in (*first.inputs.values(), *first.outputs.values())]
+        same = (then.folder, then.whole, then.name) == (place.folder, place.whole, place.name)
+        return same and (sha256 in hashes or first.action == Action.REFUSE)
+
     def _restore(self, file: RecordedFile, source: Path, copy: Path | None) -> None:
         """A second receipt brings back an exhibit that is gone, and never hides a changed one."""
         workspace = self.recorder.workspace
@@ -181,6 +207,7 @@ class Intake:
             acquisition=Acquisition(
                 *(text and as_text(text) for text in astuple(self.said.acquisition))
             ),
+            place=self._place(source, reading.hashes["sha256"]),
         )
 
 

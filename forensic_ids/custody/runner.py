@@ -73,7 +73,15 @@ def execute(
     out, scratch = attempt / "out", attempt / "scratch"
     out.mkdir(parents=True)
     scratch.mkdir()
-    step.run(Job(msgspec.convert(parameters, step.parameters), inputs, out, scratch, progress))
+    step.run(
+        Job(
+            msgspec.convert(parameters, step.parameters, str_keys=True),
+            inputs,
+            out,
+            scratch,
+            progress,
+        )
+    )
     files.remove(scratch)
     outputs = sorted(path for path in out.iterdir() if path.is_file())
     return Attempt(outputs, present_software(step.libraries))

@@ -13,10 +13,11 @@ from forensic_ids.ledger.entries import Entry
 def evidence_frame(exhibits: Sequence[Exhibit]) -> pd.DataFrame:
     columns = ["id", "name", "role", "size", "sha256", "md5", "sha1", "received", "disposed"]
     rows = [
-        (e.id, e.name, e.role, e.size, e.file.sha256, e.md5, e.sha1, e.received, e.disposed)
-        for e in exhibits
+        [getattr(it, name) for name in (*columns, "within")]
+        for exhibit in exhibits
+        for it in (exhibit, *exhibit.members)
     ]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "within"])
 
 
 def ledger_frame(entries: Sequence[Entry]) -> pd.DataFrame:

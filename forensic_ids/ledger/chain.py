@@ -25,6 +25,7 @@ from forensic_ids.ledger.entries import (
     statement_hash,
 )
 from forensic_ids.ledger.signing import Identity, decode_identity, dsse_message, to_base64
+from forensic_ids.wording import ranges
 
 # Evidence is still handed over, looked at and disposed of after the work on it has ended.
 TAKEN_WHEN_CLOSED = frozenset(
@@ -198,10 +199,11 @@ def remarks(entries: Sequence[Entry]) -> list[str]:
             )
         elif entry.action == Action.CORRECT:
             noted.append(f"Entry {entry.seq} corrects entry {facts.get('corrects')}.")
-        elif entry.action == Action.REFUSE:
-            noted.append(f"Entry {entry.seq} refused a file for not matching its acquisition hash.")
         elif entry.action == Action.REOPEN:
             noted.append(f"Entry {entry.seq} reopened the case after it had been closed.")
         elif entry.action in (Action.ENROL, Action.REVOKE) and "revokes" in facts:
             noted.append(f"Entry {entry.seq} revoked the key {facts['revokes']}.")
+    if refusals := [entry.seq for entry in entries if entry.action == Action.REFUSE]:
+        who = f"Entry {refusals[0]}" if len(refusals) == 1 else f"Entries {ranges(refusals)} each"
+        noted.append(f"{who} refused a file for not matching its acquisition hash.")
     return noted

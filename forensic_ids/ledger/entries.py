@@ -33,6 +33,7 @@ class Action:
     RECEIPT = "evidence-receipt"
     REFUSE = "evidence-refuse"
     SET = "evidence-set"
+    PASSWORD = "evidence-password"
     LOCATE = "evidence-locate"
     TRANSFER = "evidence-transfer"
     ACCESS = "evidence-access"

@@ -16,6 +16,7 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.roles import Plan, PlanParameters, Stated, make_plan
+from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.findings import find
 from forensic_ids.pipeline.labels import apply_labels
 from forensic_ids.pipeline.modelling import build_model
@@ -27,6 +28,7 @@ from forensic_ids.synthesis.settings import require
 def analyze(runner: Runner, **options: Any) -> None:
     """Follow the plan, and close the analysis with an entry unless the last one still stands."""
     workspace, in_file = runner.workspace, load_settings(runner.workspace.root)
+    open_archives(runner)
     basis, last = basis_of(workspace, with_options(in_file, **options)), last_analysis(workspace)
     parameters, files = plan_analysis(runner, basis, last_numbering(workspace))
     same = (
@@ -81,8 +83,7 @@ def assign_roles(steps: Steps, basis: Basis) -> tuple[Plan, Artifacts]:
         raise NotPossibleError("The case has no evidence. Add some with `fids evidence add`.")
     packages = unpack_models(steps, basis)
     files = read_exhibits(steps, basis, held)
-    for exhibit in held:
-        apply_labels(steps, files, basis, exhibit.id)
+    apply_labels(steps, files, basis, [it.id for it in held])
     inputs = files.cite_each((it.id for it in held), SUMMARY, LABELS)
     inputs |= {
         IMPORTED_REFERENCE.of(it).name: made[REFERENCE.file] for it, made in packages.items()

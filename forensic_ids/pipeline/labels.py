@@ -4,7 +4,7 @@ A rule is bound to the exhibits in which it marks something when it is made. Evi
 later is never labelled by it, so the model can be put to that evidence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,9 +21,11 @@ from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.flows.table import BENIGN
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import Action, RecordedFile
 from forensic_ids.model.label_rules import LabelRule, LabelSummary
 from forensic_ids.model.labelling import alerted_connections, matching, outliers, write_labels
+from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.reading import read_exhibits
 
 _STATED_RULE = one_each("stated", PRIVATE, Opaque)
@@ -77,17 +79,21 @@ APPLY = Step("apply-labels", Parameters, _apply, ("numba", "numpy", "pyarrow"))
 STEPS = (APPLY,)
 
 
-def apply_labels(steps: Steps, files: Artifacts, basis: Basis, exhibit: str) -> None:
-    """Add the exhibit's marks, if any rule is bound to it."""
-    bound = {_STATED_RULE.of(it.id).name: it.file for it in basis.labels if exhibit in it.exhibits}
-    if bound:
-        inputs = files.cite_plainly(exhibit, FLOW_TABLE, SUMMARY) | bound
-        made = steps.run(Request(APPLY, Parameters(), inputs, f"Labelling {exhibit}"))
+def apply_labels(steps: Steps, files: Artifacts, basis: Basis, exhibits: Iterable[str]) -> None:
+    """Add the marks of each exhibit to which a rule is bound."""
+    rules_of = grouped((exhibit, rule) for rule in basis.labels for exhibit in rule.exhibits)
+    requests = {}
+    for exhibit in (it for it in exhibits if it in rules_of):
+        inputs = files.cite_plainly(exhibit, FLOW_TABLE, SUMMARY)
+        inputs |= {_STATED_RULE.of(it.id).name: it.file for it in rules_of[exhibit]}
+        requests[exhibit] = Request(APPLY, Parameters(), inputs, f"Labelling {exhibit}")
+    for exhibit, made in zip(requests, steps.run_all(requests.values()), strict=True):
         files.add(made, (MARKS, LABELS), exhibit)
 
 
 def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked:
     workspace = runner.workspace
+    open_archives(runner)
     basis = basis_of(workspace, load_settings(workspace.root))
     binding = bind_rule(runner, basis, rule, evidence)
     runner.recorder.record(
@@ -98,8 +104,7 @@ def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked
         software=present_software(("numpy",)),
     )
     basis = basis_of(workspace, basis.settings)
-    for exhibit in binding.parameters["matched"]:
-        apply_labels(runner, binding.files, basis, exhibit)
+    apply_labels(runner, binding.files, basis, binding.parameters["matched"])
     return Marked(rules(workspace)[-1], binding.files.read_each(LABELS), binding.passed_over)
 
 
@@ -107,14 +112,20 @@ def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[st
     held = basis.exhibits
     chosen = select(held, tuple(evidence)) if evidence else held
     sensors = select(held, (rule.alerts_from,)) if rule.alerts_from else []
-    files = read_exhibits(steps, basis, [it for it in held if it in (*chosen, *sensors)])
+    needed = {it.id for it in (*chosen, *sensors)}
+    files = read_exhibits(steps, basis, [it for it in held if it.id in needed])
     if rule.forest_seed is not None:
         rule = replace(rule, forest_seed=basis.settings.analysis.seed)
-    for sensor in sensors:
-        alerted = alerted_connections(files.path(FLOW_TABLE.of(sensor.id)), rule.signature or "")
+    if rule.alerts_from:
+        source, tables = rule.alerts_from.upper(), (FLOW_TABLE.of(it.id) for it in sensors)
+        alerted = [
+            each
+            for table in tables
+            for each in alerted_connections(files.path(table), rule.signature or "")
+        ]
         if not alerted:
-            raise UsageError(f"{sensor.id} holds no such alert with a time. Nothing was labelled.")
-        rule = replace(rule, alerts_from=sensor.id, alerted=alerted)
+            raise UsageError(f"{source} holds no such alert with a time. Nothing was labelled.")
+        rule = replace(rule, alerts_from=source, alerted=alerted)
 
     marked = {name for standing in basis.labels for name in standing.exhibits}
     matched, passed_over = {}, {}
@@ -140,7 +151,8 @@ def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[st
     if not matched or (rule.label and not any(matched.values())):
         reasons = [f"{name}: {why}." for name, why in list(passed_over.items())[:10]]
         raise UsageError(" ".join(["The rule marks no flow, so it was not recorded.", *reasons]))
-    inputs = {f"exhibit/{it.id}": it.file for it in held if it.id in matched or it in sensors}
+    cited = {*matched, *(it.id for it in sensors)}
+    inputs = {f"exhibit/{it.id}": it.file for it in held if it.id in cited}
     return Binding(rule, {"origin": rule.origin, "matched": matched}, inputs, passed_over, files)
 
 

@@ -1,28 +1,77 @@
 """The steps that read what was put into a case: exhibits and model packages."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from forensic_ids.casework.artifacts.exhibits import SUMMARY, as_read
+from forensic_ids.casework.archives import MemberOptions, passwords_in
+from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SUMMARY, as_read
 from forensic_ids.casework.artifacts.models import ORIGIN, REFERENCE
 from forensic_ids.casework.basis import Basis, HeldExhibit
 from forensic_ids.casework.packages import read_package
 from forensic_ids.casework.settings import Settings
+from forensic_ids.custody import files as disk
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.runner import Outputs, Request, Steps
 from forensic_ids.custody.statements import WORDED
 from forensic_ids.custody.steps import Job, Parameters, Step
+from forensic_ids.documents import to_json, write_json
 from forensic_ids.flows.catalogue import is_known
-from forensic_ids.flows.summary import ReadOptions
+from forensic_ids.flows.summary import ReadOptions, ReadSummary
+from forensic_ids.flows.table import CORE
+from forensic_ids.grouping import grouped
+from forensic_ids.listings import Member
+from forensic_ids.pipeline.archives import MEMBERS, PASSWORD, cite_passwords
+from forensic_ids.readers.archives.members import archive_format, unpack
 from forensic_ids.readers.exhibit import read_exhibit
 from forensic_ids.readers.logs.plan import check_options
+from forensic_ids.readers.logs.writing import write_table
+
+_NESTED = "It is an archive inside an archive, which is not opened. Unpack a copy, and add that."
+_CUT = "The archive ends within this member, so only its start was read."
 
 
 def _read(job: Job[ReadOptions]) -> None:
     exhibit = job.inputs["exhibit"]
     job.write(SUMMARY, read_exhibit(exhibit, job.out, job.parameters, job.scratch, job.progress))
+
+
+def _read_members(job: Job[MemberOptions]) -> None:
+    """A member is on the disk only while it is read. Its outputs begin with its number."""
+    listing, chosen = job.read(MEMBERS), job.parameters.members
+    members = [it for it in listing.members if it.number in chosen]
+    notes = [listing.problem] if listing.problem else []
+    unread = {it.number: it.passed_over for it in members if it.passed_over}
+    for number, cause in (unread if members else {0: str(listing.problem)}).items():
+        write_table(job.out / f"{number}-{FLOW_TABLE.file}", CORE, [])
+        summary = ReadSummary(declined=cause, notes=notes if members else [])
+        write_json(job.out / f"{number}-{SUMMARY.file}", summary)
+    wanted = [it for it in members if not it.passed_over]
+    passwords = passwords_in(job.paths(PASSWORD).values())
+    unpacked = unpack(job.inputs["exhibit"], wanted, passwords, job.scratch)
+    for done, (member, copy) in enumerate(unpacked, 1):
+        _read_member(member, copy, job.parameters.options[chosen[member.number]], notes, job.out)
+        job.progress(done / len(wanted))
+
+
+def _read_member(
+    member: Member, copy: Path, options: ReadOptions, notes: list[str], out: Path
+) -> None:
+    (folder := copy.with_suffix(".out")).mkdir()
+    if archive_format(copy):
+        write_table(folder / FLOW_TABLE.file, CORE, [])
+        summary = ReadSummary(declined=_NESTED)
+    else:
+        summary = read_exhibit(copy, folder, options, folder / "scratch")
+    notes = summary.notes + notes + [_CUT] * member.cut
+    write_json(folder / SUMMARY.file, replace(summary, notes=notes))
+    for path in [it for it in folder.iterdir() if it.is_file()]:
+        path.rename(out / f"{member.number}-{path.name}")
+    disk.remove(folder)
+    copy.unlink()
 
 
 def _unpack(job: Job[Parameters]) -> None:
@@ -40,18 +89,42 @@ READ = Step(
     ("duckdb", "numba", "numpy", "pyarrow", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
 )
-
-
-STEPS: tuple[Step[Any], ...] = (READ, UNPACK)
+READ_MEMBERS = Step(
+    "read-members",
+    MemberOptions,
+    _read_members,
+    (*READ.libraries, "stream-unzip"),
+    private=("options",),
+)
+STEPS: tuple[Step[Any], ...] = (READ, READ_MEMBERS, UNPACK)
 
 
 def _options(exhibit: HeldExhibit, settings: Settings, expected: tuple[str, ...]) -> ReadOptions:
     stated = msgspec.structs.asdict(exhibit.statements)
     shared = {name: stated[name] for name in ReadOptions.__struct_fields__ if name in stated}
-    columns = settings.columns.get("all", {}) | settings.columns.get(exhibit.id, {})
+    tables = (settings.columns.get(name, {}) for name in ("all", *exhibit.within, exhibit.id))
+    columns = {column: meaning for table in tables for column, meaning in table.items()}
     options = ReadOptions(**shared, columns=columns, expected_features=expected)
     check_options(options)
     return options
+
+
+def _request(exhibits: Sequence[HeldExhibit], options: Sequence[ReadOptions]) -> Request:
+    """For one file: itself, or some of its members, which one pass reads."""
+    first = exhibits[0]
+    title = f"Reading {first.id.partition('.')[0]}"
+    if not first.opened:
+        return Request(READ, options[0], {"exhibit": first.file}, title)
+    distinct = {to_json(it): it for it in options}
+    places = {key: place for place, key in enumerate(distinct)}
+    members = {_number(it): places[to_json(own)] for it, own in zip(exhibits, options, strict=True)}
+    inputs = {"exhibit": first.file, MEMBERS.name: first.opened.file}
+    inputs |= cite_passwords(first.opened.passwords)
+    return Request(READ_MEMBERS, MemberOptions(members, list(distinct.values())), inputs, title)
+
+
+def _number(exhibit: HeldExhibit) -> int:
+    return exhibit.member.number if exhibit.member else 0
 
 
 def unpack_models(steps: Steps, basis: Basis) -> dict[str, Outputs]:
@@ -71,13 +144,16 @@ def read_exhibits(steps: Steps, basis: Basis, exhibits: Sequence[HeldExhibit]) -
     files = Artifacts(steps.path)
 
     def read(chosen: Sequence[HeldExhibit], expected: tuple[str, ...]) -> None:
-        options = (_options(it, basis.settings, expected) for it in chosen)
+        by_file, kinds = grouped((it.file, it) for it in chosen).values(), as_read()
         requests = [
-            Request(READ, stated, {"exhibit": it.file}, f"Reading {it.id}")
-            for it, stated in zip(chosen, options, strict=True)
+            _request(inside, [_options(it, basis.settings, expected) for it in inside])
+            for inside in by_file
         ]
-        for exhibit, made in zip(chosen, steps.run_all(requests), strict=True):
-            files.add(made, as_read(), exhibit.id)
+        for inside, made in zip(by_file, steps.run_all(requests), strict=True):
+            for exhibit in inside:
+                prefix = f"{_number(exhibit)}-" if exhibit.opened else ""
+                names = sorted(it.file for it in kinds if prefix + it.file in made)
+                files.add({name: made[prefix + name] for name in names}, kinds, exhibit.id)
 
     read(exhibits, ())
     summaries = files.read_each(SUMMARY)

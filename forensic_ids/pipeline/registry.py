@@ -6,6 +6,7 @@ from typing import Any
 from forensic_ids.custody.steps import Step
 from forensic_ids.pipeline import (
     analysis,
+    archives,
     findings,
     labels,
     modelling,
@@ -15,7 +16,7 @@ from forensic_ids.pipeline import (
 )
 
 _ALL: tuple[Step[Any], ...] = (
-    *(*reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
+    *(archives.OPEN, *reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
     *(*scoring.STEPS, *findings.STEPS, *study_steps.STEPS),
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

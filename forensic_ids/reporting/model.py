@@ -16,12 +16,16 @@ from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
 from forensic_ids.casework.reviews import Review, reviews
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
 from forensic_ids.casework.summary import AnalysisResult, summarise
+from forensic_ids.custody.collections import collections, in_brief, joint_custody
 from forensic_ids.custody.exhibits import (
     CustodyEvent,
+    Exhibit,
     chains_of_custody,
     custody_events,
     exhibit_ids,
     exhibits,
+    like_runs,
+    readable,
 )
 from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
@@ -29,7 +33,7 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_plain
 from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.grouping import grouped
-from forensic_ids.identifying import FreeText
+from forensic_ids.identifying import FileName, FreeText
 from forensic_ids.ledger.chain import remarks
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.explanation.records import Examples, FlowExplanation
@@ -38,10 +42,11 @@ from forensic_ids.pipeline.registry import STEPS
 from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
 from forensic_ids.reporting.study import StudyPart, study_part
 from forensic_ids.traffic.records import Overview
-from forensic_ids.wording import listed, ranges
+from forensic_ids.wording import id_ranges, listed, ranges
 
 _MOST_LEDGER_ROWS = 200
-_NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels")
+_MOST_LISTED = 8
+_NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels", "members")
 
 
 class Issue(msgspec.Struct, frozen=True):
@@ -58,7 +63,7 @@ class Issue(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class ExhibitPart:
     id: str
-    name: str
+    name: FileName
     size: int
     sha256: str
     md5: str
@@ -69,6 +74,7 @@ class ExhibitPart:
     disposed: bool
     acquisition_hash_matched: bool
     custody: list[CustodyEvent]
+    stands_alone: bool = True  # otherwise its collection speaks for it
 
 
 @dataclass(frozen=True)
@@ -133,11 +139,15 @@ class Report:
     signers: dict[str, str]
     versions: dict[str, list[str]]
     parameters: dict[str, list[str]]
+    collection_custody: dict[str, list[CustodyEvent]]
+    stated_simulated: list[str]
+    sampling_rates: dict[str, int]  # by exhibit, where it is stated
 
     @property
     def simulated(self) -> list[str]:
         models = [it.id for it in self.analysis.models if it.origin and it.origin.simulated]
-        stated = [it.id for it in self.exhibits if it.statements.simulated]
+        stated = self.stated_simulated
+        stated = [id_ranges(stated)] if len(stated) > _MOST_LISTED else stated
         return stated + [f"the reference of {model}" for model in models]
 
     @property
@@ -149,14 +159,16 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     entries, inputs = workspace.entries(), workspace.private(inputs_entry, ReportInputs)
     analysis = current_analysis(workspace)
     files = analysis.files
-    result, events = summarise(files), custody_events(workspace)
+    held, events = exhibits(workspace), custody_events(workspace)
+    groups, stated = collections(workspace, held), {it.id: it.statements for it in readable(held)}
+    result, collected = summarise(files, groups), {it.id for it in groups}
     listed = result.findings[: inputs.settings.listed_findings]
     detailed = _detailed(listed, inputs.settings.detailed_findings)
     explained = analysis.explanations()
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
     shown = ((step.action, _shown_parameters(workspace, step, issue)) for step in steps)
-    settings = ((name, setting) for name, stated in shown for setting in _settings(stated))
+    settings = ((name, setting) for name, given in shown for setting in _settings(given))
     report = Report(
         issue=issue,
         case_id=workspace.case_id,
@@ -165,8 +177,10 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         settings=inputs.settings,
         text=inputs.text,
         own_templates=list(inputs.templates),
-        exhibits=_exhibits(workspace, events),
-        case_events=[event for event in events if not event.exhibits],
+        exhibits=_exhibits(held, events),
+        case_events=in_brief(
+            it for it in events if not (it.exhibits or it.collection in collected)
+        ),
         analysis=replace(result, findings=listed),
         verdict_settings=files.read(PLAN).verdicts,
         tally=[FindingCount(*sort, findings) for sort, findings in sorts.items()],
@@ -190,6 +204,11 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         signers={entry.key_id: entry.examiner for entry in entries},
         versions=grouped(dict.fromkeys(pair for step in steps for pair in step.versions.items())),
         parameters=grouped(dict.fromkeys(settings)),
+        collection_custody={
+            it.id: joint_custody(events, it) for it in groups if it.kind != "archive"
+        },
+        stated_simulated=[id for id, it in stated.items() if it.simulated],
+        sampling_rates={id: it.sampling_rate for id, it in stated.items() if it.sampling_rate > 1},
     )
     return msgspec.convert(to_plain(report), Report)
 
@@ -210,7 +229,7 @@ def _detailed(findings: Sequence[Finding], most: int) -> list[str]:
     return [finding.id for finding in findings if finding.id in chosen]
 
 
-def _exhibits(workspace: Workspace, events: Sequence[CustodyEvent]) -> list[ExhibitPart]:
+def _exhibits(held: Sequence[Exhibit], events: Sequence[CustodyEvent]) -> list[ExhibitPart]:
     chains = chains_of_custody(events)
     return [
         ExhibitPart(
@@ -226,8 +245,9 @@ def _exhibits(workspace: Workspace, events: Sequence[CustodyEvent]) -> list[Exhi
             disposed=it.disposed,
             acquisition_hash_matched=any(receipt.acquisition_hashes for receipt in it.receipts),
             custody=[replace(event, exhibits=(it.id,)) for event in chains[it.id]],
+            stands_alone=it.stands_alone,
         )
-        for it in exhibits(workspace)
+        for it in held
     ]
 
 
@@ -250,28 +270,34 @@ def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
             yield from _settings(value, "" if key == "settings" else f"{prefix}{key}.")
         elif isinstance(value, int | float | str):
             yield f"{prefix}{key} = {value}"
+        elif key == "options" and isinstance(value, list):  # of an archive's members
+            yield from (setting for each in value for setting in _settings(each))
         elif isinstance(value, list) and value and key not in _NO_SETTINGS:
             yield f"{prefix}{key} = [{' '.join(map(str, value))}]"
 
 
 def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
-    is_long = len(entries) > _MOST_LEDGER_ROWS
+    def is_study(entry: Entry) -> bool:
+        return entry.is_step and entry.action.startswith("study")
 
-    def likeness(entry: Entry) -> object:
-        is_study = entry.is_step and entry.action.startswith("study")
-        return (entry.action, entry.examiner) if is_long or is_study else entry.seq
-
-    for _, like in groupby(entries, likeness):
-        run = list(like)
-        last = run[-1]
-        named = [exhibit for entry in run for exhibit in exhibit_ids(entry)]
-        if last.action != Action.ADD:
+    is_long = len(list(like_runs(entries))) > _MOST_LEDGER_ROWS
+    runs = (
+        run
+        for study, part in groupby(entries, is_study)
+        for run in (like_runs(part, 2) if study or is_long else like_runs(part))
+    )
+    for run in runs:
+        last, ids = run[-1], list(dict.fromkeys(it for entry in run for it in exhibit_ids(entry)))
+        named = [id_ranges(ids, 5)] if len(ids) > 3 else ids
+        if "collection" in last.parameters:
+            named.insert(0, last.parameters["collection"])
+        elif last.action != Action.ADD:
             named += [name for name in last.outputs if name != "private"]
         yield LedgerRow(
             entries=ranges(entry.seq for entry in run),
             time=last.time,
             examiner=last.examiner,
-            action=last.action,
+            action=", ".join(dict.fromkeys(entry.action for entry in run)),
             phase=phase_of(last.action),
             concerns=listed(dict.fromkeys(named), 5),
             sha256=last.sha256,

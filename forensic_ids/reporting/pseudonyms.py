@@ -23,19 +23,20 @@ from forensic_ids.identifying import Holds
 from forensic_ids.model.explanation.records import Contribution
 from forensic_ids.model.label_rules import OUTLIER
 from forensic_ids.readers.logs.label_names import is_common_name
-from forensic_ids.reporting.model import ExhibitPart, Report
+from forensic_ids.reporting.model import Report
 
 LEFT_OUT = "[left out of this copy]"
 
 _IPV4 = re.compile(r"(?<!\d)\d{1,3}(?:\.\d{1,3}){3}(?!\d)")
 _IPV6 = re.compile(r"(?<![0-9a-z])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,}(?:(?:\.\d{1,3}){3})?", re.I)
-_OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+", "latest rows"]))
+_OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+(\.\d+)?", "latest rows"]))
 _PATHS = ("original path", "link target", "destination", "path")
 _FACTS_OF_CUSTODY = (
     *("id", "kind", "size", "md5", "sha1", "sha256", "acquisition hashes", "modified", "in place"),
     *("role", "simulated", "timezone", "date order", "hours", "clock offset", "sampling rate"),
     *("corrects", "revokes", "deleted", "state", "left entries", "left head", "only exports"),
     *("evidence withheld", "privacy overridden", "classes left out", "left out", "finding"),
+    *("files", "exhibits", "members"),
 )
 
 
@@ -100,8 +101,6 @@ class _Rewriter:
 
     def _whole(self, value: Any) -> Any:
         """The values in which what one field holds depends on another."""
-        if isinstance(value, ExhibitPart):
-            return replace(value, name="")
         if isinstance(value, CustodyEvent):
             return replace(value, details=dict(map(self._detail, value.details.items())))
         if self._keep_text:
@@ -124,6 +123,8 @@ class _Rewriter:
         return label, text if is_fact or (self._keep_text and label not in _PATHS) else LEFT_OUT
 
     def _text(self, text: str, holds: Holds | None) -> str:
+        if holds is Holds.FILE_NAME:
+            return ""
         if self._keep_text or not text.strip():
             return without_addresses(text, self._key)
         if holds is Holds.FREE_TEXT:

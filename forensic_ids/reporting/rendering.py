@@ -21,7 +21,7 @@ from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
-from forensic_ids.reporting import sentences
+from forensic_ids.reporting import collections, sentences
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.resources import REPORT_TEMPLATES
@@ -29,7 +29,7 @@ from forensic_ids.study import sentences as study_sentences
 
 _FILTERS = (
     *(wording.decimal, wording.interval, wording.moment, wording.percent, wording.ranges),
-    *(wording.sentence, wording.size, protocol_name, describe),
+    *(wording.sentence, wording.id_ranges, wording.size, protocol_name, describe),
 )
 _TIMELINE_ROWS = 30
 
@@ -82,6 +82,7 @@ def render_html(
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             figures={draw.__name__: draw for draw in drawings},
+            collections=collections,
             study_sentences=study_sentences,
             sentences={word.__name__: word for word in (*wordings, *wordings_of_models)},
             KIND_NAMES=KIND_NAMES,

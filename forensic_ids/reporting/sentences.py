@@ -1,11 +1,12 @@
 """Sentences about an analysis that the terminal and the report both use."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from forensic_ids.casework.summary import EvidenceResult, ModelResult
 from forensic_ids.flows.summary import LeftOut, ReadSummary
 from forensic_ids.grouping import grouped
-from forensic_ids.wording import counted, listed, percent
+from forensic_ids.wording import counted, id_ranges, listed, percent
 
 SCENARIOS = {
     "real": "Real rows (R→R)",
@@ -28,10 +29,31 @@ def left_out(columns: list[LeftOut]) -> Iterator[str]:
         yield f"{listed(names, 30)} ({reason})"
 
 
+def not_features(exhibit: EvidenceResult) -> str | None:
+    if exhibit.reading.left_out and (exhibit.role == "reference" or exhibit.labels):
+        return f"Not features: {'; '.join(left_out(exhibit.reading.left_out))}."
+    return None
+
+
+def labels(evidence: Sequence[EvidenceResult]) -> Iterator[str]:
+    """The labels of these exhibits, summed: their own, and the examiner's."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for exhibit in evidence:
+        reading = exhibit.reading
+        for it in reading.labels if any(it.as_written.strip() for it in reading.labels) else ():
+            meaning = "" if it.name == it.as_written else f" → {it.name or 'unlabelled'}"
+            label = f"{it.as_written.strip() or 'blank'}{meaning}"
+            counts[f"Labels in {reading.label_column}"][label] += it.flows
+        for origin, marked in exhibit.labels.origins.items() if exhibit.labels else ():
+            counts[f"Marked with `fids label` ({origin})"].update(marked)
+    for source, classes in counts.items():
+        yield f"{source}: {listed((f'{it} ({counted(n)})' for it, n in classes.items()), 40)}."
+
+
 def unjudged(evidence: list[EvidenceResult]) -> Iterator[str]:
     by_reason = grouped((it.no_verdict, it.id) for it in evidence if it.no_verdict)
     for reason, exhibits in by_reason.items():
-        yield f"No model judged any flow of {listed(exhibits, 60)}: {reason}."
+        yield f"No model judged any flow of {id_ranges(exhibits, 12)}: {reason}."
 
 
 def judged(exhibit: EvidenceResult) -> str | None:

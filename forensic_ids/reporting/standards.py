@@ -10,7 +10,10 @@ from forensic_ids.wording import ranges
 
 COLLECTION, EXAMINATION = "Collection (3.1)", "Examination (3.2)"
 ANALYSIS, REPORTING = "Analysis (3.3)", "Reporting (3.4)"
-_EXAMINING = (Action.SET, "read", "label", "label-withdraw", "apply-labels", "plan", "prepare")
+_EXAMINING = (
+    *(Action.SET, Action.PASSWORD, "open-archive", "read", "read-members"),
+    *("label", "label-withdraw", "apply-labels", "plan", "prepare"),
+)
 _COLLECTING = ("case-", "key-", "evidence-", Action.NOTE, Action.CORRECT)
 _ISO_27037, _ISO_27041 = "ISO/IEC 27037:2012", "ISO/IEC 27041:2015"
 _ISO_27042, _NIST = "ISO/IEC 27042:2015", "NIST SP 800-86"
@@ -112,7 +115,7 @@ def standards_matrix(
         ),
         (
             _ISO_27041,
-            "StudyResult",
+            "Validation",
             "A model's error rates on held-out rows; a validation study",
             of("evaluate", "validation"),
         ),

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import EvidenceResult
 from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding
+from forensic_ids.grouping import grouped
 from forensic_ids.reporting import sentences
 from forensic_ids.reporting.model import Report, leading_events
-from forensic_ids.wording import counted, interval, listed, moment, percent, sentence
+from forensic_ids.wording import counted, id_ranges, interval, listed, moment, percent, sentence
 
 _LEADING_FINDINGS = 5
 _EXHIBITS_ONE_BY_ONE = 3
@@ -35,22 +37,34 @@ def synopsis(report: Report) -> Synopsis:
 
 def _examined(report: Report) -> Iterator[str]:
     names = {it.id: f"{it.id} ({it.name})" if it.name else it.id for it in report.exhibits}
-    yield f"The case holds {counted(len(names), 'exhibit')}."
+    groups = report.analysis.collections
+    inside = f", with {counted(len(groups), 'collection')} of files" * bool(groups)
+    yield f"The case holds {counted(len(names), 'exhibit')}{inside}."
     purposes = {
         "questioned": "The questioned evidence, which the case is about, is",
         "reference": "The reference evidence, whose labels are taken as true, is",
     }
     for role, opening in purposes.items():
         if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
-            named = listed((names[it.id] for it in held), 4)
+            named = listed(_named([it.id for it in held], names, groups), 4)
             yield f"{opening} {named}: {counted(sum(it.flows for it in held), 'flow')}."
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
-        dated = listed(exhibit for part in timed for exhibit in part.evidence)
+        dated = id_ranges(exhibit for part in timed for exhibit in part.evidence)
         yield f"The flows of {dated} began between {moment(min(starts))} and {moment(max(starts))}."
     if any(it.flows for it in report.analysis.evidence):
         yield "A flow is one conversation between two computers, as the source recorded it."
+
+
+def _named(ids: list[str], names: dict[str, str], groups: list[CollectionResult]) -> Iterator[str]:
+    homes = {id: it.collection for it in reversed(groups) for id in it.evidence}
+    for own in grouped((homes[id].id if id in homes else id, id) for id in ids).values():
+        if not (home := homes.get(own[0])):
+            yield names[own[0]]
+            continue
+        whole = f"{home.id} ({home.name})" if home.name else home.id
+        yield f"{counted(len(own), 'file')} of {whole}"
 
 
 def _found(report: Report) -> str:
@@ -87,7 +101,7 @@ def _found(report: Report) -> str:
                 "does not show that nothing happened."
             )
     if unlisted := report.analysis.unlisted:
-        sentences.append(f"It counted {counted(unlisted, 'further event')} without listed them.")
+        sentences.append(f"It counted {counted(unlisted, 'further event')} without listing them.")
     if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
         sentences.append(f"It also lists {counted(leads, 'unusual flow')}, for a look only.")
     if len({each.kind == MODEL for each in report.tally if each.kind != ANOMALY}) > 1:
@@ -137,18 +151,19 @@ def _certainty(report: Report) -> Iterator[str]:
 
 def _not_judged(report: Report) -> Iterator[str]:
     evidence = report.analysis.evidence
-    analysed = {it.id for it in evidence}
+    analysed = {it.id.partition(".")[0] for it in evidence}
     if unread := [it.id for it in evidence if not it.flows]:
-        yield f"No flows could be read from {listed(unread)}; section 3 says why."
+        yield f"No flows could be read from {id_ranges(unread)}; section 3 says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
-        yield f"Without addresses, {listed(nameless)} cannot show who did what to whom."
+        yield f"Without addresses, {id_ranges(nameless)} cannot show who did what to whom."
     if unplaced := [it.id for it in evidence if it.reading.times == "as-written"]:
-        yield f"The times in {listed(unplaced)} cannot be put into UTC, and are shown as written."
+        which = id_ranges(unplaced)
+        yield f"The times in {which} cannot be put into UTC, and are shown as written."
     if gone := [it.id for it in report.exhibits if it.id not in analysed]:
-        yield f"The analysis did not include {listed(gone)}, which had been disposed of."
+        yield f"The analysis did not include {id_ranges(gone)}, which had been disposed of."
     if partly := [it for it in evidence if it.flows and it.records_skipped]:
         skipped = counted(sum(it.records_skipped for it in partly), "record")
-        yield f"In {listed(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
+        yield f"In {id_ranges(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
     for untrained in report.analysis.untrained[:2]:
         reason = untrained.reason.partition(". ")[0]
         yield sentence(f"No model could be trained on {listed(untrained.references)}: {reason}")

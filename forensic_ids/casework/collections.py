@@ -1,0 +1,65 @@
+"""What an analysis read in each collection, summed."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE
+from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.custody.collections import Collection
+from forensic_ids.flows.summary import ReadSummary
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class CollectionResult:
+    """`evidence` names what was read, each content once, and `formats` counts those.
+
+    `first` and `last` are when the flows began that have a time in UTC.
+    """
+
+    collection: Collection
+    evidence: list[str]
+    formats: dict[str, int]
+    not_analysed: int
+    records_read: int
+    records_used: int
+    records_skipped: int
+    flows: int
+    first: datetime | None
+    last: datetime | None
+
+
+def summed(
+    collection: Collection, readings: Mapping[str, ReadSummary], files: Artifacts
+) -> CollectionResult:
+    inside = (*collection.files, *collection.members)
+    own = {it.id: readings[it.id] for it in inside if it.id in readings}
+    starts = _extremes(files, (id for id, it in own.items() if it.flows and it.times == "utc"))
+    return CollectionResult(
+        collection=collection,
+        evidence=list(own),
+        formats=dict(Counter(it.description for it in own.values() if not it.declined)),
+        not_analysed=sum(bool(it.declined) for it in own.values()),
+        records_read=sum(it.records_read for it in own.values()),
+        records_used=sum(it.records_used for it in own.values()),
+        records_skipped=sum(it.records_skipped for it in own.values()),
+        flows=sum(it.flows for it in own.values()),
+        first=min(starts, default=None),
+        last=max(starts, default=None),
+    )
+
+
+def _extremes(files: Artifacts, exhibits: Iterable[str]) -> list[datetime]:
+    found = []
+    for exhibit in exhibits:
+        with pq.ParquetFile(files.path(FLOW_TABLE.of(exhibit))) as table:
+            starts = table.read(["start"], use_threads=False)[0].cast(pa.int64())
+        found += [it for it in pc.min_max(starts).as_py().values() if it is not None]
+    return [_EPOCH + timedelta(microseconds=it) for it in found]

@@ -1,0 +1,1 @@
+"""Zip and tar archives, as the files that they hold."""
