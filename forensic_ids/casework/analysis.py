@@ -56,8 +56,11 @@ class Analysis:
         roles = self.entry.parameters["roles"]
         if not named:
             return [exhibit for exhibit, role in roles.items() if role == "questioned"]
-        chosen = [it.id for it in named_exhibits(self.workspace, named)]
-        if gone := [exhibit for exhibit in chosen if exhibit not in roles]:
+        held = named_exhibits(self.workspace, named)
+        chosen, by_name = [it.id for it in held if it.id in roles], set(map(str.upper, named))
+        if gone := [
+            it.id for it in held if it.id not in roles and (it.id in by_name or not chosen)
+        ]:
             raise NotPossibleError(
                 f"{gone[0]} was disposed of, so the latest analysis left it out. To examine it "
                 "again, add the file again and run `fids analyze`."

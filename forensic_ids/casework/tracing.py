@@ -4,25 +4,23 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.archives import contents, options_used
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
-from forensic_ids.custody.exhibits import named_exhibits
-from forensic_ids.custody.runner import parameters_of
+from forensic_ids.custody.exhibits import one_exhibit
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.rows import Integers
-from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.flows.table import CORE
 from forensic_ids.model.explanation.records import FlowExplanation
 
-_FLOW_NAME = re.compile(r"(E\d+)[:/#.-](\d{1,18})", re.IGNORECASE)
+_FLOW_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
     parts = _FLOW_NAME.fullmatch(name.strip())
     if not parts:
         raise UsageError(f"{name} is neither a finding, such as F003, nor a flow, such as E001:42.")
-    (exhibit,), record = named_exhibits(workspace, [parts[1]]), int(parts[2])
+    exhibit, record = one_exhibit(workspace, parts[1]), int(parts[2])
     analysis = current_analysis(workspace)
     [id], files = analysis.exhibits([exhibit.id]), analysis.files
     flows, summary = files.path(FLOW_TABLE.of(id)), files.read(SUMMARY.of(id))
@@ -67,15 +65,15 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
     if is_capture and not exhibit.deleted:
         from forensic_ids.readers.capture.tracing import packet_filter
 
-        wireshark_filter = packet_filter(workspace.checked_path(exhibit.file), record, last)
+        with contents(workspace, [exhibit]) as paths:
+            wireshark_filter = packet_filter(paths[id], record, last)
     elif not exhibit.deleted:
         from forensic_ids.readers.exhibit import original_records
 
         read = workspace.chain().producers[files[FLOW_TABLE.of(id)]]
-        options = msgspec.convert(parameters_of(workspace, read), ReadOptions)
-        source = workspace.checked_path(exhibit.file)
-        with workspace.scratch() as scratch:
-            original = original_records(source, options, sorted({record, last or record}), scratch)
+        options, records = options_used(workspace, read, exhibit), sorted({record, last or record})
+        with contents(workspace, [exhibit]) as paths, workspace.scratch() as scratch:
+            original = original_records(paths[id], options, records, scratch)
 
     this_flow = [("record", "=", record)]
     members = pq.read_table(files.path(MEMBERS), filters=[*this_flow, ("evidence", "=", id)])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forensic_ids.casework.analysis import current_analysis
+from forensic_ids.casework.archives import contents
 from forensic_ids.casework.artifacts.exhibits import SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS, MEMBERS
 from forensic_ids.casework.tracing import member_records
@@ -25,9 +26,10 @@ def export_packets(
     workspace, analysis = recorder.workspace, current_analysis(recorder.workspace)
     finding = analysis.finding(id)
     holders = [source.evidence for source in finding.exhibits]
-    wanted = {name.upper() for name in evidence} or set(holders)
-    if strangers := sorted(wanted.difference(holders)):
-        raise UsageError(f"{finding.id} has no flow in {strangers[0]}.")
+    wanted = {it.id for it in named_exhibits(workspace, evidence)} or set(holders)
+    for name in (it.upper() for it in evidence if it.upper() not in holders):
+        if all(it.id not in holders for it in named_exhibits(workspace, name)):
+            raise UsageError(f"{finding.id} has no flow in {name}.")
     summaries = {it: analysis.files.read(SUMMARY.of(it)) for it in holders if it in wanted}
     names = [name for name, summary in summaries.items() if summary.record_unit == "packet"]
     if not names:
@@ -36,17 +38,15 @@ def export_packets(
             f"packets. `fids explain {finding.id}` names the records."
         )
     captures = named_exhibits(workspace, names)
-    cuts = [
-        (workspace.checked_path(it.file), member_records(analysis, finding, it.id))
-        for it in captures
-    ]
-    entry, packets = recorder.export(
-        path,
-        "packets",
-        lambda draft: _write_packets(draft, cuts),
-        inputs=analysis.files.cite(FINDINGS, MEMBERS) | as_inputs(captures),
-        parameters={"finding": finding.id, "digest": finding.digest},
-    )
+    with contents(workspace, captures) as paths:
+        cuts = [(paths[it.id], member_records(analysis, finding, it.id)) for it in captures]
+        entry, packets = recorder.export(
+            path,
+            "packets",
+            lambda draft: _write_packets(draft, cuts),
+            inputs=analysis.files.cite(FINDINGS, MEMBERS) | as_inputs(captures),
+            parameters={"finding": finding.id, "digest": finding.digest},
+        )
     notes = [
         f"The finding's flows in {it} are not in this file." for it in holders if it not in names
     ]
