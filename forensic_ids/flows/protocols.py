@@ -4,6 +4,12 @@ ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
 ANY_ICMP = (ICMP, ICMPV6)
 WITH_PORTS = (TCP, UDP, 33, 132, 136)
 FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = (1 << bit for bit in range(8))
+# By protocol: the types of each request and of its reply, and the types that report an error.
+ICMP_PAIRS = {
+    ICMP: ((8, 0), (10, 9), (13, 14), (15, 16), (17, 18)),
+    ICMPV6: ((128, 129), (130, 131), (133, 134), (135, 136), (139, 140), (144, 145)),
+}
+ICMP_ERRORS = {ICMP: (3, 4, 5, 11, 12), ICMPV6: (1, 2, 3, 4, 137)}
 
 _SHOWN = {ICMP: "ICMP", 2: "IGMP", TCP: "TCP", UDP: "UDP", 47: "GRE", 50: "ESP", ICMPV6: "ICMPv6"}
 

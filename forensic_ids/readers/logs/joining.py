@@ -10,7 +10,7 @@ from forensic_ids.database import Database, batches_of, database, in_equal_parts
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.flows.rows import Floats
 from forensic_ids.flows.table import feature_column
-from forensic_ids.readers.arrays import floats_of
+from forensic_ids.readers.arrays import Categories, floats_of, present
 from forensic_ids.readers.logs import outcomes
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.writing import write_table
@@ -20,6 +20,11 @@ REPLY_SLACK_SECONDS = 5
 _SPAN = 500_000
 _TCP_TRIES = 7
 _GROUP_ROWS = 1 << 16
+# What a dialect may leave out. A `_settled` record has its own outcome, and is never paired.
+_OPTIONAL = """
+    NULL::SMALLINT AS fwd_flags, NULL::SMALLINT AS bwd_flags, NULL::VARCHAR AS stage,
+    NULL::VARCHAR AS _scope, NULL::DOUBLE AS _blocked, NULL::DOUBLE AS _settled
+"""
 _ENDS = """
     least(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port)) || ' ' ||
     greatest(concat(src_ip, ' ', src_port), concat(dst_ip, ' ', dst_port))
@@ -35,7 +40,8 @@ WITH records AS (
         concat(src_ip, ' ', src_port) < concat(dst_ip, ' ', dst_port) AS upward,
         coalesce(fwd_flags & 18 = 2, false) AS opens, src_port, _blocked
     FROM unjoined
-    WHERE bwd_packets IS NULL AND clock IS NOT NULL AND src_ip IS NOT NULL AND dst_ip IS NOT NULL
+    WHERE bwd_packets IS NULL AND bwd_bytes IS NULL AND stage IS NULL AND _settled IS DISTINCT FROM 1
+        AND clock IS NOT NULL AND src_ip IS NOT NULL AND dst_ip IS NOT NULL
 ), paused AS (
     SELECT *, coalesce(began > {REPLY_SLACK_SECONDS}000000 + max(ended) OVER (
         PARTITION BY ends ORDER BY began, record ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
@@ -60,7 +66,7 @@ FROM (
     FROM places WHERE two_way
 )
 GROUP BY run, CASE WHEN run_size > 2 THEN (began, ended) END
-HAVING count(*) = 2 AND sum(upward::INTEGER) = 1 AND max(_blocked) = 0;
+HAVING count(*) = 2 AND sum(upward::INTEGER) = 1 AND max(_blocked) IS DISTINCT FROM 1;
 
 CREATE TEMP TABLE flows AS
 SELECT least(record, reply) AS first, record AS opening, reply,
@@ -76,7 +82,9 @@ def join_records(
 ) -> tuple[int, list[str]]:
     """Returns the number of flows, and notes on what was done."""
     with database(scratch, [unjoined], memory_limit="2GB") as db:
-        db.execute(f"CREATE VIEW unjoined AS FROM {parquet_files([unjoined])}")
+        db.execute(f"""
+            CREATE VIEW unjoined AS FROM {parquet_files([unjoined])}
+            UNION ALL BY NAME SELECT {_OPTIONAL} WHERE false""")
         join = _join_replies if plan.dialect.joining == "replies" else _join_alerts
         parts, notes = join(db, schema, plan)
         fitted = (part.select(schema.names).cast(schema) for part in parts)
@@ -120,7 +128,8 @@ def _join_replies(
             for name in ("start", "clock", "start_as_written")
         },
     }
-    for name in ("{}_packets", "{}_bytes", *map(feature_column, ("{}_packets", "{}_ip_bytes"))):
+    counts = ("{}_packets", f"{{}}_{plan.byte_basis}_bytes")
+    for name in ("{}_packets", "{}_bytes", *map(feature_column, counts)):
         if (forward := name.format("fwd")) in schema.names:
             changes[name.format("bwd")] = f'coalesce(b."{forward}", a."{name.format("bwd")}")'
     query = f"""
@@ -135,7 +144,9 @@ def _join_replies(
     """
     pairs = _count(db, "pairs")
     unsure = _count(db, "places WHERE two_way") - 2 * pairs
-    sees_replies = bool(pairs or _count(db, "unjoined WHERE bwd_packets > 0"))
+    sees_replies = bool(
+        pairs or unsure or _count(db, "unjoined WHERE bwd_packets > 0 OR bwd_bytes > 0")
+    )
     notes = []
     if pairs:
         notes.append(f"Pairs of one-way records that were joined into one flow each: {pairs:,}.")
@@ -144,7 +155,7 @@ def _join_replies(
     if unsure:
         notes.append(
             f"Records that have a counterpart but no unambiguous one ({unsure:,}) stay one-way "
-            "flows, whose source is the sender and not always the initiator."
+            "flows, whose source is the sender. Their connections hold both directions."
         )
     return (_with_outcome(part, sees_replies) for part in _rows(db, query)), notes
 
@@ -165,11 +176,14 @@ def _with_outcome(part: pa.Table, sees_replies: bool) -> pa.Table:
         # Beyond a few retries, TCP does not go on sending unless it is answered somehow.
         lone = (column("_placed") == 1) & ~((column("protocol") == TCP) & (sent > _TCP_TRIES))
         replies = np.where(np.isnan(replies) & lone, 0, replies)
-    by_flags = outcomes.from_flags(column("protocol"), forward, backward, replies)
-    outcome = outcomes.first_that_holds(
+    own = Categories.of(part["outcome"].combine_chunks())
+    settled = (column("_settled") == 1) | present(part["stage"].combine_chunks())
+    outcome = outcomes.unless(
+        outcomes.from_flags(column("protocol"), forward, backward, replies),
+        *((settled & own.where(name.__eq__), name) for name in outcomes.OUTCOMES),
+        (settled, None),
         (column("_blocked") == 1, "rejected"),
         (column("_unsure") == 1, "partial"),
-        *((by_flags.where(name.__eq__), name) for name in outcomes.OUTCOMES),
     )
     return part.set_column(part.schema.get_field_index("outcome"), "outcome", outcome.to_arrow())
 

@@ -21,6 +21,15 @@ def first_that_holds(*cases: tuple[Flags, str | None]) -> Categories:
     return Categories(codes, [*(outcome for _, outcome in cases), None])
 
 
+def unless(usual: Categories, *cases: tuple[Flags, str | None]) -> Categories:
+    """The usual outcomes, except where one of the cases holds."""
+    return first_that_holds(*cases, *((usual.where(name.__eq__), name) for name in OUTCOMES))
+
+
+def tcp_only(protocol: Floats, flags: Floats) -> Floats:
+    return np.where(protocol == TCP, flags, np.nan)
+
+
 def flags_from_letters(written: str) -> float:
     """From `...AP.SF`, `SPA`, `0x1b` or a decimal number."""
     try:
@@ -38,7 +47,8 @@ def has(flags: Floats, flag: int) -> Flags:
 def reply_flags(both: Floats, sent: Floats, replies: Floats) -> Floats:
     """What the flags of both directions together show of the responder's."""
     refused = has(both, RST) & ~has(both, PSH) & (sent == replies) & ~has(both, FIN)
-    opened = ~has(both, RST) | has(both, PSH) | has(both, FIN)
+    # Every reply acknowledges something, so flags with no ACK are those of one side alone.
+    opened = has(both, ACK) & (~has(both, RST) | has(both, PSH) | has(both, FIN))
     return np.select([refused, opened], [RST, both], np.nan)
 
 
@@ -51,6 +61,8 @@ def from_flags(protocol: Floats, forward: Floats, backward: Floats, replies: Flo
         (flagged & has(backward, RST) & ~has(backward, SYN), "rejected"),
         (replies == 0, "unanswered"),
         (flagged & np.isnan(replies), "unanswered"),  # the opener never acknowledged anything
-        ((protocol == TCP) & np.isnan(backward) & (replies < 2), None),  # a lone reply may be a RST
+        # A lone reply, or any that the opener did not acknowledge, may be a RST.
+        ((protocol == TCP) & np.isnan(backward) & (replies < 2), None),
+        (flagged & np.isnan(backward) & ~has(forward, ACK), None),
         (replies > 0, "answered"),
     )

@@ -1,13 +1,14 @@
 """The formats that fids knows by their columns."""
 
 from forensic_ids.readers.logs.dialects.argus import ARGUS, BOT_IOT, UNSW_NB15
+from forensic_ids.readers.logs.dialects.aws import VPC
 from forensic_ids.readers.logs.dialects.cicflowmeter import BUILDS, CICFLOWMETER, stated_build
 from forensic_ids.readers.logs.dialects.dialect import Dialect
 from forensic_ids.readers.logs.dialects.generic import GENERIC
 from forensic_ids.readers.logs.dialects.kitsune import KITSUNE
 from forensic_ids.readers.logs.dialects.native import NATIVE
+from forensic_ids.readers.logs.dialects.nfdump import NFDUMP
 from forensic_ids.readers.logs.dialects.nprobe import NPROBE
-from forensic_ids.readers.logs.dialects.one_way import NFDUMP, VPC
 from forensic_ids.readers.logs.dialects.suricata import SURICATA
 from forensic_ids.readers.logs.dialects.zeek import ZEEK
 

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from forensic_ids.flows.protocols import TCP
+from forensic_ids.flows.protocols import ANY_ICMP, TCP
 from forensic_ids.flows.rows import Flags, Floats
-from forensic_ids.flows.table import feature_column
+from forensic_ids.flows.table import LAST, feature_column
 from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs import outcomes
 from forensic_ids.readers.logs.dialects import dialect as d
@@ -73,8 +73,19 @@ def _derive(cells: Cells) -> dict[str, Values]:
     known_replies = np.where(np.isnan(replies) & (reply_bytes == 0), 0, replies)
     if "spkts" not in cells:
         known_replies = np.where(reply_bytes > 0, 1, known_replies)
+    state, protocol = cells.category("state"), cells.core("protocol")
+    # The source port of an ICMP record holds the code, and then the type.
+    code, kind = np.divmod(
+        np.where(np.isin(protocol, ANY_ICMP), cells.core("src_port"), np.nan), 256
+    )
     return {
         "outcome": _outcome(cells, n("spkts"), known_replies),
+        "sensor": cells.category("srcid"),
+        "fwd_flags": outcomes.tcp_only(protocol, _side_flags(state, 0)),
+        "bwd_flags": outcomes.tcp_only(protocol, _side_flags(state, 1)),
+        "stage": state.renamed(lambda it: LAST if it.upper() in ("FIN", "RST", "CLO") else None),
+        "icmp_type": kind,
+        "icmp_code": code,
         feature_column("bwd_packets"): replies,
         feature_column("bwd_frame_bytes"): reply_bytes,
         feature_column("dst_port"): d.destination_port(cells),
@@ -138,6 +149,8 @@ ARGUS = Dialect(
     "a log of Argus flow records",
     {
         **_COMMON,
+        "ltime": d.END,
+        "srcid": d.helper("category", d.ORIGIN.reason),
         "proto": d.PROTOCOL,
         "dir": d.helper("category", "it says how sure Argus is of the direction"),
         "stos": d.number("fwd_tos"),
@@ -147,9 +160,11 @@ ARGUS = Dialect(
     aliases=_ALIASES,
     others=d.UNUSED,
     byte_basis="frame",
+    cut="interval",
+    details=("sensor", "fwd_flags", "bwd_flags", "stage", "icmp_type", "icmp_code"),
     epoch_times=True,
     derive=_derive,
-    derived_features=("bwd_packets", "bwd_frame_bytes"),
+    derived_features=("duration", "bwd_packets", "bwd_frame_bytes"),
     exclude=_exclude,
 )
 

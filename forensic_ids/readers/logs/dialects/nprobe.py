@@ -1,10 +1,14 @@
 """NetFlow tables in nProbe's field names, such as the NF-* research data sets."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from forensic_ids.flows.protocols import ANY_ICMP
 from forensic_ids.readers.logs import outcomes
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
+from forensic_ids.readers.logs.source import fold
 
 # Where a flow has a duration, the NF-*-v2 tables often hold this number less that duration.
 _WRAP_MILLISECONDS = 2**32 // 1000
@@ -12,7 +16,7 @@ _LONGEST_MILLISECONDS = 130_000
 
 
 def _derive(cells: Cells) -> dict[str, Values]:
-    n = cells.number
+    n, protocol = cells.number, cells.core("protocol")
     written = n("flowdurationmilliseconds")
     unwrapped = _WRAP_MILLISECONDS - written
     wrapped = (unwrapped >= 0) & (unwrapped <= _LONGEST_MILLISECONDS)
@@ -20,10 +24,28 @@ def _derive(cells: Cells) -> dict[str, Values]:
     if "clienttcpflags" not in cells:
         forward = n("tcpflags")
         backward = outcomes.reply_flags(forward, n("inpkts"), replies)
-    return {
-        "duration": np.where(wrapped, unwrapped, written) / 1000,
-        "outcome": outcomes.from_flags(cells.core("protocol"), forward, backward, replies),
+    values: dict[str, Values] = {
+        "outcome": outcomes.from_flags(protocol, forward, backward, replies),
+        "fwd_flags": outcomes.tcp_only(protocol, np.where(forward > 0, forward % 256, np.nan)),
+        "bwd_flags": outcomes.tcp_only(protocol, n("servertcpflags") % 256),
+        "icmp_type": np.where(np.isin(protocol, ANY_ICMP), n("icmptype") // 256 % 256, np.nan),
+        "icmp_code": np.where(np.isin(protocol, ANY_ICMP), n("icmptype") % 256, np.nan),
     }
+    if "flowdurationmilliseconds" in cells:
+        values["duration"] = np.where(wrapped, unwrapped, written) / 1000
+    return values
+
+
+def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
+    """The examiner chooses the fields of a template, so the table may count one direction."""
+    held, dialect = set(map(fold, names)), NPROBE
+    if "flowdurationmilliseconds" not in held:
+        ended = {**dialect.columns, "flowendmilliseconds": d.END}
+        dialect = replace(dialect, columns=ended, notes=(), derived_features=("duration",))
+    if "outpkts" not in held and held & {"firstswitched", "flowstartmilliseconds"}:
+        derived = (*dialect.derived_features, "bwd_packets", "bwd_ip_bytes")
+        dialect = replace(dialect, joining="replies", derived_features=derived)
+    return dialect
 
 
 _PLAIN = """
@@ -83,12 +105,15 @@ NPROBE = Dialect(
         "dataset": d.ORIGIN,
         **{name: d.number(key) for name, key in map(str.split, _PLAIN.strip().splitlines())},
     },
-    signatures=(("inbytes", "inpkts", "outbytes", "outpkts"),),
+    signatures=tuple(("inbytes", "inpkts", name) for name in ("outpkts", "l4dstport")),
     aliases={"firstswitched": "flowstartmilliseconds", "lastswitched": "flowendmilliseconds"},
     byte_basis="ip",
     notes=(
         "In these tables a duration just under 4,294,967 ms is a wrapped counter. The flow's "
         "duration is then taken to be the difference; the feature keeps the number as written.",
     ),
+    cut="interval",
+    details=("fwd_flags", "bwd_flags", "icmp_type", "icmp_code"),
     derive=_derive,
+    refine=_refine,
 )

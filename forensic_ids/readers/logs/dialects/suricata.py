@@ -1,16 +1,22 @@
 """Suricata's eve.json: its flow events, and the alerts that belong to them."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
+from forensic_ids.flows.protocols import ACK, TCP
 from forensic_ids.flows.rows import Flags, Floats
-from forensic_ids.flows.table import feature_column
+from forensic_ids.flows.table import SO_FAR, feature_column
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Role, Values
-from forensic_ids.readers.logs.outcomes import from_flags
+from forensic_ids.readers.logs.outcomes import from_flags, has, tcp_only, unless
 
 _OPTIONAL = """flow_id src_ip src_port dest_ip dest_port proto app_proto direction flow.start
 flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver flow.bytes_toclient
-tcp.tcp_flags_ts tcp.tcp_flags_tc alert.signature"""
+flow.state tcp.tcp_flags tcp.tcp_flags_ts tcp.tcp_flags_tc icmp_type icmp_code alert.signature
+netflow.start netflow.end netflow.pkts netflow.bytes"""
+_EVENTS = ("flow", "netflow", "alert")
 _COUNTS = (
     ("flowpktstoserver", "fwd_packets"),
     ("flowpktstoclient", "bwd_packets"),
@@ -26,20 +32,46 @@ def _hexadecimal(written: str) -> float:
         return np.nan
 
 
+def _of_any_event(cells: Cells) -> dict[str, Values]:
+    return {
+        "alerts": cells.category("alertsignature").renamed(lambda text: " ".join(text.split())),
+        "stage": cells.category("eventtype").renamed({"alert": SO_FAR}.get),
+        "sensor": cells.category("host"),
+        "icmp_type": cells.number("icmptype") % 256,
+        "icmp_code": cells.number("icmpcode") % 256,
+    }
+
+
+def _derive_netflow(cells: Cells) -> dict[str, Values]:
+    flags = cells.category("tcptcpflags").numbers(_hexadecimal)
+    return {
+        **_of_any_event(cells),
+        "fwd_flags": tcp_only(cells.core("protocol"), flags),
+        "_scope": cells.category("flowid"),
+    }
+
+
 def _derive(cells: Cells) -> dict[str, Values]:
     forward, backward = (
         cells.category(name).numbers(_hexadecimal) for name in ("tcptcpflagsts", "tcptcpflagstc")
     )
-    replies = cells.number("flowpktstoclient")
+    protocol, replies = cells.core("protocol"), cells.number("flowpktstoclient")
     is_alert = cells.category("eventtype").where(lambda kind: kind == "alert")
-    outcome = from_flags(cells.core("protocol"), forward, backward, replies)
+    # An ICMP error about a flow counts among its replies, but sets no flag and leaves it new.
+    is_new = cells.category("flowstate").where(lambda state: state == "new")
+    only_errors = np.where(protocol == TCP, (backward == 0) & ~has(forward, ACK), is_new)
+    outcome = unless(
+        from_flags(protocol, forward, backward, replies), (only_errors & (replies > 0), "rejected")
+    )
     to_client: Floats = cells.category("direction").numbers(lambda way: way == "to_client")
     # Before version 7 an alert does not say whether its source is the client or the server.
     unoriented = is_alert & ~cells.category("direction").where(bool)
     return {
         **{feature_column(k): np.where(unoriented, np.nan, cells.number(n)) for n, k in _COUNTS},
         "outcome": outcome,
-        "alerts": cells.category("alertsignature").renamed(lambda text: " ".join(text.split())),
+        **_of_any_event(cells),
+        "fwd_flags": tcp_only(protocol, forward),
+        "bwd_flags": tcp_only(protocol, backward),
         feature_column("fwd_tcp_flags"): forward,
         feature_column("bwd_tcp_flags"): backward,
         "_flow_id": cells.category("flowid"),
@@ -48,38 +80,81 @@ def _derive(cells: Cells) -> dict[str, Values]:
     }
 
 
-def _exclude(cells: Cells) -> dict[str, Flags]:
-    other = cells.category("eventtype").where(lambda kind: kind not in ("flow", "alert"))
-    return {"an event that is neither a flow nor an alert": other}
+def _exclude(cells: Cells, kinds: tuple[str, ...]) -> dict[str, Flags]:
+    kind = cells.category("eventtype")
+    return {
+        "an event that is neither a flow nor an alert": kind.where(lambda it: it not in _EVENTS),
+        "a netflow event, in a log that has flow events": kind.where(lambda it: it not in kinds),
+    }
 
+
+def _observe(cells: Cells) -> set[str]:
+    kinds = cells.category("eventtype")
+    return {f"{kind} events" for kind in _EVENTS if kinds.where(kind.__eq__).any()}
+
+
+def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
+    """Suricata can log a flow as one event, as a netflow event each way, or as both."""
+    if "netflow events" not in clues:
+        return SURICATA
+    return _BOTH if "flow events" in clues else _NETFLOW
+
+
+_AS_NUMBER = d.helper("category", "it is read as a number")
+_COMMON = {
+    "timestamp": Role("time", "logged", reason="a time"),
+    "flowid": d.helper("category", "an identifier"),
+    "eventtype": d.helper("category", "it names the kind of event"),
+    "host": d.helper("category", d.ORIGIN.reason),
+    "alertsignature": d.helper("category", "it belongs to an alert"),
+    "srcip": d.SRC_IP,
+    "srcport": d.SRC_PORT,
+    "destip": d.DST_IP,
+    "destport": d.DST_PORT,
+    "proto": d.PROTOCOL,
+    "appproto": d.category("suricata_service", d.service_name),
+    **dict.fromkeys(("icmptype", "icmpcode"), d.helper("number", "it names a kind of message")),
+}
 
 SURICATA = Dialect(
     "suricata-eve",
     "a Suricata event log",
     {
-        "timestamp": Role("time", "logged", reason="a time"),
-        "flowid": d.helper("category", "an identifier"),
-        "eventtype": d.helper("category", "it names the kind of event"),
+        **_COMMON,
         "direction": d.helper("category", "it belongs to an alert"),
-        "alertsignature": d.helper("category", "it belongs to an alert"),
-        "srcip": d.SRC_IP,
-        "srcport": d.SRC_PORT,
-        "destip": d.DST_IP,
-        "destport": d.DST_PORT,
-        "proto": d.PROTOCOL,
-        "appproto": d.category("suricata_service", d.service_name),
         "flowstart": d.START,
         "flowend": d.END,
+        "flowstate": d.helper("category", "it decides the outcome"),
         **{name: d.number(key) for name, key in _COUNTS},
-        "tcptcpflagsts": d.helper("category", "it is read as a number"),
-        "tcptcpflagstc": d.helper("category", "it is read as a number"),
+        "tcptcpflagsts": _AS_NUMBER,
+        "tcptcpflagstc": _AS_NUMBER,
     },
     signatures=tuple(("timestamp", "eventtype", name) for name in ("flowid", "stats")),
     others=d.UNUSED,
     optional_fields=tuple(_OPTIONAL.split()),
     byte_basis="frame",
+    cut="connection",
+    details=("sensor", "fwd_flags", "bwd_flags", "stage", "icmp_type", "icmp_code"),
     joining="alerts",
     derive=_derive,
     derived_features=("duration", "fwd_tcp_flags", "bwd_tcp_flags"),
-    exclude=_exclude,
+    exclude=partial(_exclude, kinds=_EVENTS),
+    observe=_observe,
+    refine=_refine,
+)
+_BOTH = replace(SURICATA, exclude=partial(_exclude, kinds=("flow", "alert")))
+_NETFLOW = replace(
+    SURICATA,
+    description="a Suricata log of netflow events",
+    columns={
+        **_COMMON,
+        "netflowstart": d.START,
+        "netflowend": d.END,
+        "netflowpkts": d.number("fwd_packets"),
+        "netflowbytes": d.number("fwd_frame_bytes"),
+        "tcptcpflags": _AS_NUMBER,
+    },
+    joining="replies",
+    derive=_derive_netflow,
+    derived_features=("duration", "bwd_packets", "bwd_frame_bytes"),
 )

@@ -1,19 +1,37 @@
 """Zeek's connection log, as TSV, CSV or JSON."""
 
 import re
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
-from forensic_ids.flows.protocols import ICMP, ICMPV6, TCP
+from forensic_ids.flows.protocols import (
+    ACK,
+    ANY_ICMP,
+    FIN,
+    ICMP,
+    ICMP_PAIRS,
+    ICMPV6,
+    PSH,
+    RST,
+    SYN,
+    TCP,
+)
 from forensic_ids.flows.rows import Flags
 from forensic_ids.flows.table import feature_column
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
-from forensic_ids.readers.logs.outcomes import first_that_holds
+from forensic_ids.readers.logs.outcomes import first_that_holds, tcp_only
 
 _FIELDS = """ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes
 resp_bytes conn_state local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts
 resp_ip_bytes tunnel_parents ip_proto"""
+
+_PAIRED = [kind for pairs in ICMP_PAIRS.values() for pair in pairs for kind in pair]
+# The letters of `history`: capitals for the originator, and small ones for the responder.
+_FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "d": PSH | ACK, "f": FIN, "r": RST}
 
 
 def _headerless(cells: list[str]) -> tuple[str, ...] | None:
@@ -25,6 +43,12 @@ def _headerless(cells: list[str]) -> tuple[str, ...] | None:
 
 def _history(written: str) -> str:
     return written or "-"
+
+
+def _flags(history: str, of_side: Callable[[str], str]) -> float:
+    if not history.strip("-"):
+        return np.nan
+    return reduce(or_, (flag for letter, flag in _FLAGS.items() if of_side(letter) in history), 0)
 
 
 def _derive(cells: Cells) -> dict[str, Values]:
@@ -41,6 +65,8 @@ def _derive(cells: Cells) -> dict[str, Values]:
     outcome = first_that_holds(
         (tcp & history.where(lambda letters: letters.strip("-") and "S" not in letters), "partial"),
         (in_state("REJ"), "rejected"),
+        # An originator that went on had an answer, which the sensor did not see.
+        (tcp & in_state("S0") & history.where(lambda h: "A" in h or "D" in h), "partial"),
         (in_state("S0"), "unanswered"),
         (tcp & in_state("RSTOS0", "SH") & ~history.where(lambda h: "A" in h), "unanswered"),
         (tcp & in_state("OTH", "SHR", "RSTRH", "RSTOS0", "SH"), "partial"),
@@ -49,8 +75,15 @@ def _derive(cells: Cells) -> dict[str, Values]:
         (~tcp & (replies > 0), "answered"),
         (replies == 0, "unanswered"),
     )
+    kind = np.where(np.isin(protocol, ANY_ICMP), cells.core("src_port") % 256, np.nan)
     return {
         "outcome": outcome,
+        "sensor": cells.category("systemname"),
+        "fwd_flags": tcp_only(protocol, history.numbers(lambda it: _flags(it, str.upper))),
+        "bwd_flags": tcp_only(protocol, history.numbers(lambda it: _flags(it, str.lower))),
+        "icmp_type": kind,
+        # For a request or a reply, Zeek puts the type of the other in place of the code.
+        "icmp_code": np.where(np.isin(kind, _PAIRED), 0, kind * 0 + cells.core("dst_port") % 256),
         "protocol": protocol,
         feature_column("protocol"): protocol,
         feature_column("dst_port"): d.destination_port(cells),
@@ -90,6 +123,7 @@ ZEEK = Dialect(
         "resppkts": d.number("bwd_packets"),
         "respipbytes": d.number("bwd_ip_bytes"),
         "tunnelparents": d.IDENTIFIER,
+        "systemname": d.helper("category", d.ORIGIN.reason),
         "ipproto": d.helper("number", "it repeats the protocol"),
     },
     headerless=_headerless,
@@ -100,6 +134,8 @@ ZEEK = Dialect(
     others=d.UNUSED,
     optional_fields=(*_FIELDS.split()[6:20], "ip_proto"),
     byte_basis="ip",
+    cut="connection",
+    details=("sensor", "fwd_flags", "bwd_flags", "icmp_type", "icmp_code"),
     notes=(
         "Zeek takes TCP payload sizes from sequence numbers, so they leave out retransmissions "
         "and can be wrong for a damaged connection.",
