@@ -21,8 +21,9 @@ def stage(function: F) -> F:
 
 
 def part(function: F) -> F:
-    """Compile a function that only stages in the same file call.
+    """Compile a function that only stages call.
 
-    Numba renews its cache when a stage's own file changes, and looks at no other.
+    Numba renews its cache when a stage's own file changes, and looks at no other. So after
+    changing a part or a record that other files use, touch those files.
     """
     return cast(F, njit(**_OPTIONS, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function))

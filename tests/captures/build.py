@@ -67,7 +67,7 @@ def connection(client=CLIENT, server=SERVER, seq=100):
         tcp(server, client, ACK | PSH, 500),
         tcp(client, server, FIN | ACK),
         tcp(server, client, FIN | ACK),
-        tcp(client, server, ACK),
+        tcp(client, server, ACK, seq=seq + 32),
     ]
 
 
@@ -97,6 +97,22 @@ def ethernet(packet, tags=b""):
     return (b"\0\0\x0c\0\0\1" * 2 + tags + _typed(packet)).ljust(60, b"\xee")
 
 
+def wireless(packet, kind=0x88, flags=1, quality=0, gap=b"", sender=1):
+    """An 802.11 frame. `gap` comes between its header and the LLC header."""
+    head = bytes([kind, flags, 0, 0, *b"\2\0\0\0\0\x09\2\0\0\0\0", sender]) + bytes(8)
+    head += bytes(6 * (flags & 3 == 3)) + (bytes([quality, 0]) if kind & 0x80 else b"")
+    return head + gap + b"\xaa\xaa\3\0\0\0" + _typed(packet)
+
+
+def radiotap(frame, flags=0):
+    """With two words of fields, so that the timer needs padding."""
+    return struct.pack("<HHII4xQB", 0, 25, 0x80000003, 0, 2**64 - 1, flags) + frame
+
+
+def _pktap(frame, link=1):
+    return struct.pack("<III24sI68x", 108, 1, link, b"en0", 1) + frame
+
+
 _LABELS = b"\x88\x47\x00\x01\x00\x40\x00\x02\x01\x40"
 LINKS = {
     "ethernet": (1, ethernet),
@@ -116,7 +132,68 @@ LINKS = {
     "ppp": (9, lambda p: b"\xff\x03" + _ppp(p)),
     "pppoe-link": (51, _pppoe),
     "hdlc": (104, lambda p: b"\x0f\x00" + _typed(p)),
+    "802.11": (105, lambda p: wireless(p, kind=8)),
+    "802.11-four-addresses": (105, lambda p: wireless(p, flags=0x83, gap=bytes(4))),
+    "radiotap": (127, lambda p: radiotap(wireless(p, gap=bytes(2)) + b"\xee" * 4, 0x30)),
+    "prism": (119, lambda p: struct.pack("<II136x", 0x44, 144) + wireless(p)),
+    "avs": (163, lambda p: struct.pack(">II56x", 0x80211001, 64) + wireless(p)),
+    "ppi": (192, lambda p: struct.pack("<HHI", 0, 8, 105) + wireless(p)),
+    "pktap": (258, lambda p: _pktap(ethernet(p))),
+    "pktap-macos": (149, lambda p: _pktap(p, 12)),
+    "pktmon": (1, wireless),
 }
+
+TUNNEL_ENDS, TUNNEL_ENDS_6 = ("10.9.0.1", "10.9.0.2"), ("2001:db8:9::1", "2001:db8:9::2")
+
+
+def over_udp(port, body):
+    return 17, struct.pack(">4H", 50000, port, 8 + len(body), 0) + body
+
+
+def _gre(flags, kind, body):
+    options = bytes(4 * (flags & 0xB080).bit_count())
+    return 47, struct.pack(">HH", flags, kind) + options + body
+
+
+def _gtp(packet):
+    return struct.pack(">BBHI3xB4B", 0x34, 255, len(packet) + 8, 1, 0x85, 1, 0, 9, 0) + packet
+
+
+def _pptp(packet):
+    return 47, struct.pack(">4H2I", 0x3081, 0x880B, len(packet) + 2, 1, 0, 0) + _ppp(packet)
+
+
+_NETWORK = b"\0\0\7\0"
+_ERSPAN_3 = b"\x20" + bytes(10) + b"\1" + bytes(8)
+# Each turns an IP packet into the protocol and the body of the packet that carries it.
+TUNNELS = {
+    "vxlan": lambda p: over_udp(4789, b"\x08\0\0\0" + _NETWORK + ethernet(p)),
+    "vxlan-linux": lambda p: over_udp(8472, b"\x88\0\0\5" + _NETWORK + ethernet(p)),
+    "vxlan-gpe": lambda p: over_udp(4790, bytes([12, 0, 0, _by_version(p, 1, 2)]) + _NETWORK + p),
+    "geneve": lambda p: over_udp(6081, b"\1\0\x65\x58" + _NETWORK + bytes(4) + ethernet(p)),
+    "gre": lambda p: _gre(0, _by_version(p, 0x0800, 0x86DD), p),
+    "gre-options": lambda p: _gre(0xB000, _by_version(p, 0x0800, 0x86DD), p),
+    "gre-ethernet": lambda p: _gre(0x2000, 0x6558, ethernet(p)),
+    "gre-ppp": _pptp,
+    "erspan-1": lambda p: _gre(0, 0x88BE, ethernet(p)),
+    "erspan-2": lambda p: _gre(0x1000, 0x88BE, b"\x10" + bytes(7) + ethernet(p)),
+    "erspan-3": lambda p: _gre(0x1000, 0x22EB, _ERSPAN_3 + ethernet(p)),
+    "tzsp": lambda p: over_udp(37008, b"\1\0\0\1\0\x0a\1\xc0\1" + ethernet(p)),
+    "tzsp-802.11": lambda p: over_udp(37008, b"\1\0\0\x12\1" + wireless(p)),
+    "ip-in-ip": lambda p: (_by_version(p, 4, 41), p),
+    "gtp-u": lambda p: over_udp(2152, _gtp(p)),
+}
+
+
+def tunnelled(packet, tunnel, ends=TUNNEL_ENDS):
+    """An IP packet inside another. `tunnel` is a key of TUNNELS."""
+    return ip(*ends, *TUNNELS[tunnel](packet))
+
+
+def doubled(packets, delay=8e-6, copies=1):
+    """Timed packets as a mirror port gives them."""
+    repeated = [(time + n * delay, packet) for time, packet in packets for n in range(copies + 1)]
+    return sorted(repeated, key=lambda pair: pair[0])
 
 
 def timed(packets, start=0.0, step=0.001):
@@ -191,6 +268,9 @@ def medley():
         ip(CLIENT[0], SERVER[0], 4, tcp(CLIENT, SERVER, ACK)),
         ip(CLIENT[0], SERVER[0], 41, tcp(CLIENT_6, SERVER_6, ACK)),
         ip(CLIENT[0], SERVER[0], 41, udp(asker_6, resolver_6)),
+        tunnelled(tcp(CLIENT, SERVER, ACK, 1), "vxlan-linux"),
+        tunnelled(tunnelled(udp(asker, (SERVER[0], 9)), "gre"), "erspan-2", TUNNEL_ENDS_6),
+        ip(*TUNNEL_ENDS, *over_udp(4789, b"no tunnel")),
         ip(CLIENT[0], SERVER[0], 6, tcp_segment(CLIENT, SERVER, ACK)[:12] + bytes(8)),
         udp(resolver_6, asker_6),
         tcp((CLIENT[0], 80), (SERVER[0], 40000), ACK),

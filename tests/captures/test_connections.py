@@ -73,7 +73,7 @@ def test_one_flow_with_its_opener_and_outcome(read, packets, opener, outcome):
     ],
 )
 def test_reused_ports_and_repeated_packets(read, packets, counts):
-    assert read(pcap(timed(packets))).counts == counts
+    assert read(pcap(timed(packets, step=0.003))).counts == counts
 
 
 @pytest.mark.parametrize(
@@ -122,9 +122,9 @@ def test_a_host_that_talks_to_itself_has_two_directions(read):
 
 def test_a_flow_on_two_vlans_is_one_flow_and_is_pointed_out(read):
     tags = b"\x81\x00\x00\x01", b"\x81\x00\x00\x02"
-    frames = [ethernet(packet, tag) for packet in connection() for tag in tags]
+    frames = [ethernet(packet, tags[n % 2]) for n, packet in enumerate(connection())]
     reading = read(pcap(timed(frames), (1, bytes)))
-    assert reading.counts == [(10, 6, 60, 1000)]
+    assert reading.counts == [WHOLE]
     assert "more than one VLAN or interface: 1" in reading.notes
 
 

@@ -113,7 +113,7 @@ def test_pcap_files_joined_end_to_end_are_read_as_one(read):
         (pcap([])[:10], "ends inside its header"),
         (pcap([]), "holds no packets"),
         (Section().interface().data, "holds no packets"),
-        (pcap(PACKETS, (127, bytes)), "802.11"),
+        (pcap(PACKETS, (189, bytes)), "USB"),
         (pcap(PACKETS, (1, lambda packet: bytes(12) + b"\x08\x06" + bytes(28))), "ARP"),
         (pcap(PACKETS, snap=30), "too short"),
     ],

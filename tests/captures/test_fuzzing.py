@@ -7,7 +7,17 @@ from random import Random
 import pytest
 
 from forensic_ids.readers.capture.tracing import cut_packets, packet_filter
-from tests.captures.build import LINKS, Section, medley, pcap
+from tests.captures.build import (
+    LINKS,
+    TUNNEL_ENDS,
+    TUNNELS,
+    Section,
+    doubled,
+    fragments,
+    medley,
+    pcap,
+    tunnelled,
+)
 
 ROUNDS = int(os.environ.get("FIDS_FUZZ_ROUNDS", 100))
 EXTREMES = b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\x0c\0\0\0"
@@ -39,6 +49,17 @@ def spoiled_frames(random):
     return section.data
 
 
+def spoiled_tunnels(random):
+    packets = []
+    for time, packet in medley():
+        for tunnel in random.sample(list(TUNNELS), random.choice((0, 0, 1, 4))):
+            packet = tunnelled(packet, tunnel)
+        protocol, body = TUNNELS[random.choice(list(TUNNELS))](packet)
+        for piece in fragments(*TUNNEL_ENDS, protocol, body, random.choice((56, 96, 999))):
+            packets.append((time, spoil(random, piece) or b"E" if random.random() < 0.5 else piece))
+    return pcap(doubled(packets, copies=random.randrange(3)), snap=random.randrange(40, 400))
+
+
 def spoiled_file(random):
     link, order = random.choice(list(LINKS)), random.choice("<>")
     section = Section(order).interface(link, 9).timeless(medley()[0][1]).packets(medley()[:20])
@@ -50,11 +71,12 @@ def survives(read, content, cut):
     reading = read(content)
     if reading.summary.flows:
         record, forward, back = reading.values("record", "fwd_packets", "bwd_packets")[-1]
-        assert cut_packets(reading.source, cut, [record]) == forward + back
+        pieces = sum(count for reason, count, _ in reading.skipped if "later fragment" in reason)
+        assert 0 <= cut_packets(reading.source, cut, [record]) - forward - back <= pieces
         assert str(record) in packet_filter(reading.source, record)
 
 
-@pytest.mark.parametrize("make", [spoiled_frames, spoiled_file])
+@pytest.mark.parametrize("make", [spoiled_frames, spoiled_tunnels, spoiled_file])
 def test_spoiled_captures_are_read_or_declined(read, tmp_path, make):
     for seed in range(ROUNDS):
         survives(read, make(Random(seed)), tmp_path / "cut")

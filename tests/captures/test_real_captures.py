@@ -10,26 +10,45 @@ from tests.captures.wireshark import needs_tshark, tshark
 
 PROTOCOLS = {"tcp": 6, "udp": 17}
 ENDS = "src_ip", "src_port", "dst_ip", "dst_port", "protocol"
+ZEEK_COUNTS = "orig_pkts", "resp_pkts", "orig_ip_bytes", "resp_ip_bytes"
+
+
+def zeek_rows(log):
+    lines = log.read_text().splitlines()
+    names = next(line for line in lines if line.startswith("#fields")).split("\t")[1:]
+    return csv.DictReader((line for line in lines if line[0] != "#"), names, delimiter="\t")
 
 
 def test_connections_agree_with_zeek(read, shared):
     logs = sorted(shared.glob("formats/capture-and-zeek/*/conn.log"))
     assert logs
     for log in logs:
-        lines = log.read_text().splitlines()
-        names = next(line for line in lines if line.startswith("#fields")).split("\t")[1:]
-        rows = csv.DictReader((line for line in lines if line[0] != "#"), names, delimiter="\t")
         theirs = Counter(
             (
                 *(row["id.orig_h"], int(row["id.orig_p"]), row["id.resp_h"], int(row["id.resp_p"])),
-                *(PROTOCOLS[row["proto"]], int(row["orig_pkts"]), int(row["resp_pkts"])),
-                *(int(row["orig_ip_bytes"]), int(row["resp_ip_bytes"])),
+                *(PROTOCOLS[row["proto"]], *(int(row[name]) for name in ZEEK_COUNTS)),
             )
-            for row in rows
+            for row in zeek_rows(log)
         )
         reading = read(next(log.parent.glob("*.pcap*")))
         counts = "fwd_packets", "bwd_packets", "f.fwd_ip_bytes", "f.bwd_ip_bytes"
+        if "a copy" in str(reading.skipped):  # which Zeek counts
+            continue
         assert Counter(reading.values(*ENDS, *counts)) == theirs, log
+
+
+def test_wrapped_connections_agree_with_zeek(read, shared):
+    logs = sorted(shared.glob("protocols/wrapped-*/conn.log"))
+    assert logs
+    for log in logs:
+        counts = "fwd_packets", "bwd_packets", "f.fwd_ip_bytes", "f.bwd_ip_bytes"
+        ours = read(next(log.parent.glob("*.pcap"))).values("src_ip", "dst_ip", *counts)
+        theirs = [
+            (row["id.orig_h"], row["id.resp_h"], *(int(row[name]) for name in ZEEK_COUNTS))
+            for row in zeek_rows(log)
+            if row["id.resp_p"] not in ("4789", "6081")  # Zeek lists the tunnel too
+        ]
+        assert sorted(ours) == sorted(theirs), log
 
 
 def outer_packets(path):
@@ -66,8 +85,7 @@ def test_packets_and_bytes_of_each_sender_agree_with_tshark(read, shared):
     assert paths
     for path in sorted(paths):
         reading = read(path)
-        if path.name == "radiotap.pcap":
-            assert "802.11" in reading.summary.declined
+        if "taken out of tunnels" in reading.notes or "a copy" in str(reading.skipped):
             continue
         theirs, ours, numbers = Counter(), Counter(), set()
         for number, sender, size in outer_packets(path):
@@ -84,7 +102,8 @@ def test_packets_and_bytes_of_each_sender_agree_with_tshark(read, shared):
 
 @needs_tshark
 def test_tshark_reads_the_link_layers_that_these_tests_build(tmp_path):
-    section, links = Section(), [link for link in LINKS if link != "nflog-big-endian"]
+    unknown = "nflog-big-endian", "pktap-macos", "pktmon"
+    section, links = Section(), [link for link in LINKS if link not in unknown]
     for index, link in enumerate(links):
         section.interface(link).packets(timed(connection()[3:4]), index)
     (tmp_path / "links").write_bytes(section.data)

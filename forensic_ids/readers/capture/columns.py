@@ -10,12 +10,12 @@ from forensic_ids.flows.table import CORE, DETAILS, feature_column
 from forensic_ids.readers.arrays import as_numbers, strings, to_arrow
 from forensic_ids.readers.capture.addresses import address_text
 from forensic_ids.readers.capture.features import features, port
-from forensic_ids.readers.capture.packets import Records
+from forensic_ids.readers.capture.packets import TUNNEL_NAMES, Records
 from forensic_ids.readers.capture.roles import OUTCOMES, openers, outcomes
 from forensic_ids.readers.capture.totals import Totals
 
 
-def flow_rows(openings: Records, totals: Totals, clock_offset: float) -> pa.Table:
+def flow_rows(openings: Records, outers: Records, totals: Totals, clock_offset: float) -> pa.Table:
     opener = openers(openings, totals)
     values = features(openings, totals, opener)
     untimed = totals.flows["has_untimed"]
@@ -41,7 +41,7 @@ def flow_rows(openings: Records, totals: Totals, clock_offset: float) -> pa.Tabl
     columns["src_ip"] = address_text(openings, opener)
     columns["dst_ip"] = address_text(openings, 1 - opener)
     columns["outcome"] = strings(OUTCOMES).take(to_arrow(outcomes(openings, totals, opener)))
-    columns |= _details(openings, totals, opener, values)
+    columns |= _details(openings, totals, opener, values) | _tunnels(outers)
     for key, column in values.items():
         columns[feature_column(key)] = as_numbers(column, ~np.isnan(column), pa.float64())
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))
@@ -60,3 +60,14 @@ def _details(
         "icmp_code": (totals.sides["icmp_code"][np.arange(len(opener)), opener], is_icmp),
     }
     return {name: as_numbers(*given, DETAILS.field(name).type) for name, given in numbers.items()}
+
+
+def _tunnels(outers: Records) -> dict[str, pa.Array]:
+    is_wrapped = outers["tunnel"] > 0
+    wrapped, places = outers.compress(is_wrapped), to_arrow(is_wrapped.cumsum() - 1, is_wrapped)
+    source, target = (address_text(wrapped, np.full(len(wrapped), side)) for side in (0, 1))
+    return {
+        "tunnel": strings(TUNNEL_NAMES).take(to_arrow(outers["tunnel"])),
+        "tunnel_src": source.take(places),
+        "tunnel_dst": target.take(places),
+    }

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from forensic_ids.compiled import part, stage
 from forensic_ids.flows.protocols import ACK, FIN, RST, SYN, TCP
+from forensic_ids.readers.capture.octets import mix
 from forensic_ids.readers.capture.packets import (
     LATER_FRAGMENT,
     MEMBER,
@@ -43,14 +44,8 @@ Slots = NDArray[np.int32]
 
 
 @part
-def _mix(value: int) -> int:
-    value = (value ^ value >> 32) * 0x2545F4914F6CDD1D
-    return value ^ value >> 29 & 0x7FFFFFFFF
-
-
-@part
 def _digest(high: int, low: int, port: int, salt: int) -> int:
-    return _mix(_mix(_mix(high ^ salt) + low) + port)
+    return mix(mix(mix(high ^ salt) + low) + port)
 
 
 @part
@@ -72,7 +67,7 @@ def _hash(ends: np.void, salt: int) -> int:
     """The same for both directions."""
     source = _digest(ends["src_high"], ends["src_low"], ends["src_port"], salt)
     target = _digest(ends["dst_high"], ends["dst_low"], ends["dst_port"], salt)
-    return _mix(source + target + ends["protocol"])
+    return mix(source + target + ends["protocol"])
 
 
 @part

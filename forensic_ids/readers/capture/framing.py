@@ -151,5 +151,6 @@ def find_packets(data: Bytes, cursors: Records, interfaces: Records, packets: Re
         cursor["found"] += 1
         cursor["number"] += 1
         packet["number"] = cursor["number"]
+        packet["marks"] = packet["view"] = packet["first_piece"] = packet["outer"]["tunnel"] = 0
         packet["block_start"], packet["block_end"] = at, at + size
     return Halt.BATCH_FULL.value

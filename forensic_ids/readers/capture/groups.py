@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from forensic_ids.readers.capture.packets import MEMBER, NO_TIME, OPENING, Records
+from forensic_ids.readers.capture.packets import MEMBER, NO_TIME, OPENING, OUTER, Records, as_blocks
 
 GROUP_FLOWS = 1 << 15
 ORDERED_PACKETS = 1 << 21  # a group's packets are put in time order, this many at once
@@ -19,20 +19,24 @@ class Groups:
         self._folder = folder
         self._members: list[Records] = []
         self._openings: list[Records] = []
+        self._outers: list[Records] = []
         self._waiting = 0
 
-    def add(self, members: Records, openings: Records) -> None:
-        self._members.append(_as_blocks(members).copy())
-        self._openings.append(_as_blocks(openings).copy())
+    def add(self, members: Records, openings: Records, outers: Records) -> None:
+        self._members.append(as_blocks(members).copy())
+        self._openings.append(as_blocks(openings).copy())
+        self._outers.append(as_blocks(outers))
         self._waiting += len(members) + 1
         if self._waiting >= _WAITING_PACKETS:
             self._set_aside()
 
-    def __iter__(self) -> Iterator[tuple[Records, Iterator[Records]]]:
-        """Each group's openings, and its packets."""
+    def __iter__(self) -> Iterator[tuple[Records, Records, Iterator[Records]]]:
+        """Each group's openings, their tunnels, and its packets."""
         self._set_aside()
+        outers = self._read("outers", OUTER, GROUP_FLOWS)
         for group, openings in enumerate(self._read("openings", OPENING, GROUP_FLOWS)):
-            yield openings, map(_in_time_order, self._read(str(group), MEMBER, ORDERED_PACKETS))
+            members = self._read(str(group), MEMBER, ORDERED_PACKETS)
+            yield openings, next(outers), map(_in_time_order, members)
 
     def _set_aside(self) -> None:
         if self._members:
@@ -42,7 +46,8 @@ class Groups:
             for group, piece in enumerate(np.split(members, np.bincount(groups).cumsum()[:-1])):
                 self._append(str(group), piece)
             self._append("openings", np.concatenate(self._openings))
-        self._members, self._openings, self._waiting = [], [], 0
+            self._append("outers", np.concatenate(self._outers))
+        self._members, self._openings, self._outers, self._waiting = [], [], [], 0
 
     def _append(self, name: str, records: Records) -> None:
         if len(records):
@@ -56,11 +61,6 @@ class Groups:
             yield np.fromfile(
                 path, kind, min(count, (size - offset) // kind.itemsize), offset=offset
             )
-
-
-def _as_blocks(records: Records) -> Records:
-    """NumPy copies a record field by field, and a block of bytes at once."""
-    return records.view(f"V{records.itemsize}")
 
 
 def _in_time_order(members: Records) -> Records:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container
+from forensic_ids.readers.capture.copies import without_copies
 from forensic_ids.readers.capture.fragments import with_fragments_joined
-from forensic_ids.readers.capture.headers import read_headers
-from forensic_ids.readers.capture.packets import Records
+from forensic_ids.readers.capture.packets import OUTER, Records, as_blocks
+from forensic_ids.readers.capture.unwrapping import unwrapped
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,14 @@ class Assigned:
     members: Records
     openings: Records
 
+    @property
+    def outers(self) -> Records:
+        """The tunnel of each opening."""
+        places = self.openings["number"] - self.packets["number"][0]
+        return np.asarray(as_blocks(self.packets["outer"])[places]).view(OUTER)
+
 
 def assigned_packets(container: Container, connections: Connections) -> Iterator[Assigned]:
-    for packets in with_fragments_joined(_with_headers(container)):
+    read = ((batch.data, unwrapped(batch.data, batch.packets)) for batch in container.batches())
+    for packets in with_fragments_joined(without_copies(read)):
         yield Assigned(packets, *connections.assign(packets))
-
-
-def _with_headers(container: Container) -> Iterator[Records]:
-    for batch in container.batches():
-        read_headers(batch.data, batch.packets)
-        yield batch.packets

@@ -1,6 +1,7 @@
 """A capture to the common flow table."""
 
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,12 @@ from forensic_ids.readers.capture.container import Container
 from forensic_ids.readers.capture.groups import Groups
 from forensic_ids.readers.capture.loop import assigned_packets
 from forensic_ids.readers.capture.packet_counts import PacketCounts
-from forensic_ids.readers.capture.packets import OPENING
+from forensic_ids.readers.capture.packets import OPENING, OUTER
 from forensic_ids.readers.capture.totals import sum_up
 from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
 
 _READING_SHARE = 0.7
-_REPETITIVE = ["src_ip", "dst_ip", "outcome"]
+_REPETITIVE = ["src_ip", "dst_ip", "outcome", "tunnel", "tunnel_src", "tunnel_dst"]
 
 
 def read_capture(
@@ -34,7 +35,7 @@ def read_capture(
 ) -> ReadSummary:
     """Always writes the flow table. A damaged capture gives the flows up to the damage."""
     counts, connections = PacketCounts(), Connections()
-    schema = flow_rows(np.zeros(0, OPENING), sum_up(0, 0, ()), 0).schema
+    schema = _schema()
     with (
         tempfile.TemporaryDirectory(dir=scratch) as spill,
         open_content(source, MOST_GROWTH_OF_CAPTURES) as content,
@@ -42,7 +43,7 @@ def read_capture(
         container, groups = Container(content), Groups(Path(spill))
         for batch in assigned_packets(container, connections):
             counts.add(batch.packets)
-            groups.add(batch.members, batch.openings)
+            groups.add(batch.members, batch.openings, batch.outers)
             progress(_READING_SHARE * content.share_read)
         flows, ended_early = connections.flows, connections.ended_early
         del connections
@@ -52,7 +53,8 @@ def read_capture(
     if in_many_places:
         notes.append(
             f"Flows seen in the same direction on more than one VLAN or interface: "
-            f"{in_many_places:,}. A packet that was captured twice is counted twice."
+            f"{in_many_places:,}. They may mix networks that use the same addresses, or hold "
+            "copies of packets that could not be told as such."
         )
     if ended_early:
         notes.append(
@@ -82,6 +84,11 @@ def read_capture(
     )
 
 
+@cache
+def _schema() -> pa.Schema:
+    return flow_rows(np.zeros(0, OPENING), np.zeros(0, OUTER), sum_up(0, 0, ()), 0).schema
+
+
 def _write(
     groups: Groups,
     flows: int,
@@ -95,9 +102,9 @@ def _write(
     with pq.ParquetWriter(
         destination, schema, use_dictionary=_REPETITIVE, write_statistics=["record", "clock"]
     ) as writer:
-        for openings, members in groups:
+        for openings, outers, members in groups:
             totals = sum_up(len(openings), written, members)
-            writer.write_table(flow_rows(openings, totals, options.clock_offset))
+            writer.write_table(flow_rows(openings, outers, totals, options.clock_offset))
             written += len(openings)
             in_many_places += int(totals.flows["in_many_places"].sum())
             progress(_READING_SHARE + (1 - _READING_SHARE) * written / flows)

@@ -12,12 +12,22 @@ from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container, starts_section
 from forensic_ids.readers.capture.loop import assigned_packets
-from forensic_ids.readers.capture.packets import FRAGMENT, NO_PORT, TUNNEL, Records
+from forensic_ids.readers.capture.packets import (
+    FRAGMENT,
+    IN_PIECES,
+    NO_PORT,
+    OBSCURE,
+    TUNNEL,
+    Records,
+)
+from forensic_ids.readers.capture.unwrapping import MOST_TUNNELS
 from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
 
 Numbers = NDArray[np.int64]
 
 MOST_RUNS = 30  # beyond this, a filter describes the packets where it would have listed them
+# Wireshark shows a datagram's ports on only one of its fragments.
+_HARD_TO_DESCRIBE = FRAGMENT | IN_PIECES | OBSCURE
 _UNSTATED_LENGTH = b"\xff" * 8
 
 
@@ -25,11 +35,15 @@ def cut_packets(source: Path, destination: Path, records: Sequence[int] | Number
     """Copy the packets of the flows that start at `records`, unchanged, and count them.
 
     The copy has the exhibit's format, and holds nothing else from it but the descriptions of
-    its sections and interfaces.
+    its sections and interfaces. A packet that a tunnel carried in fragments comes with them all.
     """
     if not len(records):
         raise UsageError("There are no packets to cut: name at least one flow.")
-    numbers = np.concatenate([packets["number"][own] for packets, own in _trace(source, records)])
+    found, pieces = [], []
+    for packets, own in _trace(source, records):
+        found.append(packets["number"][own])
+        pieces.append(_later_pieces(packets))
+    numbers = _with_pieces(found, pieces)
     pending: list[bytes] = []
     with open_content(source, MOST_GROWTH_OF_CAPTURES) as content, destination.open("wb") as file:
         for batch in Container(content).batches():
@@ -55,33 +69,52 @@ def packet_filter(source: Path, record: int, last_record: int | None = None) -> 
 
     `last_record` saves reading the rest of the capture.
     """
-    numbers, fragments, rivals = [], [], []
-    first = None
+    found, odd, rivals, unopened, pieces = [], [], [], [], []
+    first, marks, is_wrapped = None, 0, False
     for packets, own in _trace(source, [record]):
+        pieces.append(_later_pieces(packets))
         if first is None and own.any():
             first = packets[own][0]
         if first is None:
             continue
-        numbers.append(packets["number"][own])
-        fragments.append(packets["number"][own & (packets["marks"] & FRAGMENT > 0)])
+        found.append(packets["number"][own])
+        odd.append(packets["number"][own & (packets["marks"] & _HARD_TO_DESCRIBE > 0)])
         rivals.append(packets["number"][~own & _might_match(packets, first)])
-        if last_record and packets["number"][-1] >= last_record:
+        unopened.append(packets["number"][packets["marks"] & TUNNEL > 0])
+        marks |= np.bitwise_or.reduce(packets["marks"][own])
+        is_wrapped |= bool(packets["outer"]["tunnel"][own].any())
+        if last_record and packets["number"][-1] >= last_record and not marks & IN_PIECES:
             break
     assert first is not None
-    runs = _runs(np.concatenate(numbers))
-    # Extension headers keep a filter from naming the protocol of an IPv6 packet.
-    if len(runs) <= MOST_RUNS or (first["version"] == 6 and not _has_ports(first)):
+    numbers = _with_pieces(found, pieces)
+    runs = _runs(numbers)
+    # Without ports, a filter cannot name the protocol past IPv6's extension headers, or say at
+    # which depth of a tunnel it is meant.
+    is_vague = (first["version"] == 6 or is_wrapped) and not _has_ports(first)
+    if len(runs) <= MOST_RUNS or is_vague or (is_wrapped and marks & TUNNEL):
         return _among(runs)
 
     last = runs[-1][1]
-    terms = [_among([(record, last)]), *_description(first)]
-    others = np.concatenate(rivals)
+    terms = [_among([(record, last)]), *_description(first, is_wrapped)]
+    others = np.setdiff1d(_with_pieces(rivals + unopened * is_wrapped, pieces), numbers)
     if unwanted := _runs(others[(others > record) & (others < last)]):
         terms.append(f"!({_among(unwanted)})")
     text = " && ".join(terms)
-    # Wireshark shows a datagram's ports on only one of its fragments.
-    pieces = _runs(np.concatenate(fragments))
-    return f"({text}) || {_among(pieces)}" if pieces else text
+    listed = _runs(_with_pieces(odd, pieces))
+    return f"({text}) || {_among(listed)}" if listed else text
+
+
+def _later_pieces(packets: Records) -> Numbers:
+    """The numbers of the later fragments of opened packets, and of their first fragments."""
+    is_later = packets["first_piece"] > 0
+    return np.stack([packets["number"][is_later], packets["first_piece"][is_later]])
+
+
+def _with_pieces(found: list[Numbers], pieces: list[Numbers]) -> Numbers:
+    numbers, (later, first) = np.concatenate(found), np.concatenate(pieces, axis=1)
+    for _ in range(MOST_TUNNELS if len(later) else 0):
+        numbers = np.union1d(numbers, later[_is_in(first, np.sort(numbers))])
+    return numbers
 
 
 def _trace(
@@ -135,30 +168,40 @@ def _same_ends(packets: Records, first: np.void, *parts: str) -> NDArray[np.bool
 
 
 def _might_match(packets: Records, first: np.void) -> NDArray[np.bool_]:
-    """Between the flow's hosts, and not plainly of another connection."""
+    """Between the flow's hosts: in a tunnel, or not plainly of another connection."""
     is_plain = _has_ports(packets) & (packets["skip"] == 0) & (packets["marks"] & TUNNEL == 0)
     is_other = packets["protocol"] != first["protocol"]
     if _has_ports(first):
         is_other |= ~_same_ends(packets, first, "high", "low", "port")
-    return np.asarray(_same_ends(packets, first, "high", "low") & ~(is_plain & is_other))
+    outer = packets["outer"]
+    return np.asarray(
+        (_same_ends(packets, first, "high", "low") & ~(is_plain & is_other))
+        | (_same_ends(outer, first, "high", "low") & (outer["tunnel"] > 0))
+    )
 
 
-def _description(first: np.void) -> Iterator[str]:
+def _description(first: np.void, is_wrapped: bool) -> Iterator[str]:
     """`#1` and the last term keep to outermost headers: not those in a tunnel or an ICMP error."""
+    layer = "" if is_wrapped else "#1"
     is_version_4, protocol = first["version"] == 4, first["protocol"]
     family, other_family = ("ip", "ipv6") if is_version_4 else ("ipv6", "ip")
     transport = "tcp" if protocol == TCP else "udp"
 
     def end(role: str, side: str) -> str:
         packed = np.array([first[f"{side}_high"], first[f"{side}_low"]], ">i8").tobytes()
-        text = f"{family}.{role}#1 == {ipaddress.ip_address(packed[12 if is_version_4 else 0 :])}"
+        text = (
+            f"{family}.{role}{layer} == {ipaddress.ip_address(packed[12 if is_version_4 else 0 :])}"
+        )
         if _has_ports(first):
-            text += f" && {transport}.{role}port#1 == {first[f'{side}_port']}"
+            text += f" && {transport}.{role}port{layer} == {first[f'{side}_port']}"
         return text
 
     there = f"{end('src', 'src')} && {end('dst', 'dst')}"
     back = f"{end('src', 'dst')} && {end('dst', 'src')}"
     yield f"(({there}) || ({back}))"
+    if is_wrapped:
+        yield "!icmp && !icmpv6"
+        return
     if not _has_ports(first):
         yield f"ip.proto#1 == {protocol}"
     yield f'frame.protocols matches "^((?!{other_family}:).)*{family}(:|$)"'
