@@ -23,7 +23,8 @@ class Assigned:
     def outers(self) -> Records:
         """The tunnel of each opening."""
         places = self.openings["number"] - self.packets["number"][0]
-        return np.asarray(as_blocks(self.packets["outer"])[places]).view(OUTER)
+        outers: Records = as_blocks(self.packets["outer"])[places].view(OUTER)
+        return outers
 
 
 def assigned_packets(container: Container, connections: Connections) -> Iterator[Assigned]:
