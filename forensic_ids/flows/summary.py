@@ -85,6 +85,8 @@ class ReadSummary:
     time_resolution: float | None = None  # seconds
     features: list[SourceFeature] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
+    # By what the flows lack, such as "byte counts": the unread columns that may hold it.
+    not_understood: dict[str, list[ColumnName]] = field(default_factory=dict)
     label_column: ColumnName | None = None
     labels: list[LabelCount] = field(default_factory=list)
     non_finite_cells: int = 0  # infinite or not-a-number feature values, made null

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import shutil
 import sys
 import zlib
 from collections.abc import Callable
@@ -106,6 +107,16 @@ class Content(io.RawIOBase):
         self._stream.close()
         self._file.close()
         super().close()
+
+
+def plain_file(path: Path, scratch: Path) -> Path:
+    """For a format that is not read from front to back: the file, or an unpacked copy of it."""
+    with open_content(path) as content:
+        if not content.compression:
+            return path
+        with (scratch / "unpacked").open("wb") as unpacked:
+            shutil.copyfileobj(content, unpacked)
+    return scratch / "unpacked"
 
 
 def open_content(path: Path, most_growth: int = MOST_GROWTH) -> Content:

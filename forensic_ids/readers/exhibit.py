@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+import zipfile
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +12,13 @@ from forensic_ids.flows.records import FLOWS
 from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE
 from forensic_ids.progress import Progress, no_progress
-from forensic_ids.readers.compression import open_content
-from forensic_ids.readers.logs.delimited import Delimited
-from forensic_ids.readers.logs.json_records import JsonRecords, is_json
+from forensic_ids.readers.compression import open_content, plain_file
 from forensic_ids.readers.logs.lines import HEAD_BYTES, blocks
+from forensic_ids.readers.logs.opening import open_text_log, unwrapped
 from forensic_ids.readers.logs.parquet import ParquetTable
 from forensic_ids.readers.logs.plan import check_options
 from forensic_ids.readers.logs.reader import read_log
-from forensic_ids.readers.logs.source import Source
+from forensic_ids.readers.logs.source import Log
 from forensic_ids.readers.logs.writing import write_table
 
 _CAPTURE = rb"\xa1\xb2(\xc3\xd4|\x3c\x4d|\xcd\x34)|(\xd4\xc3|\x4d\x3c|\x34\xcd)\xb2\xa1|\n\r\r\n"
@@ -31,10 +31,12 @@ _OTHER_FORMATS = {
     "`ra -r FILE -n -u -c , -Z b -s +dur +spkts +sbytes`, and add the result.",
     rb"\x00\x0a.{14}\x00[\x02\x03]": "an IPFIX file. Export its records as CSV or JSON, and add "
     "the result.",
-    rb"PK\x03\x04.*(\[Content_Types\]\.xml|xl/|opendocument)|\xd0\xcf\x11\xe0": "an office "
-    "document. If it is a spreadsheet of flows, save a copy as CSV, and add that.",
-    rb"PK(\x03\x04|\x05\x06)": f"a zip archive. {_UNPACK}",
-    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar|\x04\x22\x4d\x18": f"an archive. {_UNPACK}",
+    rb"PK\x03\x04.*(\[Content_Types\]\.xml|opendocument)|\xd0\xcf\x11\xe0": "an office document "
+    "other than a plain xlsx workbook. If it is a spreadsheet of flows, save a copy as CSV, and "
+    "add that.",
+    rb"PK(\x03\x04|\x05\x06)|.{257}ustar": "a zip archive or a tar archive within another archive. "
+    f"{_UNPACK}",
+    rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": f"an archive other than zip or tar. {_UNPACK}",
     rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed twice. Undo one layer, "
     "and add the result.",
     rb"GMBU|snoop\0|XCP\0|TRSNIFF": f"a capture in a format other than pcap or pcapng. {_CONVERT}",
@@ -70,9 +72,8 @@ def read_exhibit(
 
             summary = read_capture(source, folder, options, scratch, progress)
         else:
-            summary = read_log(
-                _open_log(source, start, scratch), folder, options, scratch, progress
-            )
+            log = _open_log(source, start, options, scratch)
+            summary = read_log(log, folder, options, scratch, progress)
     except DeclinedError as cause:
         write_table(folder / FLOWS.file, CORE, [])
         return ReadSummary(declined=str(cause))
@@ -84,11 +85,12 @@ def original_records(
 ) -> str:
     """These records of a log as they stand in it, under their header if it has one.
 
-    Only a compressed Parquet file needs `scratch`.
+    Only a workbook or a compressed Parquet file needs `scratch`.
     """
     try:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            return _open_log(source, _start_of(source), Path(folder)).originals(set(records))
+            log = _open_log(source, _start_of(source), options, Path(folder))
+            return log.shown.originals(set(records))
     except DeclinedError as cause:
         raise UsageError(f"{source.name} has no records to show. {cause}") from None
 
@@ -103,21 +105,39 @@ def _start_of(source: Path) -> bytes:
     return start
 
 
-def _open_log(source: Path, start: bytes, scratch: Path) -> Source:
+def _open_log(source: Path, start: bytes, options: ReadOptions, scratch: Path) -> Log:
     if start.startswith(b"PAR1"):
-        return ParquetTable(source, scratch)
+        table = ParquetTable(source, scratch)
+        return unwrapped(Log(table, table, "row"), options.dialect)
+    if start.startswith(b"PK\x03\x04") and _has_sheets(plain := plain_file(source, scratch)):
+        from forensic_ids.readers.logs.workbook import open_workbook
+
+        return open_workbook(plain, scratch, options.dialect)
     for magic, what in _OTHER_FORMATS.items():
         if re.match(magic, start, re.DOTALL):
             raise DeclinedError(f"It is {what}")
     head = next(blocks(source, HEAD_BYTES), None)
     if not head:
         raise DeclinedError("The file is empty.")
-    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top := head.data[:4096])) > len(top) / 50:
+    top = head.data[:4096]
+    top = top.replace(b"\0", b"") if top.startswith(b"#Version:") else top  # as Windows pads it
+    if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top)) > len(top) / 50:
         is_trace = _ETL_NAME.search(start)
         raise DeclinedError(
             _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
         )
-    return JsonRecords(source, head, scratch) if is_json(head) else Delimited(source, head)
+    return open_text_log(source, head, options.dialect)
+
+
+def _has_sheets(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "xl/workbook.xml" in archive.namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        raise DeclinedError(
+            "It is a zip archive or an office document whose index, at its end, is cut off or "
+            "damaged. Obtain a whole copy."
+        ) from None
 
 
 def _statements(options: ReadOptions) -> list[str]:

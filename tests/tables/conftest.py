@@ -17,7 +17,7 @@ class Reading:
     table: pa.Table
 
     def __getitem__(self, column):
-        name = column if column in CORE.names else feature_column(column)
+        name = column if column in self.table.schema.names else feature_column(column)
         return self.table[name].to_pylist()
 
     @property

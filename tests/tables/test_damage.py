@@ -13,7 +13,8 @@ import pytest
 from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.readers.exhibit import original_records
 from forensic_ids.readers.logs import lines
-from tests.tables import samples
+from tests.tables import firewall_samples, samples
+from tests.tables.exports import EXPORTS
 from tests.tables.samples import eve_event, json_lines, nfdump_row, table
 
 ROUNDS = int(os.environ.get("FIDS_FUZZ_ROUNDS", "12"))
@@ -60,6 +61,8 @@ LOGS = {
     ),
     "other": table([{"src ip": "::1", "size": n, "kind": "a", "label": n % 2} for n in range(90)]),
     "parquet": parquet(),
+    **firewall_samples.LOGS,
+    **{name: export([firewall_samples.pfsense()] * 4) for name, export in EXPORTS.items()},
 }
 
 

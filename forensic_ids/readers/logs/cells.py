@@ -32,6 +32,7 @@ from forensic_ids.readers.logs.lines import matching
 MISSING = ["", "-", "(empty)", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "\\N"]
 
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|inf(inity)?|nan)$"
+_GROUPED = r"^[1-9]\d{0,2}(,\d{3})+$"
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = rf"^({_OCTET}\.){{3}}{_OCTET}$"
 _WORDS = {"true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0, "∞": np.inf, "-∞": -np.inf}
@@ -58,6 +59,9 @@ def numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
             return floats_of(cells), plain
         except pa.ArrowInvalid:
             plain = matching(cells, _PLAIN)
+    if mark == "." and (grouped := matching(cells, _GROUPED)).any():
+        cells = pc.if_else(to_arrow(grouped), pc.replace_substring(cells, ",", ""), cells)
+        plain |= grouped
     values = np.empty(len(cells))
     values[plain] = floats_of(cells.filter(to_arrow(plain)))
     others = Categories.of(cells.filter(to_arrow(~plain)))
@@ -79,6 +83,18 @@ def _number(cell: str, mark: str | None) -> float:
     if mark == "," or (not mark and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell)):
         cell = cell.replace(",", ".")
     return float(cell) if re.match(_PLAIN, cell, re.ASCII) else _WORDS.get(cell, np.nan)
+
+
+def sizes_with_units(cells: pa.Array) -> Floats:
+    """Bytes from text such as 76.3MB, as Kibana writes it: each unit is 1,024 of the last."""
+
+    def size(cell: str) -> float:
+        found = re.fullmatch(r"(\d[\d,]{0,9}(?:\.\d{1,3})?) ?([KMGT]?)B", cell)
+        if not found:
+            return np.nan
+        return round(_number(found[1], ".") * 1024.0 ** " KMGT".index(found[2] or " "), 0)
+
+    return Categories.of(cells).numbers(size)
 
 
 def not_whole(values: Floats, largest: float) -> Flags:

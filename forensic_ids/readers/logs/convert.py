@@ -16,20 +16,26 @@ from forensic_ids.readers.arrays import (
     as_numbers,
     as_text,
     encoded,
+    flags_of,
     present,
+    strings,
     to_arrow,
     values_of,
 )
 from forensic_ids.readers.logs import cells as parse
 from forensic_ids.readers.logs.cells import portless
-from forensic_ids.readers.logs.dialects.dialect import Role, Values
+from forensic_ids.readers.logs.dialects.dialect import SIZES_WITH_UNITS, Role, Values
+from forensic_ids.readers.logs.fields import only
 from forensic_ids.readers.logs.labels import Written, combinations, judge
 from forensic_ids.readers.logs.lines import matching
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.source import Chunk
 from forensic_ids.readers.logs.times import SECOND, Times, read_times
 
+_MISSING = strings(parse.MISSING)
+_WALL = pa.timestamp("s")
 _LARGEST_COUNT = 2.0**53
+_ROUNDED_SIZES = "Sizes that are written with a unit, such as 1.5MB, are only that exact"
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,12 @@ class _Cells:
     def category(self, name: str) -> Categories:
         return Categories.of(self.written(self._names.get(name, "")))
 
+    def text(self, name: str) -> pa.Array:
+        return _filled(self.written(self._names.get(name, "")))
+
+    def has_ends(self) -> Flags:
+        return present(self.addresses("src_ip")) & present(self.addresses("dst_ip"))
+
     def core(self, name: str) -> Floats:
         return next(map(self.numbers_in, self._plan.feeds(name)), self.missing)
 
@@ -117,8 +129,14 @@ class _Cells:
             else:
                 read = parse.ports if role.kind == "port" else parse.numbers
                 values, unreadable = read(written, self._plan.decimal_mark)
+            if role.kind == "size" and unreadable.any():
+                values = np.where(unreadable, parse.sizes_with_units(written), values)
+                if (rounded := unreadable & ~np.isnan(values)).any():
+                    self._tally.clues |= {SIZES_WITH_UNITS}
+                    _count(self._tally.oddities, _ROUNDED_SIZES, self._chunk.records[rounded])
+                unreadable &= ~rounded
             self._note(column, unreadable)
-            if role.kind == "number" and not (finite := np.isfinite(values)).all():
+            if role.kind in ("number", "size") and not (finite := np.isfinite(values)).all():
                 found = _non_finite(written, ~finite)
                 self._tally.non_finite += found if role.feature else 0
                 values = np.where(finite, values, np.nan) if found else values
@@ -148,6 +166,11 @@ class _Cells:
             _count(self._tally.unreadable, column, self._chunk.records[unreadable], example)
 
 
+def _filled(written: pa.Array) -> pa.Array:
+    written = as_text(written)
+    return only(written, ~flags_of(pc.is_in(written, _MISSING)))
+
+
 def _first_present(columns: list[pa.Array]) -> pa.Array:
     return columns[0] if len(columns) == 1 else pc.coalesce(*map(as_text, columns))
 
@@ -155,8 +178,7 @@ def _first_present(columns: list[pa.Array]) -> pa.Array:
 def _unless_unspecified(addresses: pa.Array) -> pa.Array:
     """Of a column for IPv4 and one for IPv6, that which does not apply may hold zeros."""
     addresses = as_text(addresses)
-    zeros = matching(addresses, r"^(0\.0\.0\.0|::)$")
-    return addresses.take(to_arrow(np.arange(len(zeros)), ~zeros))
+    return only(addresses, ~matching(addresses, r"^(0\.0\.0\.0|::)$"))
 
 
 def _non_finite(written: pa.Array, not_finite: Flags) -> int:
@@ -179,9 +201,8 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, S
     for reason, records in chunk.skips:
         _count(seen.skipped, reason, records)
     with np.errstate(all="ignore"):
-        chunk = _flows_only(chunk, plan, seen)
+        chunk, cells = _flows_only(chunk, plan, seen)
         seen.used = len(chunk.records)
-        cells = _Cells(chunk, plan, seen)
         values = _features(cells, plan) | _endpoints(cells, plan)
         seen.clues |= {n for n in ("src_ip", "dst_ip") if present(cells.addresses(n)).any()}
         seen.filled = {n for n, c in chunk.columns.items() if c.null_count < len(c)}
@@ -190,6 +211,8 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, S
             values["label"] = _labels(cells, plan, options, seen)
         if plan.dialect.observe:
             seen.clues |= plan.dialect.observe(cells)
+        for sentence, rows in (plan.dialect.remarks(cells) if plan.dialect.remarks else {}).items():
+            _count(seen.oddities, sentence, chunk.records[rows])
         if plan.dialect.derive:
             values |= plan.dialect.derive(cells)
         values = _measures(values, plan) | values
@@ -204,10 +227,10 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, S
     return pa.Table.from_arrays(columns, schema.names), seen
 
 
-def _flows_only(chunk: Chunk, plan: Plan, seen: Seen) -> Chunk:
-    keep = np.ones(len(chunk.records), bool)
+def _flows_only(chunk: Chunk, plan: Plan, seen: Seen) -> tuple[Chunk, _Cells]:
+    keep, cells = np.ones(len(chunk.records), bool), _Cells(chunk, plan, seen)
     if plan.dialect.exclude:
-        for reason, rows in plan.dialect.exclude(_Cells(chunk, plan, seen)).items():
+        for reason, rows in plan.dialect.exclude(cells).items():
             _count(seen.skipped, reason, chunk.records[rows & keep])
             keep &= ~rows
     if not any(not column.null_count for column in chunk.columns.values()):
@@ -215,9 +238,11 @@ def _flows_only(chunk: Chunk, plan: Plan, seen: Seen) -> Chunk:
         _count(seen.skipped, "the record has none of the fields", chunk.records[keep & ~filled])
         keep &= filled
     if keep.all():
-        return chunk
+        return chunk, cells
+    seen.unreadable, seen.oddities, seen.non_finite = {}, {}, 0  # the flows are parsed anew
     mask = to_arrow(keep)
-    return Chunk(chunk.records[keep], {n: c.filter(mask) for n, c in chunk.columns.items()})
+    chunk = Chunk(chunk.records[keep], {n: c.filter(mask) for n, c in chunk.columns.items()})
+    return chunk, _Cells(chunk, plan, seen)
 
 
 def _category(written: pa.Array, role: Role) -> Categories:
@@ -254,11 +279,11 @@ def _endpoints(cells: _Cells, plan: Plan) -> dict[str, Values]:
 
 
 def _times(cells: _Cells, chunk: Chunk, plan: Plan, seen: Seen) -> dict[str, Values]:
-    if not (columns := plan.feeds("start")):
+    if not (starts := _starts(cells, plan)):
         return {}
-    # Where a record has no start, the time at which it was logged stands in.
-    written = as_text(_first_present([cells.written(n) for n in columns + plan.feeds("logged")]))
-    times = cells.times(columns[0], written)
+    texts = list(starts.values())
+    written = as_text(texts[0]) if len(texts) == 1 else pc.coalesce(*map(_filled, texts))
+    times = cells.times(next(iter(starts)), written)
     seen.clues |= times.clues
     _count(
         seen.oddities,
@@ -270,13 +295,39 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, seen: Seen) -> dict[str, Val
         "clock": times.clock,
         "start_as_written": written,
     }
+    if plan.dialect.time_lag:
+        values |= _set_back(times, written, plan.dialect.time_lag(cells), plan)
     key = plan.key_for("duration")
-    if plan.feeds("end") and not any(role.feature == key for role in plan.roles.values() if key):
+    if plan.feeds("end") and not any(
+        role.feature == key and cells.written(name).null_count < len(written)
+        for name, role in plan.roles.items()
+        if key
+    ):
         end = plan.feeds("end")[0]
         elapsed = cells.times(end, cells.written(end)).since(times)
         values["duration"] = elapsed / SECOND
         values[feature_column(key or "duration")] = elapsed
     return values
+
+
+def _starts(cells: _Cells, plan: Plan) -> dict[str, pa.Array]:
+    """By column: the start, and what stands in for it where a record has none."""
+    found = {name: cells.written(name) for name in plan.feeds("start")}
+    if (dates := plan.feeds("date")) and (hours := plan.feeds("time_of_day")):
+        date, hour, *zones = map(_filled, map(cells.written, dates + hours + plan.feeds("zone")))
+        nothing, space = strings(["", " "])
+        parts = [date, hour, *(zone.fill_null(nothing) for zone in zones)]
+        found[hours[0]] = pc.ascii_rtrim(pc.binary_join_element_wise(*parts, space), " ")
+    return found | {name: cells.written(name) for name in plan.feeds("logged")}
+
+
+def _set_back(times: Times, written: pa.Array, seconds: Floats, plan: Plan) -> dict[str, Values]:
+    """A time with no zone is shown as its text, so that too must be the start's."""
+    lag = np.where((seconds > 0) & (seconds * SECOND < times.clock), seconds * SECOND, 0).round()
+    if (shown := (lag > 0) & np.isnan(times.start)).any():
+        local = as_numbers((times.clock - lag + plan.convention.offset) // SECOND, shown, _WALL)
+        written = pc.coalesce(as_text(local), written)
+    return {"start": times.start - lag, "clock": times.clock - lag, "start_as_written": written}
 
 
 def _labels(cells: _Cells, plan: Plan, options: ReadOptions, seen: Seen) -> Categories:

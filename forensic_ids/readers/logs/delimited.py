@@ -6,9 +6,8 @@ Every block goes the same way: lines that are no records are set aside, and Arro
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +15,11 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from forensic_ids.flows.rows import Flags
-from forensic_ids.readers.arrays import to_arrow, whole
+from forensic_ids.readers.arrays import strings, to_arrow, whole
 from forensic_ids.readers.logs import lines as text
 from forensic_ids.readers.logs import mending, other_lines
 from forensic_ids.readers.logs.cells import MISSING, decimal_mark
-from forensic_ids.readers.logs.layout import ZEEK_FIELDS, Layout, find_layout, header_cells
+from forensic_ids.readers.logs.layout import ZEEK_FIELDS, Layout, header_cells
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
     Chunk,
@@ -41,22 +40,24 @@ _TYPES = {
 
 
 class Delimited:
-    unit: Literal["line", "row"] = "line"
-
-    def __init__(self, path: Path, head: text.Block) -> None:
-        self._path = path
-        top = head.lines[:SAMPLE_RECORDS]
-        self.layout = find_layout([line.rstrip("\r\n") for line in top.to_pylist()])
+    def __init__(self, content: text.Text, head: text.Block, layout: Layout) -> None:
+        self._content = content
+        head = head.part(slice(SAMPLE_RECORDS))
+        self._first = head.lines[layout.first_line - 1 :][:_LINES_FOR_TYPES]
+        # Lines that were carried in other records need not have every number.
+        above = head.numbers[layout.first_line - 2] if layout.first_line > 1 else 0
+        self.layout = replace(layout, first_line=int(above) + 1)
         self.names = list(self.layout.names)
         self.damage: str | None = None
         self.decimal_mark: str | None = None
-        first = top[self.layout.first_line - 1 :][:_LINES_FOR_TYPES].to_pylist()
-        self._numeric = other_lines.number_columns(first, self.layout)
-        head = replace(head, lines=top, numbers=head.numbers[: len(top)])
         everything: dict[str, Storage] = dict.fromkeys(self.names, "text")
         _, chunks = self._parse(head, self.layout, everything, lambda cells: None)
-        self._sample = max(chunks, key=lambda chunk: len(chunk.records))
+        self._sample = replace(max(chunks, key=lambda it: len(it.records)), is_all=head.is_last)
         self.decimal_mark = decimal_mark(self._sample.columns.values())
+
+    @cached_property
+    def _numeric(self) -> frozenset[str]:
+        return other_lines.number_columns(self._first.to_pylist(), self.layout)
 
     def sample(self) -> Chunk:
         return self._sample
@@ -65,11 +66,12 @@ class Delimited:
         layout, wanted = self.layout, dict(wanted)
         # Hexadecimal ports and the like would have every block parsed twice.
         plain = rf"^(\s*[-+]?[\d{self.decimal_mark or '.'}]+([eE][-+]?\d+)?\s*|-?Infinity|NaN|-?)$"
-        for name, cells in self._sample.columns.items():
-            if wanted.get(name) == "number" and not text.matching(cells, plain).all():
-                wanted[name] = "text"
+        numeric = {n: c for n, c in self._sample.columns.items() if wanted.get(n) == "number"}
+        are_plain = text.matching(pa.concat_arrays([strings([]), *numeric.values()]), plain)
+        for name, rows in zip(numeric, np.split(are_plain, len(numeric) or 1), strict=False):
+            wanted[name] = "number" if rows.all() else "text"
         # Each block is begun with the layout known by then.
-        jobs = ((block, layout) for block in text.blocks(self._path, quoted=not layout.is_zeek))
+        jobs = ((block, layout) for block in self._content(quoted=not layout.is_zeek))
         for block, assumed, parsed in in_parallel(
             lambda job: (*job, self._parse(job[0], job[1], wanted, match)), jobs
         ):
@@ -82,7 +84,7 @@ class Delimited:
 
     def originals(self, records: Collection[int]) -> str:
         layout, header, shown, output = self.layout, self.layout.header, "", []
-        blocks = text.blocks(self._path, quoted=not layout.is_zeek)
+        blocks = self._content(quoted=not layout.is_zeek)
         for block in takewhile(lambda it: it.numbers[0] <= max(records), blocks):
             wanted = np.isin(block.numbers, [*records])
             for at in np.flatnonzero(wanted | other_lines.doubtful(block.lines, layout)).tolist():
@@ -124,7 +126,7 @@ class Delimited:
 
     def _header(self, line: str, layout: Layout, match: HeaderMatcher) -> Layout | None:
         line = line.rstrip("\r\n")
-        if line == self.layout.header:
+        if line == self.layout.header and line:
             return self.layout
         if layout.is_zeek and not line.startswith(ZEEK_FIELDS):
             return None
@@ -157,7 +159,9 @@ class Delimited:
             lines, taken_up, unclosed = mending.rejoined(lines, layout)
             skip("", taken_up)
             skip("a quotation mark is not closed", unclosed)
-        for reason, found in other_lines.no_records(lines, doubtful[part], layout, self._numeric):
+        for reason, found in other_lines.no_records(
+            lines, doubtful[part], layout, lambda: self._numeric
+        ):
             skip(reason, found)
         if not layout.names:
             skip(other_lines.OTHER_TABLE, keep.copy())

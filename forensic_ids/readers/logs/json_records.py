@@ -1,168 +1,160 @@
-"""JSON: one object on each line, or objects laid out over many lines, as in an array."""
+"""JSON objects as records: each field that has a value is a column."""
 
 import json
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forensic_ids.errors import DeclinedError
-from forensic_ids.flows.rows import Integers
-from forensic_ids.readers.arrays import present, strings, to_arrow, whole
+from forensic_ids.readers.arrays import present, to_arrow, whole
 from forensic_ids.readers.logs import lines as text
 from forensic_ids.readers.logs.dialects import recognise
+from forensic_ids.readers.logs.json_objects import NO_OBJECT
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
     Chunk,
     HeaderMatcher,
-    Skips,
     Storage,
     in_parallel,
     unique_names,
 )
 
+if TYPE_CHECKING:
+    from forensic_ids.database import Database
+
 KeyPath = tuple[str, ...]
 
-_MAX_DEPTH = 3
-_SURICATA_COUNTERS = ("stats",)  # hundreds of fields, none about a flow
-_OBJECT_LINE = r"^\s*\{.*\}\s*$"
-_NO_OBJECT = "the text is not a whole JSON object"
-
-
-@dataclass(frozen=True)
-class _Objects:
-    texts: pa.Array
-    records: Integers
-    skips: Skips
-    share: float
-
-
-def is_json(head: text.Block) -> bool:
-    """Lines of objects may begin with a line that was cut."""
-    return bool(
-        re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$|[^\n]*\n\{"', head.data)
-    )
+_MAX_DEPTH, _MAX_ENVELOPES = 3, 2
+_SURICATA_COUNTERS = "stats"  # hundreds of fields, none about a flow
+_ELASTIC, _SPLUNK = ("_source",), ("result",)
+_ELASTIC_LISTS = ("fields",)  # where every value is in a list of its own
+_PREVIEW = r'^\s*\{\s*"preview"\s*:\s*true'
+_OPEN = ExitStack()
 
 
 class JsonRecords:
     decimal_mark: str | None = "."
 
-    def __init__(self, path: Path, head: text.Block, scratch: Path) -> None:
-        self._path, self._scratch = path, scratch
+    def __init__(self, objects: text.Text, head: text.Block) -> None:
+        self._objects = objects
         self.damage: str | None = None
-        top = head.lines[:20]
-        objects, filled = (text.matching(top, pattern).sum() for pattern in (_OBJECT_LINE, r"\S"))
-        self._by_line = 2 * objects >= filled and not text.matching(top[:1], r"^\s*\[").any()
-        on_one_line = not self._by_line and re.search(rb"\}[ ,]*\{", head.data[: 1 << 16])
-        self.unit: Literal["line", "row"] = "row" if on_one_line else "line"
-        first = next(self._objects(text.HEAD_BYTES))
-        sample = replace(
-            first, texts=first.texts[:SAMPLE_RECORDS], records=first.records[:SAMPLE_RECORDS]
-        )
-        seen: dict[KeyPath, None] = {}
-        for written in sample.texts.to_pylist():
-            with suppress(ValueError, RecursionError):
-                seen |= dict.fromkeys(_filled_paths(json.loads(written), ()))
-        if not seen:
+        sample = head.part(slice(SAMPLE_RECORDS))
+        if not (seen := _paths_in(sample.lines)):
             raise DeclinedError("It looks like JSON, but holds no whole object with values.")
-        self._paths = _with_optional_fields(list(seen))
+        self._root = _root_of(seen)
+        self._paths = _with_optional_fields(_below(self._root, seen))
         self.names = list(self._paths)
-        [self._sample] = self._parsed([sample], self.names)
+        self._sample = replace(self._parse(sample, self.names), is_all=sample.is_last)
+        self._whole = head if sample.is_last else None
 
     def sample(self) -> Chunk:
         return self._sample
 
     def chunks(self, wanted: Mapping[str, Storage], match: HeaderMatcher) -> Iterator[Chunk]:
-        return self._parsed(self._objects(), list(wanted))
+        def parse(block: text.Block) -> tuple[text.Block, Chunk]:
+            if block is self._whole:
+                columns = {name: self._sample.columns[name] for name in wanted}
+                return block, replace(self._sample, columns=columns)
+            return block, self._parse(block, list(wanted))
+
+        for block, chunk in in_parallel(parse, self._objects()):
+            self.damage = block.damage
+            yield chunk
 
     def originals(self, records: Collection[int]) -> str:
-        found: list[str] = []
-        for objects in self._objects():
-            found += objects.texts.filter(
-                to_arrow(np.isin(objects.records, [*records]))
-            ).to_pylist()
-            if len(found) >= len(records):
-                break
-        return "\n".join(record.rstrip("\r\n") for record in found)
+        return text.numbered(self._objects, records)
 
-    def _objects(self, size: int | None = None) -> Iterator[_Objects]:
-        if not self._by_line:
-            yield from self._scattered_objects(size or text.BLOCK_BYTES)
-            return
-        for block in text.blocks(self._path, size):
-            self.damage = block.damage
-            lines, numbers = block.lines, block.numbers
-            braced = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
-            skips = block.skips
-            if not braced.all():
-                skips = [*skips, (_NO_OBJECT, numbers[~braced & text.matching(lines, r"\S")])]
-                lines, numbers = lines.filter(to_arrow(braced)), numbers[braced]
-            yield _Objects(lines, numbers, skips, block.share)
-
-    def _scattered_objects(self, size: int) -> Iterator[_Objects]:
-        rest, line, last = b"", 1, 0
-        with text.open_text(self._path) as (stream, content):
-            while more := stream.read(size):
-                data = rest + more
-                starts, ends, used = _object_spans(data)
-                feeds = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-                records = line + np.searchsorted(feeds, starts)
-                if self.unit == "row":
-                    records = last + 1 + np.arange(len(starts))
-                alone = np.diff(records, prepend=last) > 0
-                spans = zip(starts[alone].tolist(), ends[alone].tolist(), strict=True)
-                texts = strings([data[a:b].decode(errors="replace") + "\n" for a, b in spans])
-                skips = [("a second object starts on the line", records[~alone])]
-                yield _Objects(texts, records[alone], skips, content.share_read)
-                line += int(np.searchsorted(feeds, used))
-                rest, last = data[used:], int(records.max(initial=last))
-                if len(rest) > text.MAX_LINE_BYTES:
-                    self.damage = f"an object is not closed within {text.MAX_LINE_BYTES >> 20} MB"
-                    break
-            self.damage = content.damage or self.damage
-        if rest:
-            cut = np.array([last + 1 if self.unit == "row" else line])
-            yield _Objects(strings([]), cut[:0], [(_NO_OBJECT, cut)], 1.0)
-
-    def _parsed(self, parts: Iterable[_Objects], names: list[str]) -> Iterator[Chunk]:
+    def _parse(self, block: text.Block, names: list[str]) -> Chunk:
         """Every value comes as text, whatever its type in one object or another."""
-        from forensic_ids.database import database, sql_list
+        from forensic_ids.database import sql_list
 
-        escaped = (
-            (key.replace("~", "~0").replace("/", "~1") for key in self._paths[n]) for n in names
-        )
-        pointers = sql_list(["/" + "/".join(path) for path in escaped] or ["/"])
-        query = rf"""
-            SELECT coalesce(try(json_extract_string(t, {pointers})), try(json_extract_string(
-                regexp_replace(t, '(?i)\\ud[89a-f]..', '\\ufffd', 'g'), {pointers})))
-            FROM objects"""  # the second try is for half of a surrogate pair
-        with database(self._scratch, threads=1) as db:
+        lines, skips = block.lines, list(block.skips)
+        kept = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
+        if not kept.all():
+            skips.append((NO_OBJECT, block.numbers[~kept & text.matching(lines, r"\S")]))
+        if self._root == _SPLUNK:
+            previews = kept & text.matching(lines, _PREVIEW)
+            skips.append(
+                ("a preview, which Splunk's final results repeat", block.numbers[previews])
+            )
+            kept &= ~previews
+        block = block.part(kept)
+        pointers = sql_list([self._pointer(name) for name in names] or ["/"])
+        cells = _extract(block.lines, pointers)
+        if cells.null_count:  # perhaps for half of a surrogate pair
+            mended = pc.replace_substring_regex(block.lines, r"(?i)\\ud[89a-f]..", r"\\ufffd")
+            cells = pc.coalesce(cells, _extract(mended, pointers))
+        sound, values = present(cells), cells.flatten()
+        starts = np.arange(0, len(values), max(len(names), 1))
+        columns = {name: values.take(to_arrow(starts + n)) for n, name in enumerate(names)}
+        skips.append((NO_OBJECT, block.numbers[~sound]))
+        return Chunk(block.numbers[sound], columns, skips, block.share)
 
-            def parse(objects: _Objects) -> Chunk:
-                with db.cursor() as cursor:
-                    cursor.register("objects", pa.table({"t": objects.texts}))
-                    cells = whole(pa.table(cursor.sql(query))[0])
-                sound, values = present(cells), cells.flatten()
-                starts = np.arange(0, len(values), max(len(names), 1))
-                columns = {name: values.take(to_arrow(starts + n)) for n, name in enumerate(names)}
-                skips = [*objects.skips, (_NO_OBJECT, objects.records[~sound])]
-                return Chunk(objects.records[sound], columns, skips, objects.share)
+    def _pointer(self, name: str) -> str:
+        path = (*self._root, *self._paths[name], *["0"] * (self._root == _ELASTIC_LISTS))
+        return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
 
-            yield from in_parallel(parse, parts)
+
+@cache
+def _parser() -> "Database":
+    """One for the process, since starting it takes longer than reading a small log."""
+    from forensic_ids.database import database
+
+    return _OPEN.enter_context(database(Path(), threads=1, temp_directory=""))
+
+
+def _extract(objects: pa.Array, pointers: str) -> pa.Array:
+    with _parser().cursor() as cursor:
+        texts = cursor.from_arrow(pa.table({"t": objects}))
+        return whole(pa.table(texts.project(f"try(json_extract_string(t, {pointers}))"))[0])
+
+
+def _paths_in(objects: pa.Array) -> list[KeyPath]:
+    seen: dict[KeyPath, None] = {}
+    flat: set[KeyPath] = set()
+    for written in objects.to_pylist():
+        with suppress(ValueError, RecursionError):
+            row = json.loads(written)
+            if isinstance(row, dict) and tuple(row) not in flat:
+                seen |= dict.fromkeys(paths := list(_filled_paths(row, ())))
+                if paths == [(key,) for key in row]:  # no other with these keys can add any
+                    flat.add(tuple(row))
+    return list(seen)
 
 
 def _filled_paths(row: dict[str, Any], above: KeyPath) -> Iterator[KeyPath]:
     for key, value in row.items():
         path = (*above, key)
-        if isinstance(value, dict) and len(path) < _MAX_DEPTH and path != _SURICATA_COUNTERS:
+        can_open = len(path) < _MAX_DEPTH + _MAX_ENVELOPES and key != _SURICATA_COUNTERS
+        if isinstance(value, dict) and can_open:
             yield from _filled_paths(value, path)
         elif value is not None and "".join(path).isprintable():
             yield path
+
+
+def _below(root: KeyPath, paths: list[KeyPath]) -> list[KeyPath]:
+    own = (path[len(root) :][:_MAX_DEPTH] for path in paths if path[: len(root)] == root)
+    return list(dict.fromkeys(filter(None, own)))
+
+
+def _root_of(paths: list[KeyPath]) -> KeyPath:
+    """Where the record stands, if a log platform has put an object of its own around it."""
+    roots = [path[:n] for n in range(_MAX_ENVELOPES + 1) for path in paths if len(path) > n]
+    for root in list(dict.fromkeys(roots))[:100]:
+        if recognise([".".join(path) for path in _below(root, paths)]):
+            return root
+    if _SPLUNK in roots and (("preview",) in paths or (*_SPLUNK, "_raw") in paths):
+        return _SPLUNK
+    if _ELASTIC in roots:
+        return _ELASTIC
+    return _ELASTIC_LISTS if _ELASTIC_LISTS in roots and ("_id",) in paths else ()
 
 
 def _with_optional_fields(paths: list[KeyPath]) -> dict[str, KeyPath]:
@@ -174,20 +166,3 @@ def _with_optional_fields(paths: list[KeyPath]) -> dict[str, KeyPath]:
             if dialect.canonical(name) not in seen:
                 paths.append(tuple(name.split(".")))
     return dict(zip(unique_names(".".join(path) for path in paths), paths, strict=True))
-
-
-def _object_spans(data: bytes) -> tuple[Integers, Integers, int]:
-    """Where each outermost object starts and ends, and where an unfinished one starts."""
-    plain = np.frombuffer(re.sub(rb"\\[^\n]", b"__", data), np.uint8)
-    quotes, feeds = (np.flatnonzero(plain == ord(mark)) for mark in '"\n')
-    braces = np.flatnonzero((plain == ord("{")) | (plain == ord("}")))
-    # No string spans lines, so a lost quotation mark spoils only its own line.
-    line_starts = np.concatenate([[0], feeds])[np.searchsorted(feeds, braces)]
-    quotes_before = np.searchsorted(quotes, braces) - np.searchsorted(quotes, line_starts)
-    braces = braces[quotes_before % 2 == 0]
-    opens = plain[braces] == ord("{")
-    depth = np.cumsum(np.where(opens, 1, -1))
-    depth -= np.minimum(np.minimum.accumulate(depth), 0)
-    starts = braces[opens & (depth == 1)]
-    ends = braces[~opens & (np.concatenate([[0], depth[:-1]]) == 1)] + 1
-    return starts[: len(ends)], ends, int(starts[-1]) if len(starts) > len(ends) else len(data)

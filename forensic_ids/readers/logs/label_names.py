@@ -28,8 +28,10 @@ _ACRONYMS = {word.lower(): word for word in _CAPITALS.split()}
 # The usual name of a class, then its other spellings.
 _CLASSES = """
 Analysis
+Back
 Backdoor: Backdoors
 Bot: Botnet
+Buffer Overflow
 C&C-FileDownload
 C&C-HeartBeat
 C&C-Mirai
@@ -47,12 +49,20 @@ FTP-BruteForce
 FTP-Patator
 Fuzzers: Fuzzer
 Generic
+Guess Passwd
 Infiltration: Infilteration
 Infiltration - PortScan
+Land
+Nmap
 PartOfAHorizontalPortScan
+Pod
 PortScan
+Satan
 SSH-BruteForce
 SSH-Patator
+Teardrop
+Warezclient
+Warezmaster
 Web Attack - Brute Force: Brute Force -Web
 Web Attack - SQL Injection: SQL Injection
 Web Attack - XSS: Brute Force -XSS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.readers.logs.dialects import headerless_names, recognise
-from forensic_ids.readers.logs.source import unique_names
+from forensic_ids.readers.logs.source import carriers, unique_names
 
 ZEEK_FIELDS = "#fields"
 MAX_TITLE_LINES = 100
@@ -54,18 +54,23 @@ def header_cells(line: str, separator: str) -> list[str]:
     return [cells[0].lstrip("# "), *cells[1:]] if cells else []
 
 
-def find_layout(lines: list[str]) -> Layout:
-    """The first line that is a known header, or a known record, or else looks like a header."""
+def known_layout(lines: list[str]) -> Layout | None:
+    """The first line that is a known header or a known record, or the header of an export."""
     if any(line.startswith(ZEEK_FIELDS) for line in lines[:MAX_TITLE_LINES]):
         return _zeek_layout(lines)
     for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         for separator in _SEPARATORS:
-            cells = header_cells(line, separator) if separator in line else []
-            if len(cells) > 2 and recognise(cells):
+            cells = header_cells(line, separator) if separator in line or separator == "," else []
+            if (len(cells) > 2 and recognise(cells)) or _heads_an_export(cells, separator):
                 return Layout(separator, tuple(unique_names(cells)), line, number + 1)
             if names := headerless_names(cells):
                 return Layout(separator, names, "", number)
-    return _unknown_layout(lines)
+    return None
+
+
+def _heads_an_export(cells: list[str], separator: str) -> bool:
+    has_values = any(_NUMBER.fullmatch(cell) or re.search(r"\d[:.]\d", cell) for cell in cells)
+    return separator != " " and not has_values and bool(carriers(cells))
 
 
 def _zeek_layout(lines: list[str]) -> Layout:
@@ -80,16 +85,12 @@ def _zeek_layout(lines: list[str]) -> Layout:
     )
 
 
-def _unknown_layout(lines: list[str]) -> Layout:
+def unknown_layout(lines: list[str]) -> Layout | None:
+    """The first line that looks like a header."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     filled = filled[: MAX_TITLE_LINES + _LINES_COMPARED]
     found = [layout for mark in _SEPARATORS if (layout := _layout_with(mark, filled))]
-    if not found:
-        raise DeclinedError(
-            "It is text, but no table of flows: no line near its start names columns. "
-            "If it is a table without a header, add a copy that has one."
-        )
-    return max(found, key=lambda layout: (layout.separator != " ", len(layout.names)))
+    return max(found, key=lambda it: (it.separator != " ", len(it.names)), default=None)
 
 
 def _layout_with(separator: str, lines: list[tuple[int, str]]) -> Layout | None:

@@ -2,18 +2,18 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags, Integers
-from forensic_ids.readers.arrays import flags_of
+from forensic_ids.readers.arrays import flags_of, to_arrow
 from forensic_ids.readers.compression import Content, open_content
 from forensic_ids.readers.logs.source import Skips
 
@@ -33,6 +33,28 @@ class Block:
     skips: Skips
     share: float
     damage: str | None
+    is_last: bool = False
+    # What the wrapping of each line says of it, by the name of the field that it can stand in for.
+    beside: dict[str, pa.Array] = field(default_factory=dict)
+
+    def part(self, rows: slice | Flags) -> "Block":
+        def of(array: pa.Array) -> pa.Array:
+            if isinstance(rows, slice):
+                return array[rows]
+            return array if rows.all() else array.filter(to_arrow(rows))
+
+        beside = {name: of(values) for name, values in self.beside.items()}
+        lines = of(self.lines)
+        is_last = self.is_last and len(lines) == len(self.lines)
+        return replace(
+            self, lines=lines, numbers=self.numbers[rows], is_last=is_last, beside=beside
+        )
+
+
+class Text(Protocol):
+    """The lines of a file, or those that the records of another source carry, from the first."""
+
+    def __call__(self, size: int | None = None, quoted: bool = False) -> Iterator[Block]: ...
 
 
 class _Recoded(io.RawIOBase):
@@ -63,11 +85,38 @@ def open_text(path: Path) -> Iterator[tuple[io.BufferedReader, Content]]:
             yield io.BufferedReader(content), content
 
 
+def of_file(path: Path, head: Block) -> Text:
+    """A small file is all in its head, and is not read again."""
+
+    def content(size: int | None = None, quoted: bool = False) -> Iterator[Block]:
+        is_small = head.is_last and len(head.data) <= (size or BLOCK_BYTES)
+        return iter([head]) if is_small else blocks(path, size, quoted)
+
+    return content
+
+
+def block_of(
+    lines: pa.Array, numbers: Integers, skips: Skips, share: float, damage: str | None = None
+) -> Block:
+    return Block(bytearray(joined(lines)), lines, numbers, skips, share, damage)
+
+
+def numbered(content: Text, numbers: Collection[int]) -> str:
+    found: list[str] = []
+    for block in content():
+        found += block.part(np.isin(block.numbers, [*numbers])).lines.to_pylist()
+        if len(found) >= len(numbers):
+            break
+    return "\n".join(line.rstrip("\r\n") for line in found)
+
+
 def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterator[Block]:
     """With `quoted`, a block does not end within a quoted cell that spans lines."""
     size = size or BLOCK_BYTES
     with open_text(path) as (stream, content):
         first_line = 1
+        if not content.compression and (stored := path.stat().st_size) < size // 4:
+            size = 4 * stored + 1  # enough for any recoding, and quicker to set aside
         while stream.peek(1):
             data = bytearray(size + _SLACK)
             del data[stream.readinto(memoryview(data)[:size]) :]
@@ -85,7 +134,7 @@ def blocks(path: Path, size: int | None = None, quoted: bool = False) -> Iterato
             numbers = first_line + np.arange(len(lines))
             skips = [(lost, numbers[-1:])] if lost else []
             damage = content.damage if is_last else None
-            yield Block(data, lines, numbers, skips, content.share_read, damage)
+            yield Block(data, lines, numbers, skips, content.share_read, damage, is_last)
             first_line += len(lines)
 
 
@@ -128,6 +177,8 @@ def matching(lines: pa.Array, pattern: str) -> Flags:
 
 def joined(lines: pa.Array) -> pa.Buffer:
     """The bytes of consecutive lines."""
+    if not len(lines):
+        return pa.py_buffer(b"")
     _, offsets, data = lines.buffers()
     start, end = np.frombuffer(offsets, np.int32)[[lines.offset, lines.offset + len(lines)]]
     return data.slice(start, end - start)

@@ -55,7 +55,7 @@ def record_lines(lines: pa.Array, at: int, layout: Layout) -> list[str]:
         if not layout.is_zeek and len(next(reader)) == width:
             own = following[: reader.line_num]
             # Two stray quotation marks must not swallow the records between them.
-            if sum(line.count(layout.separator) >= width - 1 for line in own) < 2:
+            if sum(line.count(layout.separator) >= max(width - 1, 1) for line in own) < 2:
                 return own
     return following[:1]
 

@@ -5,7 +5,7 @@ A line is judged by its own text alone, never by its place in the file.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from forensic_ids.readers.arrays import flags_of, strings, to_arrow, values_of
 from forensic_ids.readers.logs.cells import MISSING
 from forensic_ids.readers.logs.layout import Layout, split
 from forensic_ids.readers.logs.lines import matching
+from forensic_ids.readers.logs.source import carriers
 
 OTHER_TABLE = "the line belongs to a table of another kind"
 
@@ -30,7 +31,8 @@ def doubtful(lines: pa.Array, layout: Layout) -> Flags:
     if layout.is_zeek:
         return flags_of(pc.less(lines, strings(["$"])[0]))  # white space and # sort before it
     edge = re.escape(layout.separator)
-    found = ~matching(lines, rf'(^|{edge})[ "]*-?\d[-+\d.,:eE]*[ "]*({edge}|\r?\n)')
+    record = rf'(^|{edge})[ "]*-?\d[-+\d.,:eE]*[ "]*({edge}|\r?\n)'
+    found = ~matching(lines, rf"{record}|\d[.:]\d" if carriers(layout.names) else record)
     if layout.header:
         found |= flags_of(pc.starts_with(lines, layout.header))
     return found | matching(lines, rf'^[ "{edge}]*{_TOTALS}[ "]*{edge}')
@@ -46,11 +48,14 @@ def number_columns(lines: Iterable[str], layout: Layout) -> frozenset[str]:
 
 
 def no_records(
-    lines: pa.Array, looked_at: Flags, layout: Layout, numeric: frozenset[str]
+    lines: pa.Array, looked_at: Flags, layout: Layout, numeric: Callable[[], frozenset[str]]
 ) -> Iterator[tuple[str, Flags]]:
     """Each reason, with its lines. One that is empty is for lines that are not even counted."""
     distinct = lines.filter(to_arrow(looked_at)).dictionary_encode()
-    reasons = [_why_no_record(line, layout, numeric) for line in distinct.dictionary.to_pylist()]
+    reasons = [
+        "" if _is_uncounted(line, layout) else _why_no_record(line, layout, numeric())
+        for line in distinct.dictionary.to_pylist()
+    ]
     codes = values_of(distinct.indices, np.int32, 0)
     for reason in sorted({it for it in reasons if it is not None}):
         found = looked_at.copy()
@@ -58,9 +63,11 @@ def no_records(
         yield reason, found
 
 
+def _is_uncounted(line: str, layout: Layout) -> bool:
+    return not line.strip() or (layout.is_zeek and line.startswith("#"))
+
+
 def _why_no_record(line: str, layout: Layout, numeric: frozenset[str]) -> str | None:
-    if not line.strip() or (layout.is_zeek and line.startswith("#")):
-        return ""
     if not layout.names:
         return OTHER_TABLE
     cells = [cell.strip() for cell in split(line, layout.separator)]

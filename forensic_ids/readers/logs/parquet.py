@@ -1,9 +1,7 @@
 """Flow tables stored as Parquet."""
 
-import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +9,7 @@ import pyarrow.parquet as pq
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.readers.arrays import strings
-from forensic_ids.readers.compression import MOST_GROWTH, open_content
+from forensic_ids.readers.compression import MOST_GROWTH, plain_file
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
     Chunk,
@@ -26,16 +24,10 @@ _DAMAGE = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 
 class ParquetTable:
-    unit: Literal["line", "row"] = "row"
     decimal_mark: str | None = "."
 
     def __init__(self, path: Path, scratch: Path) -> None:
-        with open_content(path) as content:
-            if content.compression:
-                path = scratch / "unpacked.parquet"
-                with path.open("wb") as unpacked:
-                    shutil.copyfileobj(content, unpacked)
-        self._path = path
+        self._path = path = plain_file(path, scratch)
         self.damage: str | None = None
         try:
             self.names = unique_names(pq.read_schema(path).names)

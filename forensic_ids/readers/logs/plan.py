@@ -16,6 +16,7 @@ from forensic_ids.readers.logs.dialects.generic import (
     GENERIC,
     LABEL_NAMES,
     WEAK_LABEL_NAMES,
+    date_and_time,
     guess_role,
     protocol_role,
 )
@@ -24,9 +25,13 @@ from forensic_ids.readers.logs.labels import LabelRule, Written, learn_rule
 from forensic_ids.readers.logs.source import Chunk, Source, Storage, fold
 from forensic_ids.readers.logs.times import Convention, check_statements, settle
 
+IGNORED = d.unread("the examiner's column map leaves it out")
+
 _TARGETS = {
-    "ignore": d.unread("the examiner's column map leaves it out"),
+    "ignore": IGNORED,
     "start": d.START,
+    "date": d.DATE,
+    "time_of_day": d.TIME_OF_DAY,
     "end": d.END,
     "src_ip": d.SRC_IP,
     "src_port": d.SRC_PORT,
@@ -41,7 +46,12 @@ _TARGETS = {
     "alerts": Role("category", "alerts", reason="a sensor's own verdict"),
     "label": d.LABEL,
 }
-_STORAGE: dict[str, Storage] = {"number": "number", "port": "number", "time": "text"}
+_STORAGE: dict[str, Storage] = {
+    "number": "number",
+    "size": "number",
+    "port": "number",
+    "time": "text",
+}
 _BASES: tuple[ByteBasis, ...] = ("ip", "payload", "frame")
 
 
@@ -78,8 +88,12 @@ class Plan:
 
     def key_for(self, base: str) -> str | None:
         """The first feature that is this one, with or without a tool's departure from it."""
-        keys = (feature.key for feature in self.features if "repeated" not in feature.key)
-        return next((key for key in keys if key.partition(".")[0] == base), None)
+        return self._keys.get(base)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        keys = (feature.key for feature in reversed(self.features))
+        return {key.partition(".")[0]: key for key in keys if "repeated" not in key}
 
     def bytes_key(self, basis: ByteBasis | None, side: str = "fwd") -> str | None:
         return self.key_for(f"{side}_{basis}_bytes")
@@ -145,7 +159,9 @@ def make_plan(
         else:
             role = dialect.others or guess_role(name, sample.columns.get(name), source.decimal_mark)
         roles[name] = _unless_repeated(name, role, holders)
-    plan = Plan(
+    if dialect is GENERIC:
+        roles |= date_and_time(roles, sample.columns)
+    return Plan(
         dialect,
         {name: roles[name] for name in source.names},
         label_columns,
@@ -153,10 +169,8 @@ def make_plan(
             [row for row in labels if len(row) == len(label_columns)], len(label_columns), options
         ),
         settle(clues, options, dialect.twelve_hour_clock)[0],
-        source.decimal_mark,
+        source.decimal_mark or dialect.decimal_mark,
     )
-    _check_usable(plan, options)
-    return plan
 
 
 def _unless_repeated(name: str, role: Role, holders: dict[str, str]) -> Role:
@@ -205,26 +219,6 @@ def _label_columns(
 def _has_words(name: str, sample: Chunk) -> bool:
     values = Categories.of(sample.columns[name]).values if name in sample.columns else []
     return any(value and value[0].isalpha() for value in values)
-
-
-def _check_usable(plan: Plan, options: ReadOptions) -> None:
-    names = list(plan.roles)
-    listed = any(plan.dialect.canonical(name) in plan.dialect.columns for name in names)
-    if plan.dialect is not GENERIC and not listed:
-        raise DeclinedError(f"It has no column of {plan.dialect.key}, the dialect stated.")
-    if plan.dialect is not GENERIC or (plan.feeds("src_ip") and plan.feeds("dst_ip")):
-        return
-    if {"ts", "uid"} <= set(names) and not plan.label_columns:
-        raise DeclinedError("It is a Zeek log, but not a connection log. Add conn.log.")
-    mapped = set(map(fold, names)) & set(map(fold, options.columns))
-    expected = set(options.expected_features)
-    shared = expected & {feature.key for feature in plan.features}
-    if not (plan.label_columns or mapped or len(shared) >= min(len(expected), 3) > 0):
-        raise DeclinedError(
-            f"Its columns ({_some(names)}) fit no known flow format, and include neither "
-            "addresses nor a label. Name its label column with --label-column, or map its "
-            "columns in case.toml."
-        )
 
 
 def _some(names: list[str]) -> str:

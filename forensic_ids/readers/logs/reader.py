@@ -18,7 +18,8 @@ from forensic_ids.progress import Progress
 from forensic_ids.readers.logs import labels, times
 from forensic_ids.readers.logs.convert import Occurrences, Seen, convert, table_schema
 from forensic_ids.readers.logs.plan import Plan, make_plan, match_header
-from forensic_ids.readers.logs.source import Source, in_parallel
+from forensic_ids.readers.logs.source import Log, Source, in_parallel
+from forensic_ids.readers.logs.unread import check_usable, not_understood, notes_on_unread
 from forensic_ids.readers.logs.writing import write_table
 
 _MAX_PASSES = 3
@@ -26,14 +27,16 @@ _MAX_COLUMN_NOTES = 10
 
 
 def read_log(
-    source: Source, folder: Path, options: ReadOptions, scratch: Path, progress: Progress
+    log: Log, folder: Path, options: ReadOptions, scratch: Path, progress: Progress
 ) -> ReadSummary:
-    sample, destination = source.sample(), folder / FLOWS.file
+    source, sample, destination = log.source, log.source.sample(), folder / FLOWS.file
     plan = make_plan(source, sample, options, frozenset(), {})
-    seen = convert(sample, plan, options)[1]
-    plan = make_plan(source, sample, options, seen.clues, seen.labels)
-    unjoined = scratch / "unjoined.parquet" if plan.dialect.joining else destination
-    for passes_left in reversed(range(_MAX_PASSES)):
+    check_usable(plan, sample, options)
+    if not sample.is_all:
+        seen = convert(sample, plan, options)[1]
+        plan = make_plan(source, sample, options, seen.clues, seen.labels)
+    for passes_left in reversed(range(_MAX_PASSES + sample.is_all)):
+        unjoined = scratch / "unjoined.parquet" if plan.dialect.joining else destination
         seen = Seen()
         parts = _converted(source, plan, options, seen, progress)
         first = next(parts, None) or convert(sample, plan, options)[0].slice(0, 0)
@@ -48,7 +51,7 @@ def read_log(
 
         flows, notes = join_records(unjoined, destination, table_schema(plan), plan, scratch)
         unjoined.unlink()
-    summary = _summary(source, plan, options, seen, flows)
+    summary = _summary(log, plan, options, seen, flows)
     return replace(summary, notes=summary.notes + notes)
 
 
@@ -63,9 +66,8 @@ def _converted(
         yield table
 
 
-def _summary(
-    source: Source, plan: Plan, options: ReadOptions, seen: Seen, flows: int
-) -> ReadSummary:
+def _summary(log: Log, plan: Plan, options: ReadOptions, seen: Seen, flows: int) -> ReadSummary:
+    source = log.source
     in_order = sorted(seen.skipped.items(), key=lambda item: item[1].first_record)
     skipped = [Skipped(reason, found.count, found.first_record) for reason, found in in_order]
     label_column, label_counts, label_notes = labels.account(
@@ -74,7 +76,8 @@ def _summary(
     questions = times.settle(seen.clues, options, plan.dialect.twelve_hour_clock)[1]
     resolution = times.resolution(seen.clues)
     read = seen.used + sum(skip.count for skip in skipped)
-    notes = [*plan.dialect.notes, *label_notes, *times.notes(plan.convention, options, seen.clues)]
+    notes = [*log.notes, *plan.dialect.notes, *notes_on_unread(plan, source.sample(), seen.filled)]
+    notes += [*label_notes, *times.notes(plan.convention, options, seen.clues)]
     if options.label_column and not label_column:
         notes.append(f"It has no column {options.label_column!r}, so its flows are unlabelled.")
     if source.damage:
@@ -83,7 +86,7 @@ def _summary(
         format=plan.dialect.key,
         description=plan.dialect.description,
         declined=None if flows else _why_empty(plan, skipped, source),
-        record_unit=source.unit,
+        record_unit=log.unit,
         records_read=read,
         records_used=seen.used,
         skipped=skipped,
@@ -96,10 +99,11 @@ def _summary(
         time_resolution=resolution and max(resolution, plan.dialect.time_resolution or 0),
         features=plan.features,
         left_out=plan.left_out(label_column, seen.filled),
+        not_understood=not_understood(plan, seen.filled),
         label_column=label_column,
         labels=label_counts,
         non_finite_cells=seen.non_finite,
-        notes=notes + _cell_notes(seen, source.unit),
+        notes=notes + _cell_notes(seen, log.unit),
     )
 
 

@@ -1,4 +1,4 @@
-"""What the three containers (delimited text, JSON, Parquet) have in common."""
+"""What the containers (delimited text, JSON, Parquet, lines of a log) have in common."""
 
 import re
 from collections import Counter, deque
@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Literal, Protocol, TypeVar
 
 import pyarrow as pa
@@ -16,12 +17,15 @@ from forensic_ids.flows.rows import Integers
 Skips = list[tuple[str, Integers]]
 """Reasons, each with the records that it applies to."""
 
+Unit = Literal["line", "row"]
 Storage = Literal["number", "text", "category"]
 HeaderMatcher = Callable[[list[str]], list[str] | None]
 """Names the columns of a header found in mid-file: empty for another table, None if no header."""
 
 MAX_COLUMNS = 4096
 SAMPLE_RECORDS = 2000
+
+_CARRIERS = ("raw", "eventoriginal", "fulllog", "syslogmessage", "message", "textpayload")
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -35,10 +39,10 @@ class Chunk:
     columns: dict[str, pa.Array]
     skips: Skips = field(default_factory=list)
     share: float = 1.0
+    is_all: bool = False  # of a sample: the file has no further records
 
 
 class Source(Protocol):
-    unit: Literal["line", "row"]
     names: list[str]  # trimmed and unique; grows when a later header brings new columns
     decimal_mark: str | None  # None where the file does not show it
     damage: str | None
@@ -51,10 +55,26 @@ class Source(Protocol):
     def originals(self, records: Collection[int]) -> str: ...
 
 
+@dataclass(frozen=True)
+class Log:
+    """An exhibit's records, with all wrappings taken off."""
+
+    source: Source
+    shown: Source  # that whose records have the numbers, and can be found in the file
+    unit: Unit
+    notes: tuple[str, ...] = ()
+
+
 @lru_cache(1 << 14)
 def fold(name: str) -> str:
     """A column's name without case, spacing, punctuation or the number given to a repeat."""
     return re.sub(r"(?<=[^\d.])\.\d$|[\W_]", "", name.lower())
+
+
+def carriers(names: Iterable[str]) -> list[str]:
+    """The fields in which a log platform keeps a record as it came, the most faithful first."""
+    found = {fold(name): name for name in reversed([*names])}
+    return [found[name] for name in _CARRIERS if name in found]
 
 
 def unique_names(cells: Iterable[str]) -> list[str]:
@@ -62,7 +82,8 @@ def unique_names(cells: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for position, cell in enumerate(cells):
-        name = stem = " ".join(cell.replace("\ufeff", "").split()) or f"Unnamed: {position}"
+        cell = " ".join(cell.replace("\ufeff", "").split()).removeprefix("_source.")
+        name = stem = cell or f"Unnamed: {position}"
         while name in names:
             repeats[stem] += 1
             name = f"{stem}.{repeats[stem]}"
@@ -74,10 +95,13 @@ def unique_names(cells: Iterable[str]) -> list[str]:
 
 def in_parallel(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """`map` on a few threads, in order, never running far ahead of the caller."""
-    threads = min(pa.cpu_count(), 4)
+    threads, items = min(pa.cpu_count(), 4), iter(items)
+    if len(first := list(islice(items, 2))) < 2:
+        yield from map(work, first)
+        return
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[_Result]] = deque()
-        for item in items:
+        for item in chain([first.pop(0)], [first.pop()], items):
             pending.append(pool.submit(work, item))
             if len(pending) > threads:
                 yield pending.popleft().result()

@@ -1,20 +1,21 @@
 """How a format's columns are described."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.summary import ByteBasis, Cut
-from forensic_ids.readers.arrays import Categories
+from forensic_ids.readers.arrays import Categories, as_text, strings
 from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.source import fold
 
 Kind = Literal[
-    "number", "category", "text", "address", "port", "protocol", "time", "label", "unread"
+    "number", "size", "category", "address", "port", "protocol", "time", "label", "unread"
 ]
 Values: TypeAlias = Floats | Categories | pa.Array
 
@@ -60,6 +61,10 @@ def state_name(written: str) -> str | None:
 SECONDS, MILLISECONDS = 1e6, 1e3
 START = Role("time", "start", reason="a time")
 END = Role("time", "end", reason="a time")
+# These stand in for a start, where a record has none.
+DATE = Role("time", "date", reason="a time")
+TIME_OF_DAY = Role("time", "time_of_day", reason="a time")
+ZONE = Role("time", "zone", reason="a time")
 SRC_IP = Role("address", "src_ip", reason="an address")
 DST_IP = Role("address", "dst_ip", reason="an address")
 SRC_PORT = Role("port", "src_port", reason="a source port")
@@ -75,6 +80,9 @@ ORIGIN = unread("it says where the record was made")
 SECOND_LABEL = unread(LABEL.reason)
 UNUSED = unread("a further field of the log, which fids does not interpret")
 
+SIZES_WITH_UNITS = "sizes with units"
+"""A clue: a column of the kind `size` holds text such as 1.5MB."""
+
 
 class Cells(Protocol):
     """Some records' cells by canonical column name, unscaled. An absent column is all missing."""
@@ -84,6 +92,11 @@ class Cells(Protocol):
     def number(self, name: str) -> Floats: ...
 
     def category(self, name: str) -> Categories: ...
+
+    def text(self, name: str) -> pa.Array:
+        """Null where the cell is empty, or holds a sign for a missing value."""
+
+    def has_ends(self) -> Flags: ...
 
     def core(self, name: str) -> Floats:
         """The numbers that a core column takes from the file."""
@@ -96,6 +109,21 @@ def destination_port(cells: Cells) -> Floats:
     return np.where(portless(cells.core("protocol")), np.nan, cells.core("dst_port"))
 
 
+def together(*parts: pa.Array) -> pa.Array:
+    """One name from those of the parts that are given."""
+    space, nothing = strings([" ", ""])
+    name = pc.binary_join_element_wise(*(as_text(part).fill_null(nothing) for part in parts), space)
+    return Categories.of(name).renamed(lambda it: " ".join(it.split())).to_arrow()
+
+
+@dataclass(frozen=True)
+class LineFormat:
+    """For a log whose records are lines with no header, perhaps among lines of other kinds."""
+
+    marker: str  # a pattern that is found in its records, and in no other line
+    fields: Callable[[pa.Array], dict[str, pa.Array]]  # the columns of such lines
+
+
 @dataclass(frozen=True)
 class Dialect:
     key: str
@@ -104,6 +132,7 @@ class Dialect:
     signatures: tuple[tuple[str, ...], ...] = ()  # a header must hold all the names of one
     # For a format that comes without a header: the column names, if these cells are a record of it.
     headerless: Callable[[list[str]], tuple[str, ...] | None] | None = None
+    lines: LineFormat | None = None
     aliases: Mapping[str, str] = field(default_factory=dict)  # folded spelling -> canonical name
     others: Role | None = None  # for unlisted columns; None has each judged by name and values
     optional_fields: tuple[str, ...] = ()  # that the first objects of a JSON log may lack
@@ -111,9 +140,12 @@ class Dialect:
     cut: Cut = "unknown"
     details: tuple[str, ...] = ()  # the columns of `flows.table.DETAILS` that `derive` gives
     notes: tuple[str, ...] = ()
+    decimal_mark: str | None = None  # where the file does not show it
     epoch_times: bool = False
     twelve_hour_clock: bool = False
     time_resolution: float | None = None  # where it is coarser than the digits suggest
+    # The seconds from a flow's start to the time that its record gives.
+    time_lag: Callable[[Cells], Floats] | None = None
     # "replies" pairs one-way records. For that, `derive` also gives `_blocked` (1 for what a
     # firewall stopped), and `_scope`, within which the two directions are sought.
     joining: Literal["replies", "alerts"] | None = None
@@ -122,6 +154,8 @@ class Dialect:
     derived_features: tuple[str, ...] = ()
     # Rows that are no flows, by reason.
     exclude: Callable[[Cells], Mapping[str, Flags]] | None = None
+    # Rows of which the account should say something, by sentence.
+    remarks: Callable[[Cells], Mapping[str, Flags]] | None = None
     # Where one header has several meanings: clues in the values, and the dialect that they select.
     observe: Callable[[Cells], set[str]] | None = None
     refine: Callable[[list[str], frozenset[str]], "Dialect"] | None = None
@@ -130,8 +164,10 @@ class Dialect:
         folded = fold(name)
         return self.aliases.get(folded, folded)
 
-    def fits(self, names: list[str]) -> bool:
-        held = {self.canonical(name) for name in names}
+    def fits(self, names: Sequence[str]) -> bool:
+        """A name of a signature that has punctuation must be written just so."""
+        folded = list(map(fold, names))
+        held = {*names, *map(self.aliases.get, folded, folded)}
         return any(held.issuperset(signature) for signature in self.signatures)
 
 

@@ -1,6 +1,7 @@
 """Any other table, and the columns that a known format does not list."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -36,8 +37,11 @@ _BY_NAME = [
     (r"(.* )?labels?( .*)?|attack .*|sub ?cat(egory)?", d.SECOND_LABEL),
     (r"data ?set|(source )?file( ?name)?|sensor|scenario|split", d.ORIGIN),
 ]
+_ADDRESS = r"^\s*((\d{1,3}\.){3}\d{1,3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){3,7}|\w*::\w*)\b"
+_DATE = r"^\s*(\w+[-/. ]+\w+[-/., ]+\d+|\d{8})\s*$"
+_TIME_OF_DAY = r"(?i)^\s*\d\d?:\d\d[\d:.,]*\s*([ap]m)?\s*$"
 _BY_VALUE = [
-    (r"^\s*((\d{1,3}\.){3}\d{1,3}|[0-9a-fA-F]{0,4}(:[0-9a-fA-F]{0,4}){3,7}|\w*::\w*)\b", d.ADDRESS),
+    (_ADDRESS, d.ADDRESS),
     (r"\d[-/.]\d\d?[-/.]\d|\d:\d\d", d.TIME),
 ]
 
@@ -67,9 +71,17 @@ timestamp: ts, start, start time, stime, datetime, date first seen
 )
 
 
+def words_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def holds_addresses(sample: pa.Array) -> bool:
+    return bool(2 * matching(sample, _ADDRESS).sum() > matching(sample, r"\w").sum())
+
+
 def guess_role(name: str, sample: pa.Array | None, mark: str | None) -> Role:
     """A feature of unknown meaning, unless its name or values show it to be an identifier."""
-    words = " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    words = words_of(name)
     for pattern, role in _BY_NAME:
         if re.fullmatch(pattern, words) and not _is_measure(words):
             return role
@@ -87,6 +99,22 @@ def guess_role(name: str, sample: pa.Array | None, mark: str | None) -> Role:
     if distinct > _MAX_CATEGORIES or distinct > max(20, len(sample) / 2):
         return d.unread("text with too many different values to be a category")
     return d.category(key)
+
+
+def date_and_time(roles: Mapping[str, Role], sample: Mapping[str, pa.Array]) -> dict[str, Role]:
+    """A column of dates and one of times of day, if there is just one of each, make the start."""
+    times = [name for name, role in roles.items() if role in (d.TIME, d.START) and name in sample]
+    found: dict[str, Role] = {}
+    for role, pattern in ((d.DATE, _DATE), (d.TIME_OF_DAY, _TIME_OF_DAY)):
+        named = [name for name in times if not re.search(r"end|last|stop", name.lower())]
+        fitting = [
+            name
+            for name in named
+            if 2 * matching(as_text(sample[name]), pattern).sum() > len(sample[name])
+        ]
+        found |= dict.fromkeys(fitting if len(fitting) == 1 else [], role)
+    has_start = any(role == d.START for name, role in roles.items() if name not in found)
+    return found if len(found) == 2 and not has_start else {}
 
 
 def protocol_role(name: str, sample: pa.Array | None) -> Role:
