@@ -236,3 +236,9 @@ def test_times_of_day_keep_their_intervals_over_midnight(read, small_blocks, way
     found = read(plain(*(f"{moment:%T.%f}" for moment in meant)), timezone="UTC")
     assert found.summary.times == "as-written" and found.says("pass midnight")
     assert [time - found["clock"][0] for time in found["clock"]] == [m - meant[0] for m in meant]
+
+
+def test_the_last_flow_of_a_day_may_end_after_midnight(read):
+    rows = "22:10:00,22:10:01,10.0.0.1,10.0.0.2\n23:59:50,00:00:20,10.0.0.1,10.0.0.2\n"
+    found = read("a,b,src_ip,dst_ip\n" + rows, columns={"a": "start", "b": "end"})
+    assert found["duration"] == [1, 30]

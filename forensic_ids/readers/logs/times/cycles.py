@@ -58,8 +58,8 @@ class Cycle:
         return turns
 
     def needed(self, anchors: Anchors | None) -> Anchors:
-        """No anchors where all is in one cycle, so that a large log need not be read twice."""
-        if all(0 < place < self.length - 1 for _, place in anchors or ()):
+        """No anchors for a log well inside one cycle, so that it need not be read twice."""
+        if all(1 < place < self.length - 2 for _, place in anchors or ()):
             return ()
         return anchors or ()
 
