@@ -45,7 +45,10 @@ def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
     for mark, group in (".,", ",."):
         number = rf"^\s*[-+]?\d[\d{group} '\x{{a0}}\x{{202f}}]*[{mark}]\d+([eE][-+]?\d+)?\s*$"
         grouped = rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$"
-        votes[mark] = int((matching(cells, number) & ~matching(cells, grouped)).sum())
+        # Two marks in a number group its thousands. Three might make an address.
+        millions = rf"^\s*[1-9]\d{{0,2}}([{group}]\d{{3}}){{2}}\s*$"
+        is_shown = matching(cells, f"{number}|{millions}") & ~matching(cells, grouped)
+        votes[mark] = int(is_shown.sum())
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 

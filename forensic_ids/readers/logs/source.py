@@ -96,12 +96,14 @@ def unique_names(cells: Iterable[str]) -> list[str]:
 def in_parallel(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """`map` on a few threads, in order, never running far ahead of the caller."""
     threads, items = min(pa.cpu_count(), 4), iter(items)
-    if len(first := list(islice(items, 2))) < 2:
+    if len(first := list(islice(items, 2))) < 2:  # a small file is not worth starting threads
         yield from map(work, first)
         return
+    items = chain(iter(first), items)
+    del first
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[_Result]] = deque()
-        for item in chain([first.pop(0)], [first.pop()], items):
+        for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > threads:
                 yield pending.popleft().result()

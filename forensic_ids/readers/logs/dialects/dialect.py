@@ -165,9 +165,9 @@ class Dialect:
         return self.aliases.get(folded, folded)
 
     def fits(self, names: Sequence[str]) -> bool:
-        """A name of a signature that has punctuation must be written just so."""
+        """A name of a signature that has punctuation must have just that."""
         folded = list(map(fold, names))
-        held = {*names, *map(self.aliases.get, folded, folded)}
+        held = {*map(str.lower, names), *map(self.aliases.get, folded, folded)}
         return any(held.issuperset(signature) for signature in self.signatures)
 
 

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from forensic_ids.flows.rows import Flags
 from forensic_ids.flows.table import feature_column
-from forensic_ids.readers.arrays import Categories, present, to_arrow
+from forensic_ids.readers.arrays import Categories, to_arrow
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects import firewalls as f
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
@@ -40,7 +40,8 @@ def _derive(cells: Cells) -> dict[str, Values]:
 
 
 def _exclude(cells: Cells) -> dict[str, Flags]:
-    return {"an entry of another log": ~present(cells.text("reporter")), **f.damaged(cells)}
+    reported = f.is_one_of(cells, "reporter", "src", "dest", "src_gateway", "dest_gateway")
+    return {"an entry that names no reporter of a flow": ~reported, **f.damaged(cells)}
 
 
 GCP = Dialect(

@@ -19,11 +19,12 @@ _NAMES = tuple(_FIELDS.split())
 
 def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """With the label and NSL-KDD's difficulty, with the label alone, or with neither."""
-    if 41 <= len(cells) <= 43 and re.fullmatch(
-        r"[\d.,]+ (tcp|udp|icmp) \S+ [A-Z]\w+", " ".join(cell.strip() for cell in cells[:4])
-    ):
-        return _NAMES[: len(cells)]
-    return None
+    width = len(cells) - (cells[-1:] == [""])
+    start = " ".join(cell.strip() for cell in cells[:4])
+    is_record = 41 <= width <= 43 and re.fullmatch(
+        r"(?i)[\d.,]+ (tcp|udp|icmp) \S+ [a-z]\w+", start
+    )
+    return _NAMES[:width] if is_record else None
 
 
 KDD = Dialect(
