@@ -60,10 +60,7 @@ def _exhibit_rows(count: int, total: int) -> Iterator[Row]:
     peer = run("sh", "-c", by_hand)
     ours = run(*FIDS, "evidence", "add", sources, "--case", case)
     name = "cp, sync, hashdeep"
-    if count == 1:
-        yield against(f"evidence add, {what}", ours, name, peer, 2)
-    else:
-        yield Row(f"evidence add, {what}", ours, "under 4 GB", ours.peak_mb < 4096, name, peer)
+    yield against(f"evidence add, {what}", ours, name, peer, 2 if count == 1 else 1.5)
     shutil.rmtree(copy)
     build = "with" if "libcrypto" in run("ldd", shutil.which("sha256sum")).output else "without"
     ours, peer = _median(*FIDS, "verify", case), _median("sha256sum", "-c", listing)

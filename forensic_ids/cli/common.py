@@ -1,6 +1,7 @@
 """What every command shares: `--json`, `--debug`, `--case`, and exit codes."""
 
 import functools
+import gc
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from forensic_ids.errors import FidsError, NotPossibleError
 from forensic_ids.interrupts import never_losing_interrupts
 
 INTERRUPTED = 130
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, a long ledger is walked many times
 
 output_option = click.option(
     "-o",
@@ -46,6 +48,7 @@ def command(
         @functools.wraps(function)
         def run(as_json: bool, debug: bool, case: Path | None = None, **options: Any) -> None:
             spell_out_what_cannot_be_encoded()
+            gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
             try:
                 outcome = _call(function, on_case, case, options)
                 if as_json:

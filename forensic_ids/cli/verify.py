@@ -1,5 +1,6 @@
 """`fids verify` and `fids timestamp`."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,16 @@ import click
 from forensic_ids.cli.common import Outcome, command, output_option
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.errors import UsageError
+from forensic_ids.grouping import grouped
 from forensic_ids.progress import Watcher
+from forensic_ids.wording import counted, ranges
 
 if TYPE_CHECKING:
     from forensic_ids.audit.environments import Environment
     from forensic_ids.audit.results import StepReplay, Verification
 
 _FILE = click.Path(path_type=Path)
+_MOST_LINES, _MOST_WITHHELD = 20, 100
 _VERSION_WIDTH = 32
 _ANSWERS = {True: ("yes", "green"), False: ("NO", "bold red"), None: ("not established", "yellow")}
 
@@ -89,8 +93,11 @@ def _show(result: "Verification") -> None:
     ):
         if names:
             heading(title)
-        for name in names:
+        shown = names[:_MOST_WITHHELD] if names is result.withheld else names
+        for name in shown:
             say(name, indent=2)
+        if len(shown) < len(names):
+            say(f"{len(names) - len(shown):,} more are in its withheld.txt.", indent=2)
     for environment in result.environments:
         _show_environment(environment, result.kind)
     say()
@@ -113,11 +120,18 @@ def _show_environment(environment: "Environment", kind: str) -> None:
 def _show_replay(steps: list["StepReplay"]) -> None:
     heading("Replay")
     words = {"identical": "identical bytes"}
-    rows = [
-        (step.seq, step.step, name, words.get(match, match))
-        for step in steps
-        for name, match in step.outputs.items() or [("-", "not replayed")]
-    ]
+    rows = []
+    for name, run in groupby(steps, lambda step: step.step):
+        found = [
+            (step.seq, output, words.get(match, match))
+            for step in run
+            for output, match in step.outputs.items() or [("-", "not replayed")]
+        ]
+        if len(found) <= _MOST_LINES:
+            rows += [(str(seq), name, output, result) for seq, output, result in found]
+            continue
+        for result, seqs in grouped((result, seq) for seq, _, result in found).items():
+            rows.append((ranges(seqs), name, counted(len(seqs), "output"), result))
     table(("Entry", "Step", "Output", "Result"), rows, right={0})
     say()
     versions = {

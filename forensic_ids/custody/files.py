@@ -1,5 +1,8 @@
 """Hashing, copying and placing files so that they outlast a crash."""
 
+# For thousands of files, pathlib would take longer than the system does.
+# ruff: noqa: PTH101, PTH103, PTH104, PTH112, PTH116, PTH120
+
 import hashlib
 import os
 import shutil
@@ -40,9 +43,9 @@ def by_hash(places: Iterable[Path], sizes: Container[object]) -> dict[str, Path]
     return found
 
 
-def sync(path: Path) -> None:
+def sync(path: str | Path) -> None:
     """Flush a file, or a folder's list of names, to the disk. On Windows it must be writable."""
-    if os.name == "nt" and path.is_dir():
+    if os.name == "nt" and os.path.isdir(path):
         return
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
@@ -51,20 +54,22 @@ def sync(path: Path) -> None:
         os.close(handle)
 
 
-def sync_all(paths: Iterable[Path], root: Path) -> None:
+def sync_all(paths: Iterable[str | Path], root: Path) -> None:
     """Flush paths, and the folders from them up to `root`: at once, so that they share the wait."""
-    wanted: set[Path] = set()
-    for path in paths:
-        while path not in wanted and path != root.parent:
-            wanted.add(path)
-            path = path.parent
+    wanted: dict[str, None] = {}
+    outside = str(root.parent)
+    for path in map(str, paths):
+        while path not in wanted and path != outside:
+            wanted[path], path = None, os.path.dirname(path)
+    shares = [list(wanted)[start::_FLUSHES_AT_ONCE] for start in range(_FLUSHES_AT_ONCE)]
     with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
-        list(pool.map(sync, wanted))
+        list(pool.map(lambda share: list(map(sync, share)), filter(None, shares)))
 
 
-def move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
+def move(source: str | Path, target: str | Path) -> None:
+    if not os.path.isdir(folder := os.path.dirname(target)):
+        os.makedirs(folder, exist_ok=True)
+    os.rename(source, target)
 
 
 def remove(path: Path) -> None:
@@ -92,8 +97,8 @@ def walk(folder: Path) -> Iterator[tuple[Path, bool]]:
                 yield Path(item), item.is_file(follow_symlinks=False)
 
 
-def make_read_only(path: Path) -> None:
-    path.chmod(stat.S_IMODE(path.stat().st_mode) & 0o444)
+def make_read_only(path: str | Path) -> None:
+    os.chmod(path, stat.S_IMODE(os.stat(path).st_mode) & 0o444)
 
 
 @contextmanager

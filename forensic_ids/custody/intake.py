@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
-from itertools import groupby
+from functools import cache, partial
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
@@ -15,7 +15,7 @@ from urllib.parse import quote
 from msgspec.structs import astuple
 
 from forensic_ids.custody import files
-from forensic_ids.custody.copying import Reading, read_source
+from forensic_ids.custody.copying import Reading, read_several, read_source
 from forensic_ids.custody.exhibits import Acquisition, Origin, Place, Placed
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output, Recorder
@@ -25,7 +25,8 @@ from forensic_ids.ledger import home
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 
 _SMALL = 32 * 2**20
-_FILES_AT_ONCE = 16
+_BATCH_BYTES, _BATCH_FILES = 8 * 2**20, 20
+_BATCHES_AT_ONCE = min((os.cpu_count() or 1) + 1, 8)
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Intake:
         self.said = said
         entries = recorder.workspace.entries()
         self.held = {e.outputs["exhibit"].sha256: e for e in entries if e.action == Action.ADD}
+        self._resolved = cache(Path.resolve)  # a folder is resolved once for all its files
         self.batch = recorder.next_seq
         self.received = Counter(
             e.parameters["batch"] for e in entries if "batch_size" in e.parameters
@@ -73,7 +75,7 @@ class Intake:
         self.collections: dict[tuple[str, bool], str] = {}  # those of this command, by folder
 
     def take_all(self) -> list[Taken]:
-        """Small files are read several at a time, as each waits for the disk; all go in order."""
+        """Small files are read in batches, several at a time; all are recorded in order."""
         taken: list[Taken] = []
         with self.recorder.workspace.scratch() as scratch, self.recorder.together():
             for small, run in groupby(self.sources, lambda path: path.stat().st_size < _SMALL):
@@ -101,9 +103,13 @@ class Intake:
     def _take_small(self, sources: list[Path], copies: list[Path | None]) -> list[Taken]:
         progress = partial(self.recorder.workspace.watcher, f"Reading {len(sources):,} files")
         progress(0)
-        taken, pool = [], ThreadPoolExecutor(_FILES_AT_ONCE)
+        taken, pool = [], ThreadPoolExecutor(_BATCHES_AT_ONCE)
         try:
-            for each in zip(sources, copies, pool.map(read_source, sources, copies), strict=True):
+            parts = list(_batches(sources))
+            batches = pool.map(
+                read_several, [sources[it] for it in parts], [copies[it] for it in parts]
+            )
+            for each in zip(sources, copies, chain.from_iterable(batches), strict=True):
                 taken.append(self._record(*each))
                 progress(len(taken) / len(sources))
         finally:
@@ -198,7 +204,7 @@ class Intake:
         return Origin(
             name=as_text(source.name),
             stored_as=quote(os.fsencode(source.name)),
-            original_path=as_text(source.parent.resolve() / source.name),
+            original_path=as_text(self._resolved(source.parent) / source.name),
             link_target=as_text(source.resolve()) if source.is_symlink() else None,
             modified=_moment(status.st_mtime),
             accessed=_moment(status.st_atime),
@@ -209,6 +215,15 @@ class Intake:
             ),
             place=self._place(source, reading.hashes["sha256"]),
         )
+
+
+def _batches(sources: Sequence[Path]) -> Iterator[slice]:
+    start = size = 0
+    for end, source in enumerate(sources, 1):
+        size += source.stat().st_size
+        if size >= _BATCH_BYTES or end - start == _BATCH_FILES or end == len(sources):
+            yield slice(start, end)
+            start, size = end, 0
 
 
 def _moment(seconds: float) -> datetime | None:

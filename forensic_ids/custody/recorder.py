@@ -6,6 +6,7 @@ commit leaves only leftovers; after it, the next command finishes the moves.
 """
 
 import os
+import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,6 +26,7 @@ from forensic_ids.custody.software import REQUIREMENTS, Software, own_versions
 from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace, is_case
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger import home, keys, store
 from forensic_ids.ledger.chain import TAKEN_WHEN_CLOSED, Chain
 from forensic_ids.ledger.entries import (
@@ -164,7 +166,7 @@ class Recorder:
         if output.staged_path is not None:
             self.check_free(relative)
             sha256 = sha256 or files.sha256_of(output.staged_path)
-            files.move(output.staged_path, self.workspace.root / STAGED / relative)
+            files.move(output.staged_path, f"{self.workspace.root}/{STAGED}/{relative}")
         return describe(
             RecordedFile(output.recorded_as or relative, str(sha256)),
             output=name,
@@ -172,8 +174,7 @@ class Recorder:
         )
 
     def check_free(self, relative: str) -> None:
-        path = self.workspace.root / relative
-        if os.path.lexists(path) or path.resolve() != path:
+        if self.workspace.mode_of(relative.split("/")) is not None:
             raise IntegrityError(
                 f"Something that no entry records is in the way of {relative}. "
                 "Run `fids verify`, and move it out of the case."
@@ -309,20 +310,28 @@ def _finish_moves(workspace: Workspace, entries: Iterable[Entry]) -> None:
     staged, moved = workspace.root / STAGED, []
     if not os.path.lexists(staged):
         return
-    for entry in entries:
-        for file in entry.outputs.values():
-            relative = workspace.stored_path(file, entry)
-            if relative is None or not os.path.lexists(source := staged / relative):
-                continue
-            target = workspace.root / relative
-            if not workspace.is_plain(source) or target.resolve() != target:
-                raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
-            if target.exists():
-                workspace.checked_path(file)  # or the staged file may be the only true one
-            else:
-                files.make_read_only(source)
-                files.move(source, target)
-                moved.append(target.parent)
+    moves = []
+    for file, entry in ((file, it) for it in entries for file in it.outputs.values()):
+        relative = workspace.stored_path(file, entry)
+        if not (relative and (found := workspace.mode_of(f"{STAGED}/{relative}".split("/")))):
+            continue
+        in_the_way = workspace.mode_of(relative.split("/"))
+        if not stat.S_ISREG(found) or stat.S_ISLNK(in_the_way or 0):
+            raise IntegrityError(f"A link is in the way of {relative}. Run `fids verify`.")
+        if in_the_way:
+            workspace.checked_path(file)  # or the staged file may be the only true one
+        else:
+            files.make_read_only(f"{staged}/{relative}")
+            moves.append(relative.rpartition("/")[::2])
+    for folder, names in grouped(moves).items():
+        source, target = staged / folder, workspace.root / folder
+        if not target.exists() and len(names) == len(os.listdir(source)):  # noqa: PTH208
+            files.move(source, target)  # one name to flush, in a folder that many share
+            moved.append(target.parent)
+        else:
+            for name in names:
+                files.move(f"{source}/{name}", f"{target}/{name}")
+            moved.append(target)
     files.sync_all(moved, workspace.root)
     files.remove(staged)
 

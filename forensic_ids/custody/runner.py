@@ -1,8 +1,9 @@
 """Running steps on the record: here, or on an executor whose workers share the case folder."""
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -24,7 +25,8 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Entry, RecordedFile
-from forensic_ids.progress import Progress, Watcher, no_progress, no_watcher
+from forensic_ids.parallel import SMALL, WORTHWHILE, side_by_side
+from forensic_ids.progress import Progress, Watcher, in_turn, no_progress, no_watcher
 
 Outputs = Mapping[str, RecordedFile]
 
@@ -65,13 +67,24 @@ def execute(
     This is all that a worker does. Each attempt has a folder of its own, so one that was killed
     cannot mix its files with those of the next.
     """
+    outputs = _compute(step, parameters, inputs, folder, progress)
+    return Attempt(outputs, present_software(step.libraries))
+
+
+def _compute(
+    step: Step[Any],
+    parameters: Mapping[str, Any],
+    inputs: Mapping[str, Path],
+    folder: Path,
+    progress: Progress = no_progress,
+) -> list[Path]:
     if not folder.is_dir():
         raise NotPossibleError(
             f"A worker cannot see {folder}. Every worker needs the case folder at the same path."
         )
-    attempt = folder / secrets.token_hex(8)
-    out, scratch = attempt / "out", attempt / "scratch"
-    out.mkdir(parents=True)
+    out = folder / secrets.token_hex(8)
+    scratch = out.with_suffix(".scratch")
+    out.mkdir()
     scratch.mkdir()
     step.run(
         Job(
@@ -83,8 +96,7 @@ def execute(
         )
     )
     files.remove(scratch)
-    outputs = sorted(path for path in out.iterdir() if path.is_file())
-    return Attempt(outputs, present_software(step.libraries))
+    return sorted(path for path in out.iterdir() if path.is_file())
 
 
 def results_of(entry: Entry) -> Outputs:
@@ -106,6 +118,11 @@ def _deciding(step: Step[Any]) -> dict[str, str]:
     return {SOURCE: source_digest(), **library_versions(step.libraries)}
 
 
+def _short_of(progress: Progress) -> Progress:
+    """A step is done only once it is recorded."""
+    return lambda share: progress(min(share, 0.999))
+
+
 class WorkIndex:
     """The recorded steps, by what they were asked to do."""
 
@@ -120,8 +137,8 @@ class WorkIndex:
         self._by_key.setdefault(_work_key(entry.action, entry.inputs), []).append(entry)
 
     def find(self, request: Request) -> list[Entry]:
-        wanted = to_plain(request.parameters)
         alike = self._by_key.get(_work_key(request.step.name, request.inputs), [])
+        wanted = to_plain(request.parameters) if alike else None
         return [entry for entry in alike if parameters_of(self._workspace, entry) == wanted]
 
 
@@ -147,34 +164,53 @@ class Runner:
         return self._run(list(requests), self.executor)
 
     def _run(self, requests: Sequence[Request], executor: Executor | None) -> list[Outputs]:
-        with self.workspace.scratch() as folder, self.recorder.together():
-            started: dict[int, Future[Attempt]] = {}
-            try:
-                for number, request in enumerate(requests):
-                    if executor and not self._recorded(request):
-                        started[number] = executor.submit(execute, *self._task(request), folder)
-                return [
-                    self._outputs(request, folder, started.get(number))
-                    for number, request in enumerate(requests)
-                ]
-            finally:
-                for future in started.values():
-                    future.cancel()
+        due = {number: it for number, it in enumerate(requests) if not self._recorded(it)}
+        away = due if executor else {n: it for n, it in due.items() if self._is_light(it)}
+        away = away if executor or len(away) >= WORTHWHILE else {}
+        reporters = dict(
+            zip(due, in_turn(self.watcher, [it.title for it in due.values()]), strict=True)
+        )
+        with (
+            self.workspace.scratch() as folder,
+            self.recorder.together(),
+            closing(self._attempts(list(away.values()), folder, executor)) as attempts,
+        ):
+            made = []
+            for number, request in enumerate(requests):
+                progress = reporters.get(number, no_progress)
+                progress(0)
+                attempt = next(attempts) if number in away else None
+                if entry := self._recorded(request):  # perhaps by an equal request just before
+                    self._paths(request.inputs)
+                    self._paths(entry.outputs)
+                else:
+                    attempt = attempt or execute(*self._task(request), folder, _short_of(progress))
+                    entry = self._commit(request, attempt, on_worker=executor is not None)
+                progress(1)
+                made.append(results_of(entry))
+            return made
 
-    def _outputs(self, request: Request, folder: Path, future: Future[Attempt] | None) -> Outputs:
-        if entry := self._recorded(request):
-            self._paths(request.inputs)
-            self._paths(entry.outputs)
-            return results_of(entry)
+    def _is_light(self, request: Request) -> bool:
+        sizes = (self.path(file).stat().st_size for file in request.inputs.values())
+        return request.step.light and sum(sizes) < SMALL
 
-        def progress(share: float) -> None:
-            self.watcher(request.title, min(share, 0.999))
-
-        self.watcher(request.title, 0)
-        attempt = future.result() if future else execute(*self._task(request), folder, progress)
-        entry = self._commit(request, attempt, on_worker=future is not None)
-        self.watcher(request.title, 1)
-        return results_of(entry)
+    def _attempts(
+        self, requests: Sequence[Request], folder: Path, executor: Executor | None
+    ) -> Generator[Attempt, None, None]:
+        """In order, from the cluster or else from other processes on this machine."""
+        tasks = [(*self._task(request), folder) for request in requests]
+        if executor is None:
+            with closing(side_by_side(_compute, tasks)) as results:
+                for request, outputs in zip(requests, results, strict=True):
+                    yield Attempt(outputs, present_software(request.step.libraries))
+            return
+        started = [executor.submit(execute, *task) for task in tasks]
+        try:
+            for future in started:
+                yield future.result()
+        finally:
+            for future in started:
+                future.cancel()
 
     def _task(self, request: Request) -> tuple[Step[Any], dict[str, Any], dict[str, Path]]:
         return request.step, to_plain(request.parameters), self._paths(request.inputs)

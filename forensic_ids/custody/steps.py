@@ -48,6 +48,7 @@ class Step(Generic[P]):
 
     `shareable` names the outputs that hold nothing from the evidence. `private` names the
     parameters that can hold its text, such as column names: they stay out of the ledger.
+    A `light` step needs little memory on small inputs, so many can run at once.
     """
 
     name: str
@@ -56,3 +57,4 @@ class Step(Generic[P]):
     libraries: tuple[str, ...] = ()
     shareable: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
+    light: bool = False

@@ -3,9 +3,10 @@
 import copy
 import os
 import secrets
+import stat
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -13,7 +14,7 @@ from urllib.parse import unquote
 
 from forensic_ids.custody import files
 from forensic_ids.custody.names import as_text, is_litter, portable, respelled
-from forensic_ids.custody.private import PRIVATE, read_private
+from forensic_ids.custody.private import PRIVATE, as_written_by_fids, read_private
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 from forensic_ids.ledger import store
 from forensic_ids.ledger.chain import Chain, deleted_copies, follow
@@ -28,6 +29,7 @@ WORK = ".work"
 STAGED = f"{WORK}/staged"
 LOCK = f"{WORK}/lock"
 BUNDLE_PAYLOAD, BUNDLE_CONTENTS = "data", "contents.json"
+_STANDS_FOR_ANOTHER = 0x20000000  # the bit that Windows sets for links and junctions
 UNNAMED = "*"  # ends the path of an exhibit whose name is in its receipt, not in the ledger
 
 
@@ -73,6 +75,8 @@ class Workspace:
         self._visible: int | None = None
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
+        self._found: dict[RecordedFile, Path] = {}  # where each was sound
+        self._contents: dict[RecordedFile, object] = {}  # of salted artifacts
         self._names: dict[RecordedFile, str] = {}
 
     @classmethod
@@ -172,10 +176,22 @@ class Workspace:
         place = self.places.get(file.sha256) or remembered_place(file.sha256)
         return place if place and place.is_file() else None
 
-    @staticmethod
-    def is_plain(path: Path) -> bool:
-        """A regular file, reached through no link."""
-        return os.path.realpath(path) == str(path) and path.is_file()
+    def is_plain(self, path: Path) -> bool:
+        """A regular file of the case, reached through no link."""
+        return stat.S_ISREG(self.mode_of(path.parts[len(self.root.parts) :]) or 0)
+
+    def mode_of(self, names: Sequence[str]) -> int | None:
+        """That of the first link on the way from the root, or else of what is at its end."""
+        place, mode = str(self.root), None
+        for name in names:
+            try:
+                status = os.lstat(place := f"{place}{os.sep}{name}")
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            is_junction = getattr(status, "st_reparse_tag", 0) & _STANDS_FOR_ANOTHER
+            if is_junction or stat.S_ISLNK(mode := status.st_mode):
+                return stat.S_IFLNK
+        return mode
 
     def matches(self, file: RecordedFile, path: Path) -> bool:
         """A file is hashed again only if it has been written or replaced since the last time."""
@@ -188,6 +204,8 @@ class Workspace:
 
     def checked_path(self, file: RecordedFile) -> Path:
         """The file's path, once its content is known to have the recorded hash."""
+        if known := self._untouched(file):
+            return known
         producer = self._chain.producers.get(file) or self.chain().producers.get(file)
         if producer is None:
             raise IntegrityError(f"No entry records {file.path} with the hash {file.sha256}.")
@@ -216,9 +234,16 @@ class Workspace:
         """The content of the entry's salted artifact."""
         file = entry.outputs[PRIVATE]
         try:
-            return read_private(self._checked_at(file, file.path), kind)
+            content = self._content(file)
         except FileNotFoundError:  # it was staged, and a running command has moved it since
-            return read_private(self._checked_at(file, file.path), kind)
+            content = self._content(file)
+        return as_written_by_fids(content, kind, file.path.rpartition("/")[2])
+
+    def _content(self, file: RecordedFile) -> object:
+        path = self._checked_at(file, file.path)
+        if file not in self._contents:
+            self._contents[file] = read_private(path, object)
+        return self._contents[file]
 
     def inspect(self, file: RecordedFile, relative: str) -> tuple[State, Path]:
         """How the file is: in its place, or staged by a command that has not moved it yet."""
@@ -252,10 +277,20 @@ class Workspace:
             return "missing"
 
     def _checked_at(self, file: RecordedFile, relative: str) -> Path:
+        if known := self._untouched(file):
+            return known
         state, path = self.inspect(file, relative)
         if state != "sound":
             raise _not_as_recorded(relative, state)
+        self._found[file] = path
         return path
+
+    def _untouched(self, file: RecordedFile) -> Path | None:
+        """Where the file was found sound, if the very same file is still there, unwritten."""
+        with suppress(KeyError, OSError):
+            if files.identity(self._found[file].lstat()) == self._checked[file]:
+                return self._found[file]
+        return None
 
     def work_folder(self) -> Path:
         work = self.root / WORK

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count, starmap
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE
 from forensic_ids.grouping import grouped
 from forensic_ids.listings import Member
+from forensic_ids.parallel import SMALL, WORTHWHILE, side_by_side
 from forensic_ids.pipeline.archives import MEMBERS, PASSWORD, cite_passwords
 from forensic_ids.readers.archives.members import archive_format, unpack
 from forensic_ids.readers.exhibit import read_exhibit
@@ -51,10 +53,14 @@ def _read_members(job: Job[MemberOptions]) -> None:
         write_json(job.out / f"{number}-{SUMMARY.file}", summary)
     wanted = [it for it in members if not it.passed_over]
     passwords = passwords_in(job.paths(PASSWORD).values())
-    unpacked = unpack(job.inputs["exhibit"], wanted, passwords, job.scratch)
-    for done, (member, copy) in enumerate(unpacked, 1):
-        _read_member(member, copy, job.parameters.options[chosen[member.number]], notes, job.out)
-        job.progress(done / len(wanted))
+    small = [it for it in wanted if it.size < SMALL]
+    many = small if len(small) >= WORTHWHILE else []
+    done, options = count(1), job.parameters.options
+    for some in filter(None, (many, [it for it in wanted if not (many and it.size < SMALL)])):
+        unpacked = unpack(job.inputs["exhibit"], some, passwords, job.scratch)
+        calls = ((it, copy, options[chosen[it.number]], notes, job.out) for it, copy in unpacked)
+        for _ in (side_by_side if some is many else starmap)(_read_member, calls):
+            job.progress(next(done) / len(wanted))
 
 
 def _read_member(
@@ -88,6 +94,7 @@ READ = Step(
     _read,
     ("duckdb", "numba", "numpy", "pyarrow", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
+    light=True,
 )
 READ_MEMBERS = Step(
     "read-members",

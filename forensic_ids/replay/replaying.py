@@ -15,6 +15,7 @@ from forensic_ids.audit.environments import environments
 from forensic_ids.audit.provenance import unfounded
 from forensic_ids.audit.results import Check, Match, Replayed, StepReplay, judged
 from forensic_ids.custody.copying import read_source
+from forensic_ids.custody.exhibits import like_runs
 from forensic_ids.custody.runner import execute, parameters_of, results_of
 from forensic_ids.custody.software import Software, installed, own_versions, present_software
 from forensic_ids.custody.steps import Step
@@ -22,7 +23,7 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import FidsError, NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.pipeline import registry
-from forensic_ids.progress import Watcher
+from forensic_ids.progress import Progress, Watcher, in_turn
 from forensic_ids.replay import plans, reports
 from forensic_ids.replay.comparison import compare
 from forensic_ids.replay.differences import Differences, named
@@ -67,7 +68,10 @@ def replay(workspace: Workspace, watcher: Watcher) -> Replayed:
 class _Replay:
     def __init__(self, workspace: Workspace, watcher: Watcher) -> None:
         self.workspace = workspace
-        self.watcher = watcher
+        self.progress: dict[int, Progress] = {}
+        for run in like_runs(workspace.entries()):
+            titles = [f"Replaying entry {it.seq}: {it.action}" for it in run]
+            self.progress |= zip((it.seq for it in run), in_turn(watcher, titles), strict=True)
         self.differences = Differences(workspace.entries())
         self.steps: list[StepReplay] = []
 
@@ -75,8 +79,7 @@ class _Replay:
     def _checking(self, entry: Entry, present: Software) -> Iterator[list[str]]:
         """Note why the block could not check the entry, or how the entry failed it."""
         reasons: list[str] = []
-        title = f"Replaying entry {entry.seq}: {entry.action}"
-        self.watcher(title, 0)
+        self.progress[entry.seq](0)
         try:
             yield reasons
         except (NotPossibleError, ImportError, MemoryError, OSError) as error:
@@ -86,7 +89,7 @@ class _Replay:
             reasons.append(str(error).removesuffix("."))
             self.differences.found(entry, present, f"does not follow from the record: {reasons[0]}")
         finally:
-            self.watcher(title, 1)
+            self.progress[entry.seq](1)
 
     def step(self, entry: Entry, step: Step[Any] | None) -> None:
         libraries = [name for name in entry.versions if step and name in step.libraries]

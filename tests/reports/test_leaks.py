@@ -14,11 +14,13 @@ from forensic_ids import Case
 from forensic_ids.reporting.pseudonyms import pseudonym, without_addresses
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
+from tests.record.packing import encrypted, hourly_logs, tarred
 from tests.reports.reading import scan_log
 from tests.study.references import resize
 
 MARK = "zebra"  # in every text that could name somebody
 FILE_NAMES = (f"payroll.{MARK}.example_jdoe.log", "010.001.000.001.40001.log", "2001_db8__5.log")
+COLLECTED = [f"{MARK}{end}" for end in ("-logs", "-link", ".txt", ".tar", ".zip", "-000.csv")]
 
 
 def telling_table(seed):
@@ -43,6 +45,13 @@ def case(tmp_path_factory):
     (folder / "other.csv").write_text(f"{MARK},b\nx,y\n")
     logs = [scan_log(folder / name, prefix=f"10.{n}") for n, name in enumerate(FILE_NAMES, 1)]
     fids("evidence", "add", *logs, folder / "other.csv", *words)
+    (collected := folder / f"{MARK}-logs").mkdir()
+    (collected / f"{MARK}.txt").write_text(MARK)
+    (collected / f"{MARK}-link").symlink_to(folder)
+    members = {f"{MARK}-{name}": content for name, content in hourly_logs(3).items()}
+    (collected / f"{MARK}.tar").write_bytes(tarred(members))
+    locked = encrypted(folder / f"{MARK}.zip", members | {MARK: b"MZ\0"}, MARK)
+    fids("evidence", "add", collected, locked, "--password", MARK, *words)
     resize(Case(case))
     with (case / "case.toml").open("a") as settings:
         settings.write(f"\n[case]\ntitle = '{MARK}'\nrequester = '{MARK}'")
@@ -89,7 +98,7 @@ def test_a_pseudonymised_report_names_nobody_and_says_what_it_leaves_out(case):
 def test_free_text_is_kept_only_on_request_and_file_names_never(case):
     page, _ = report_files(case, "--pseudonymise", "--keep-text")
     assert f"It was {MARK}, at host-" in page
-    assert [name for name in (*FILE_NAMES, f"{MARK}.csv") if name in page] == []
+    assert [name for name in (*FILE_NAMES, *COLLECTED, f"{MARK}.csv") if name in page] == []
 
 
 def test_a_withholding_bundle_names_nobody(case, tmp_path):

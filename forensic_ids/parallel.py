@@ -1,0 +1,51 @@
+"""Many small tasks, on this machine's other cores."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+SMALL = 8 * 2**20  # a reader spreads a larger file over the cores by itself, and needs the memory
+WORTHWHILE = 100  # tasks; fewer are done before other processes have started
+_MOST_PROCESSES = 6
+_IDLE_SECONDS = 10
+
+
+def side_by_side(
+    function: Callable[..., T], calls: Iterable[tuple[Any, ...]]
+) -> Generator[T, None, None]:
+    """The results, in order. Calls are drawn only a little ahead. Close it to stop the work."""
+    import joblib
+
+    results = joblib.Parallel(
+        min(joblib.cpu_count(), _MOST_PROCESSES),
+        return_as="generator",
+        max_nbytes=None,
+        initializer=_serve,
+        initargs=(os.getpid(),),
+        idle_worker_timeout=_IDLE_SECONDS,
+    )(joblib.delayed(function)(*arguments) for arguments in calls)
+    try:
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that some results went unused
+            results.close()
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the command, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == parent:  # on Windows, a launcher can stand between them
+        threading.Thread(target=watch, daemon=True).start()
