@@ -113,7 +113,7 @@ def _unpacked(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: bytes) 
 
 
 def _streamed(path: Path, offset: int, password: bytes) -> Iterator[bytes]:
-    """zipfile lacks AES and Deflate64, needs the directory, and decrypts 1 MB a second."""
+    """zipfile lacks AES and Deflate64, needs the directory, and decrypts 30 times as slowly."""
     import stream_unzip
 
     with path.open("rb") as file:
