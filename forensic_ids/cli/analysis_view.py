@@ -9,7 +9,6 @@ from forensic_ids.reporting import collections, sentences
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
 
 _MOST_FINDINGS = 15
-_MOST_NAMED = 8
 
 
 def show_analysis(result: AnalysisResult) -> None:
@@ -60,7 +59,7 @@ def _show_evidence(result: AnalysisResult) -> None:
         facts = f"{held.extent}, {size(held.size)}" + (f", {span}" if span else "")
         digest = f" Digest {held.digest}" if held.digest else ""
         say(f"- {held.id} ({held.name}): {facts}.{digest}", indent=2)
-        for line in collections.remarks(each, result, _MOST_NAMED):
+        for line in collections.remarks(each, result, collections.MOST_NAMED):
             say(f"- {line}", indent=4)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from forensic_ids.audit.results import StepReplay, Verification
 
 _FILE = click.Path(path_type=Path)
-_MOST_LINES, _MOST_WITHHELD = 20, 100
+_MOST_LINES, _MOST_LISTED = 20, 100
 _VERSION_WIDTH = 32
 _ANSWERS = {True: ("yes", "green"), False: ("NO", "bold red"), None: ("not established", "yellow")}
 
@@ -83,8 +83,10 @@ def _show(result: "Verification") -> None:
         say(f"{name.capitalize():<12} {answer}", style)
         for text in [] if check.problems or check.unchecked else [check.summary]:
             say(text, indent=2)
-        for text in check.problems + check.unchecked:
+        for text in check.problems + check.unchecked[:_MOST_LISTED]:
             say(f"- {text}", indent=2)
+        if more := len(check.unchecked[_MOST_LISTED:]):
+            say(f"- {more:,} more are not checked; --json names them.", indent=2)
     for title, names in (
         ("Remarks", result.remarks),
         ("Withheld from this bundle", result.withheld),
@@ -93,7 +95,7 @@ def _show(result: "Verification") -> None:
     ):
         if names:
             heading(title)
-        shown = names[:_MOST_WITHHELD] if names is result.withheld else names
+        shown = names[:_MOST_LISTED] if names is result.withheld else names
         for name in shown:
             say(name, indent=2)
         if len(shown) < len(names):

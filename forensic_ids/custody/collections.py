@@ -69,7 +69,7 @@ class Collection:
     @property
     def extent(self) -> str:
         """Such as "1,000 files", with the members of any archives among them."""
-        inside = f", with {counted(len(self.members), 'member')} of archives" * bool(self.members)
+        inside = f" and {counted(len(self.members), 'archived member')}" * bool(self.members)
         return counted(len(self.files), "member" if self.kind == "archive" else "file") + inside
 
 

@@ -368,6 +368,7 @@ def custody_events(workspace: Workspace) -> list[CustodyEvent]:
         if entry.action in SUMMARIES:
             private = workspace.private(entry, dict) if PRIVATE in entry.outputs else {}
             facts = {**private, **entry.parameters, "statements": _statements(entry, private)}
+            facts["original_folder"] = (private.get("place") or {}).get("folder")
             named = (name.removeprefix("exhibit/") for name in entry.inputs)
             if members := [id for id in named if re.fullmatch(r"E\d+\.\d+", id)]:
                 facts["members"] = id_ranges(members)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult
@@ -14,6 +15,7 @@ from forensic_ids.model.records import Agreement, Judgement
 from forensic_ids.reporting import sentences
 from forensic_ids.wording import counted, id_ranges, listed, moment, sentence
 
+MOST_NAMED = 8
 _MOST_REMARKS = 30
 _PARTICULARS = re.compile(r"\d(?:[\d,.]*\d)?|“[^”]*”")
 
@@ -45,14 +47,14 @@ def left_out(collection: Collection, most: int) -> Iterator[str]:
         yield f"Not added ({reason}), {counted(len(names), 'file')}{named}."
 
 
-def remarks(result: CollectionResult, analysis: AnalysisResult, most: int) -> list[str]:
-    """What was said of its files, each thing once. Up to `most` files are given by name."""
+def remarks(result: CollectionResult, analysis: AnalysisResult, unread: int) -> list[str]:
+    """What was said of its files, each thing once. So many `unread` files are given by name."""
     collection, own = result.collection, set(result.evidence)
     evidence = [it for it in analysis.evidence if it.id in own]
     names = {it.id: it.name for it in reversed((*collection.files, *collection.members))}
     noun = "member" if collection.kind == "archive" else "file"
 
-    def naming(exhibits: Iterable[str]) -> str:
+    def naming(exhibits: Iterable[str], most: int = MOST_NAMED) -> str:
         ids = list(dict.fromkeys(exhibits))
         named = [f"{id} ({names[id]})" for id in ids if names[id]]
         if len(ids) == len(own) > most:
@@ -68,7 +70,7 @@ def remarks(result: CollectionResult, analysis: AnalysisResult, most: int) -> li
     ]
     unused = [(it.id, text) for it in read if (text := sentences.not_features(it))]
     kinds = (
-        [f"Not analysed, {line}" for line in _alike(causes, naming)],
+        [f"Not analysed, {line}" for line in _alike(causes, partial(naming, most=unread))],
         list(_skipped(evidence, naming)),
         [f"{role.capitalize()} ({id_ranges(ids)}): {why}." for (role, why), ids in roles.items()],
         list(sentences.labels(read)),
@@ -81,7 +83,7 @@ def remarks(result: CollectionResult, analysis: AnalysisResult, most: int) -> li
             lines.append(f"`fids analyze --json` has {counted(more, 'more such remark')}.")
     if repeated := len(collection.files) - len(collection.ids):
         lines.append(f"Counted once: {counted(repeated, 'file')} with the content of another.")
-    return [*left_out(collection, most), *lines]
+    return [*left_out(collection, unread), *lines]
 
 
 def _alike(said: Iterable[tuple[str, str]], naming: Naming) -> Iterator[str]:

@@ -30,7 +30,7 @@ LEFT_OUT = "[left out of this copy]"
 _IPV4 = re.compile(r"(?<!\d)\d{1,3}(?:\.\d{1,3}){3}(?!\d)")
 _IPV6 = re.compile(r"(?<![0-9a-z])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,}(?:(?:\.\d{1,3}){3})?", re.I)
 _OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+(\.\d+)?", "latest rows"]))
-_PATHS = ("original path", "link target", "destination", "path")
+_PATHS = ("original path", "original folder", "link target", "destination", "path")
 _FACTS_OF_CUSTODY = (
     *("id", "kind", "size", "md5", "sha1", "sha256", "acquisition hashes", "modified", "in place"),
     *("role", "simulated", "timezone", "date order", "hours", "clock offset", "sampling rate"),

@@ -38,8 +38,7 @@ def synopsis(report: Report) -> Synopsis:
 def _examined(report: Report) -> Iterator[str]:
     names = {it.id: f"{it.id} ({it.name})" if it.name else it.id for it in report.exhibits}
     groups = report.analysis.collections
-    inside = f", with {counted(len(groups), 'collection')} of files" * bool(groups)
-    yield f"The case holds {counted(len(names), 'exhibit')}{inside}."
+    yield f"The case holds {counted(len(names), 'exhibit')}."
     purposes = {
         "questioned": "The questioned evidence, which the case is about, is",
         "reference": "The reference evidence, whose labels are taken as true, is",

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from forensic_ids import Case
 from forensic_ids.wording import id_ranges
+from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
 from tests.record.packing import hourly_logs
 
@@ -113,6 +114,17 @@ def test_a_report_does_not_grow_with_the_files(tmp_path):
         lengths.append(len(printed.split()))
     assert lengths[1] < lengths[0] + 800
     assert len(lines("verify", case.folder, "--replay")) < 70
+
+
+def test_a_model_speaks_once_of_a_collection(tmp_path):
+    (folder := tmp_path / "days").mkdir()
+    days = [flows(seed).drop(columns="Label") for seed in (2, 3)]
+    for number, day in enumerate(days):
+        saved(folder / f"{number}.csv", day)
+    case = new_case(tmp_path / "case", saved(tmp_path / "reference.csv", flows(1)), folder)
+    (judged,) = [it for it in lines("analyze", "--case", case) if "Model M1 could judge" in it]
+    flagged = (Case(case).flows().verdict == "malicious").sum()
+    assert f"{sum(map(len, days)):,} flows in E002 and E003: {flagged:,} flagged" in judged
 
 
 @given(st.sets(st.integers(1, 1100), min_size=1, max_size=60))
