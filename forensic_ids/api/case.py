@@ -18,6 +18,7 @@ from forensic_ids.custody.cluster import running
 from forensic_ids.custody.collections import Collection, collections, custody_of
 from forensic_ids.custody.creation import create_case
 from forensic_ids.custody.exhibits import Acquisition, Exhibit
+from forensic_ids.custody.history import CustodyEvent
 from forensic_ids.custody.recorder import Recorder, recording
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detectors.catalogue import default_tables
@@ -151,7 +152,7 @@ class Case:
         """The folders and archives, each with its files and their digest."""
         return collections(self.workspace, self.exhibits())
 
-    def chain_of_custody(self, id: str) -> list[held.CustodyEvent]:
+    def chain_of_custody(self, id: str) -> list[CustodyEvent]:
         """That of an exhibit or a collection. A member has that of its archive."""
         return custody_of(self.workspace, id)
 

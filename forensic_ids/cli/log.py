@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--full", is_flag=True, help="Show every entry's hashes, parameters and versions.")
 def log(case: "Case", numbers: tuple[int, ...], full: bool) -> Outcome:
     """Show the ledger, with a long run of like entries in one line, or entries in full."""
-    from forensic_ids.custody.exhibits import like_runs
+    from forensic_ids.custody.history import like_runs
     from forensic_ids.ledger.chain import remarks
 
     entries = case.entries()

@@ -5,16 +5,8 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from forensic_ids.custody.exhibits import (
-    CustodyEvent,
-    Exhibit,
-    Place,
-    Placed,
-    chains_of_custody,
-    custody_events,
-    exhibits,
-    held_exhibits,
-)
+from forensic_ids.custody.exhibits import Exhibit, Place, Placed, exhibits, held_exhibits
+from forensic_ids.custody.history import CustodyEvent, chains_of_custody, custody_events
 from forensic_ids.custody.software import digest_of
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.grouping import grouped

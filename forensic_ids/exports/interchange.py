@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.custody.exhibits import Exhibit, custody_events, exhibits
+from forensic_ids.custody.exhibits import Exhibit, exhibits
+from forensic_ids.custody.history import custody_events
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import write_json

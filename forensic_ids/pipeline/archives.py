@@ -57,9 +57,8 @@ def open_received(workspace: Workspace, taken: Sequence[Taken], password: str | 
     for id, entry in {it.id: added[it.sha256] for it in taken if it.id and it.sha256}.items():
         # A file that stays in place is left untouched until it is analysed, or unlocked.
         copy = workspace.stored_path(entry.outputs["exhibit"], entry)
-        if password or (
-            copy and (path := workspace.root / copy).is_file() and archive_format(path)
-        ):
+        at_hand = copy is not None and (workspace.root / copy).is_file()
+        if password or (at_hand and archive_format(workspace.root / str(copy))):
             ids.append(id)
     if ids:
         with running(workspace) as runner:
@@ -80,7 +79,7 @@ def _unlock(runner: Runner, ids: Sequence[str], password: str | None) -> Entry |
     fits = {
         it.id: password_fits(runner.path(it.file), secret)
         for it in held
-        if password and not it.disposed
+        if password is not None and not it.disposed
     }
     if opened := [it for it in held if fits.get(it.id)]:
         inputs = as_inputs(opened)

@@ -33,6 +33,7 @@ from forensic_ids.ledger.entries import Action
 from forensic_ids.model.roles import ModelPlan, Plan, own_models
 from forensic_ids.pipeline import study_steps as study
 from forensic_ids.pipeline.analysis import assign_roles
+from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.modelling import Seeded, build_model
 from forensic_ids.study.design import treatments_of
 from forensic_ids.synthesis.settings import device, libraries, require
@@ -45,6 +46,7 @@ def run_study(runner: Runner, model_id: str | None, **options: Any) -> None:
     """Follow the plan, and close the study with an entry unless the last one still stands."""
     workspace = runner.workspace
     settings = with_options(load_settings(workspace.root), **options)
+    open_archives(runner)
     basis, last = basis_of(workspace, settings), next(reversed(study_entries(workspace)), None)
     closing, inputs = plan_study(runner, basis, model_id)
     same = last and (last.inputs, last.parameters) == (inputs, to_plain(closing))

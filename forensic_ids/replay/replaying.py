@@ -15,7 +15,7 @@ from forensic_ids.audit.environments import environments
 from forensic_ids.audit.provenance import unfounded
 from forensic_ids.audit.results import Check, Match, Replayed, StepReplay, judged
 from forensic_ids.custody.copying import read_source
-from forensic_ids.custody.exhibits import like_runs
+from forensic_ids.custody.history import like_runs
 from forensic_ids.custody.runner import execute, parameters_of, results_of
 from forensic_ids.custody.software import Software, installed, own_versions, present_software
 from forensic_ids.custody.steps import Step

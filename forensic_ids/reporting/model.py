@@ -17,16 +17,8 @@ from forensic_ids.casework.reviews import Review, reviews
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
 from forensic_ids.casework.summary import AnalysisResult, summarise
 from forensic_ids.custody.collections import collections, in_brief, joint_custody
-from forensic_ids.custody.exhibits import (
-    CustodyEvent,
-    Exhibit,
-    chains_of_custody,
-    custody_events,
-    exhibit_ids,
-    exhibits,
-    like_runs,
-    readable,
-)
+from forensic_ids.custody.exhibits import Exhibit, exhibit_ids, exhibits, readable
+from forensic_ids.custody.history import CustodyEvent, chains_of_custody, custody_events, like_runs
 from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace

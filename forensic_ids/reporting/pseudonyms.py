@@ -14,7 +14,7 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from forensic_ids.custody.exhibits import CustodyEvent
+from forensic_ids.custody.history import CustodyEvent
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import SampleFlow
 from forensic_ids.flows.catalogue import column_of, is_known, unknown_key

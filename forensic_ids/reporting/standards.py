@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from forensic_ids.casework.report_inputs import ExaminerText
-from forensic_ids.custody.exhibits import CustodyEvent
+from forensic_ids.custody.history import CustodyEvent
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.wording import ranges
 

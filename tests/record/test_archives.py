@@ -179,9 +179,10 @@ def test_an_archive_past_a_limit_is_held_and_not_opened(tmp_path, monkeypatch):
         "holds no files": zipped({}),
     }
     archives = [saved(tmp_path, content, str(n)) for n, content in enumerate(bombs.values())]
-    result = Case(new_case(tmp_path / "case", *archives)).analyze()
+    case = Case(new_case(tmp_path / "case", *archives))
+    result, page = case.analyze(), case.report("html").html.read_text("utf-8")
     for cause, it in zip(bombs, result.evidence, strict=True):
-        assert cause in it.reading.declined
+        assert cause in it.reading.declined and cause in page
 
 
 def test_an_office_file_is_no_archive_but_a_zip_of_one_is(tmp_path):
