@@ -39,7 +39,7 @@ def sql_list(texts: Iterable[str]) -> str:
 def parquet_files(paths: Iterable[Path]) -> str:
     """The files as one SQL table, in which `file_index` counts them from 0."""
     patterns = (glob.escape(os.fspath(path)) for path in paths)
-    return f"read_parquet({sql_list(patterns)}, hive_partitioning = false)"
+    return f"read_parquet({sql_list(patterns)}, hive_partitioning = false, union_by_name = true)"
 
 
 def batches_of(db: Database, query: str) -> pa.RecordBatchReader:

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from forensic_ids.casework.artifacts.findings import (
+    ASSEMBLY,
     EXPLANATIONS,
     FINDINGS,
     OVERVIEW,
     PREVIOUS_FINDINGS,
+    assemblies,
 )
 from forensic_ids.casework.basis import basis_of, changes, recorded_basis, with_settings
 from forensic_ids.casework.settings import Settings, load_settings, options_in, with_options
@@ -67,6 +69,11 @@ class Analysis:
             )
         return chosen
 
+    def examined_with(self, exhibit: str) -> list[str]:
+        """The exhibits whose flows were assembled together with this one's, and itself."""
+        groups = (it.evidence for it in self.files.read_each(ASSEMBLY).values())
+        return next((group for group in groups if exhibit in group), [exhibit])
+
     def finding(self, id: str) -> Finding:
         digits = re.fullmatch(r"[Ff]([0-9]{1,9})", id.strip())
         number = f"F{int(digits[1]):03}" if digits else id
@@ -84,7 +91,10 @@ class Analysis:
         from forensic_ids.traffic.loading import open_store
 
         tables = exhibit_tables(self.files, self.exhibits(named))
-        with self.workspace.scratch() as scratch, open_store(tables, scratch) as store:
+        with (
+            self.workspace.scratch() as scratch,
+            open_store(tables, scratch, assemblies(self.files)) as store,
+        ):
             yield store
 
     def outdated_because(self) -> str | None:

@@ -17,17 +17,20 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.rows import Integers
-from forensic_ids.flows.table import CORE
+from forensic_ids.flows.table import CORE, SHOWN_DETAILS
 from forensic_ids.model.explanation.records import FlowExplanation
+from forensic_ids.traffic.store import RECORD_BITS
 
 _FLOW_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
+_NAMED = 1000
 
 
 @dataclass(frozen=True)
 class FlowStory:
     """A log's flow has `original`, and a capture's has `wireshark_filter`.
 
-    Both are None if the exhibit was deleted on disposal.
+    Both are None if the exhibit was deleted on disposal. `connection` has `counted`, which is false
+    if other flows hold this one's traffic, and `records`, which names the first of its flows.
     """
 
     evidence: str
@@ -41,6 +44,7 @@ class FlowStory:
     verdict: str | None
     attack_type: str | None
     explanation: FlowExplanation | None
+    connection: dict[str, Any] | None  # None in an analysis that assembled no connections
 
 
 def trace_flow(workspace: Workspace, name: str) -> FlowStory:
@@ -76,7 +80,12 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
             original = original_records(paths[id], options, records, scratch)
 
     this_flow = [("record", "=", record)]
-    members = pq.read_table(files.path(MEMBERS), filters=[*this_flow, ("evidence", "=", id)])
+    details, connection = _in_context(analysis, id, record)
+    cited = [(id, record)]
+    if connection and not connection["counted"]:
+        cited.append((connection["evidence"], connection["record"]))
+    wanted = [[("evidence", "=", name), ("record", "=", number)] for name, number in cited]
+    members = pq.read_table(files.path(MEMBERS), filters=wanted)
     holders, scored, model, explanation = members["finding"].to_pylist(), {}, None, None
     if SCORES.of(id) in files:
         (scored,) = pq.read_table(files.path(SCORES.of(id)), filters=this_flow).to_pylist()
@@ -89,7 +98,7 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
     return FlowStory(
         evidence=exhibit.id,
         record=record,
-        flow=flow,
+        flow=flow | details,
         byte_basis=summary.byte_basis,
         original=original,
         wireshark_filter=wireshark_filter,
@@ -98,7 +107,35 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
         verdict=scored.get("verdict"),
         attack_type=scored.get("attack_type"),
         explanation=explanation,
+        connection=connection,
     )
+
+
+def _in_context(
+    analysis: Analysis, evidence: str, record: int
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The flow's details that the source gave, and its connection."""
+    from forensic_ids.traffic.connections import listing
+
+    with analysis.traffic(analysis.examined_with(evidence)) as store:
+        position = [it.evidence for it in store.exhibits].index(evidence)
+        id = (position << RECORD_BITS) + record
+        details = (
+            f"SELECT {', '.join(SHOWN_DETAILS)} FROM flows WHERE record = {record} AND id = {id}"
+        )
+        [flow] = pa.table(store.db.sql(details)).to_pylist()
+        if not store.assemblies:
+            return flow, None
+        piece = store.rows(f"SELECT connection, counted FROM pieces WHERE id = {id}")
+        first, counted = piece[0] if piece else (id, True)
+        only = f"record = {store.reference(first).record} AND id = {first}"
+        [connection] = pa.table(store.db.sql(listing(only))).to_pylist()
+        named = store.rows(
+            f"SELECT id FROM pieces WHERE connection = {first} ORDER BY id LIMIT {_NAMED}"
+        )
+        flows = (store.reference(it) for (it,) in named or [(id,)])
+        records = [f"{it.evidence}:{it.record}" for it in flows]
+        return flow, connection | {"counted": counted, "records": records}
 
 
 def member_records(analysis: Analysis, finding: Finding, evidence: str) -> Integers:

@@ -26,7 +26,7 @@ _STATES = {
 def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = ()) -> None:
     decided = {it.finding: f" [{it.decision}]" for it in reviews if it.state == "current"}
     table(
-        ("Finding", "Strength", "Kind", "Exhibits", "First flow", "What"),
+        ("Finding", "Strength", "Kind", "Exhibits", "Began", "What"),
         (
             (
                 it.id,
@@ -65,8 +65,8 @@ def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:
     heading("To rule out")
     for explanation in finding.innocent_explanations:
         say(f"- {explanation}", indent=2)
-    heading(f"Records ({len(finding.records)} of {finding.flows:,})")
-    columns = ("Flow", "Began", "From", "To", "Protocol", "Packets", "Bytes", "Outcome")
+    heading(f"{finding.unit.capitalize()}s ({len(finding.records)} of {finding.count:,})")
+    columns = ("Record", "Began", "From", "To", "Protocol", "Packets", "Bytes", "Outcome")
     table(columns, map(_record, finding.records), right=(5, 6))
     if own := [review for review in reviews if review.finding == finding.id]:
         heading("The examiner's review")
@@ -94,14 +94,19 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         ("From", some([it.ip for it in finding.leading_sources], finding.source_count)),
         ("To", some([it.ip for it in finding.leading_destinations], finding.destination_count)),
         ("Ports", some([str(it.port) for it in finding.leading_ports], finding.port_count)),
-        ("First flow", source_time(first, finding.first_written) or "no time is given"),
-        ("Last flow", f"{source_time(last, finding.last_written)}{later}" if last != first else ""),
+        ("First began", source_time(first, finding.first_written) or "no time is given"),
+        (
+            "Last began",
+            f"{source_time(last, finding.last_written)}{later}" if last != first else "",
+        ),
         ("Packets", both_ways(*packets)),
     ]
     for volume in finding.volumes:
         sent = None if volume.fwd_bytes is None else size(volume.fwd_bytes)
         back = None if volume.bwd_bytes is None else size(volume.bwd_bytes)
-        facts.append(("Bytes", both_ways(sent, back) + including(volume.basis) * bool(sent)))
+        facts.append(
+            ("Bytes", both_ways(sent, back) + including(volume.basis) * bool(sent or back))
+        )
     places = [f"{it.flows:,} in {it.evidence}" for it in finding.exhibits]
     return [fact for fact in (*facts, ("Flows", listed(places))) if fact[1]]
 

@@ -1,11 +1,14 @@
 """One flow, and its SHAP values, in the terminal."""
 
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from forensic_ids.cli.terminal import heading, printable, say, table
+from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.model.explanation.records import SHAP_UNIT, FlowExplanation
+from forensic_ids.wording import counted, decimal, listed
 
 if TYPE_CHECKING:
     from forensic_ids.casework.tracing import FlowStory
@@ -19,29 +22,27 @@ _VERDICTS = {
 
 
 def show_flow(story: "FlowStory") -> None:
-    from forensic_ids.flows.protocols import protocol_name
-    from forensic_ids.wording import counted
-
     flow = story.flow
-    when = flow["start"] and flow["start"].isoformat(" ").replace("+00:00", " UTC")
+    when = _utc(flow["start"])
+    message = (
+        flow["icmp_type"] is not None
+        and f"type {flow['icmp_type']}, code {counted(flow['icmp_code'])}"
+    )
     facts = {
         "Start": when or (flow["start_as_written"] and f"{flow['start_as_written']} (as written)"),
-        "From": _end(flow["src_ip"], flow["src_port"]),
-        "To": _end(flow["dst_ip"], flow["dst_port"]),
-        "Protocol": None if flow["protocol"] is None else protocol_name(flow["protocol"]),
-        "Duration": None if flow["duration"] is None else f"{flow['duration']:,.6f} s",
-        "Outcome": flow["outcome"],
+        **_facts(flow, story.byte_basis),
+        "ICMP message": message,
+        "Inside": flow["tunnel"]
+        and f"{flow['tunnel']} from {flow['tunnel_src']} to {flow['tunnel_dst']}",
         "Label": flow["label"],
         "Alerts": flow["alerts"] and flow["alerts"].replace("\n", "; "),
-        "Findings": ", ".join(story.findings) or None,
+        "Community ID": story.connection and story.connection["community_id"],
+        "Findings": ", ".join(story.findings),
     }
-    for name, unit in (("Packets", "packets"), ("Bytes", "bytes")):
-        sent, received = flow[f"fwd_{unit}"], flow[f"bwd_{unit}"]
-        if sent is not None or received is not None:
-            basis = f" ({story.byte_basis})" if unit == "bytes" and story.byte_basis else ""
-            facts[name] = f"{counted(sent)} sent, {counted(received)} received{basis}"
     say(f"Flow {story.evidence}:{story.record}", "bold")
-    table((), [(name, value) for name, value in facts.items() if value is not None])
+    table((), [fact for fact in facts.items() if fact[1]])
+    if story.connection:
+        _show_connection(story.connection)
     heading("Wireshark filter for its packets" if story.wireshark_filter else "Original record")
     for line in (story.wireshark_filter or story.original or _DELETED).splitlines():
         click.echo("\t".join(map(printable, line.split("\t"))))
@@ -52,13 +53,45 @@ def show_flow(story: "FlowStory") -> None:
         show_explanation(story.explanation)
 
 
+def _utc(time: datetime | None) -> str | None:
+    return time.isoformat(" ").replace("+00:00", " UTC") if time else None
+
+
+def _facts(row: dict[str, Any], byte_basis: str | None) -> dict[str, str | None]:
+    facts = {
+        "From": _end(row["src_ip"], row["src_port"]),
+        "To": _end(row["dst_ip"], row["dst_port"]),
+        "Protocol": protocol_name(row["protocol"]),
+        "Duration": None if row["duration"] is None else f"{row['duration']:,.6f} s",
+        "Outcome": row["outcome"],
+    }
+    for name, unit in (("Packets", "packets"), ("Bytes", "bytes")):
+        sent, received = row[f"fwd_{unit}"], row[f"bwd_{unit}"]
+        if sent is not None or received is not None:
+            basis = f" ({byte_basis})" if unit == "bytes" and byte_basis else ""
+            facts[name] = f"{counted(sent)} sent, {counted(received)} received{basis}"
+    return facts
+
+
+def _show_connection(connection: dict[str, Any]) -> None:
+    if (flows := connection["flows"] + connection["repeats"]) > 1:
+        heading(f"Its connection, {connection['connection']}")
+        facts = {"Start": _utc(connection["time"]), **_facts(connection, connection["byte_basis"])}
+        named = connection["records"][:6]
+        more = [f"{flows - len(named):,} more"] * (flows > len(named))
+        facts["Flows"] = listed([*named, *more])
+        table((), [fact for fact in facts.items() if fact[1]])
+    if not connection["counted"]:
+        say("Other flows hold the same traffic, so this one is not counted.", indent=2)
+    if connection["one_sided"]:
+        say("The sensor may have seen only one direction. Nothing is known of the other.", indent=2)
+
+
 def _end(address: str | None, port: int | None) -> str | None:
     return ", ".join(filter(None, [address, None if port is None else f"port {port}"])) or None
 
 
 def show_explanation(flow: FlowExplanation) -> None:
-    from forensic_ids.wording import decimal
-
     for part in flow.contributions:
         say(f"- {part.sentence}", indent=2)
     readings = {part.indicator: part.name for part in flow.contributions[:3] if part.indicator}

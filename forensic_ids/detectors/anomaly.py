@@ -1,18 +1,28 @@
-"""The most unusual flows of an exhibit, each explained by its exact SHAP values."""
+"""The most unusual connections, each explained by its exact SHAP values."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from forensic_ids.database import batches_of
 from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.events import Event, Limit, Parties, at_least, noted
 from forensic_ids.findings.records import ANOMALY, Drafts, Plot
-from forensic_ids.flows.records import FLOWS
 from forensic_ids.flows.rows import Floats
-from forensic_ids.model.isolation_forest import Forest, fit_forest, measure, shap_values, values_at
-from forensic_ids.traffic.loading import load_flows
+from forensic_ids.model.isolation_forest import (
+    COUNTS,
+    LEAVES,
+    TREES,
+    Forest,
+    as_values,
+    fit_on_sample,
+    shap_values,
+)
+from forensic_ids.traffic.loading import load
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted, size, span
 
@@ -22,48 +32,61 @@ _NAMES = {
     "bwd_packets": "packets received",
     "fwd_bytes": "bytes sent",
     "bwd_bytes": "bytes received",
-    "f.fwd": "largest packet sent",
-    "f.bwd": "largest packet received",
 }
 _WORDED = 3
 
 
 def by_anomaly(store: Store, members: Path, settings: AnomalySettings, seed: int) -> Drafts:
-    [exhibit] = store.exhibits  # so an id is a record
-    events = leads(exhibit.tables[FLOWS.name], settings, seed)
-    records = [event.number for event in events]
-    store.put("member", event=records, id=records, weight=records)
-    load_flows(store, only="member")
+    """Connections are ranked among those whose bytes are counted in the same way."""
+    events: list[Event] = []
+    for basis, total in store.rows("""
+        SELECT coalesce(byte_basis, ''), count(*) FROM connections GROUP BY 1 ORDER BY 1"""):
+        if total >= settings.least_flows:
+            rows = f"connections WHERE coalesce(byte_basis, '') = '{basis}'"
+            events += _leads(store, rows, total, settings, seed)
+    ids = [event.number for event in events]
+    store.put("member", event=ids, id=ids, weight=[0] * len(ids))
+    store.run("CREATE TABLE leads AS FROM connections SEMI JOIN member USING (id)")
+    load(store, "leads")
     return Drafts(describe_events(store, events, members))
 
 
-def leads(flows: Path, settings: AnomalySettings, seed: int) -> list[Event]:
-    """Each event's `number` is its flow's record. Equal scores give one lead."""
-    forest = fit_forest(flows, seed)
+def _leads(
+    store: Store, rows: str, total: int, settings: AnomalySettings, seed: int
+) -> Iterator[Event]:
+    """Each event's `number` is its connection's id. Equal scores give one lead."""
+    # The sample goes by what each connection is, so that the order of the records does not matter.
+    counts = ", ".join(COUNTS)
+    drawn = f"hash({seed}, clock, src_port, dst_port, {counts}, if(clock IS NULL, id, 0))"
+    query = f"SELECT {counts} FROM {rows} ORDER BY {drawn}, id LIMIT {TREES * LEAVES}"
+    sample = as_values(pa.table(store.db.sql(query)))
+    forest = fit_on_sample(sample.__getitem__, list(COUNTS), len(sample), seed)
     if forest is None:
-        return []
-    lengths = measure(flows, forest)
-    total, positions = len(lengths), []
-    for _ in range(settings.leads_per_exhibit):
-        shortest = int(np.argmin(lengths))
-        if np.isinf(lengths[shortest]) or forest.score(lengths[shortest]) < settings.least_score:
-            break
-        positions.append(shortest)
-        lengths[lengths == lengths[shortest]] = np.inf
-    positions.sort()
-    rows = values_at(flows, ["record", *forest.columns], np.array(positions, np.int64))
-    return [_lead(forest, int(row[0]), row[1:], total, settings) for row in rows]
+        return
+    shortest: dict[float, tuple[int, int, Floats]] = {}
+    query = f"SELECT {', '.join(forest.columns)}, coalesce(epoch_us(clock), 0) AS t, id FROM {rows}"
+    for batch in batches_of(store.db, query):
+        values, t, ids = as_values(batch.select(forest.columns)), batch["t"], batch["id"]
+        lengths = forest.path_lengths(values)
+        unusual = lengths[forest.score(lengths) >= settings.least_score]
+        for length in np.unique(unusual)[: settings.leads_per_exhibit].tolist():
+            alike = np.flatnonzero(lengths == length)
+            at = alike[np.lexsort((ids.to_numpy()[alike], t.to_numpy()[alike]))[0]]
+            found = t[at].as_py(), ids[at].as_py(), values[at].copy()
+            shortest[length] = min(shortest.get(length, found), found, key=lambda it: it[:2])
+    for length in sorted(shortest)[: settings.leads_per_exhibit]:
+        yield _lead(forest, *shortest[length][1:], total, settings)
 
 
 def _lead(
-    forest: Forest, record: int, values: Floats, total: int, settings: AnomalySettings
+    forest: Forest, number: int, values: Floats, total: int, settings: AnomalySettings
 ) -> Event:
     base, shap = shap_values(forest, values)
     length = forest.path_lengths(values[None])[0]
     if not math.isclose(base + shap.sum(), length, abs_tol=1e-9):
         raise ArithmeticError("the SHAP values do not add up to the path length")
     order = np.argsort(-np.abs(shap), kind="stable")
-    names = [_NAMES.get(column) or _NAMES[column[:5]] for column in forest.columns]
+    names = [_NAMES[column] for column in forest.columns]
     telling = [at for at in order if shap[at] < 0 and not math.isnan(values[at])][:_WORDED]
 
     def written(at: int, value: float) -> str:
@@ -73,27 +96,27 @@ def _lead(
 
     def headline(who: Parties) -> str:
         why = "".join(f", most of all for its {names[at]}" for at in telling[:1])
-        return f"Flow {who.flow}{who.route} is unusual in its exhibit{why}."
+        return f"Connection {who.flow}{who.route} is unusual in this evidence{why}."
 
     return Event(
-        record,
+        number,
         headline,
         [
             at_least(
                 "Anomaly score", float(forest.score(length)), "", (settings.least_score, None, None)
             ),
-            noted("Mean path length of this flow", length, "splits"),
+            noted("Mean path length of this connection", length, "splits"),
             noted("Expected path length", base, "splits"),
-            noted("Flows ranked", total),
+            noted("Connections ranked", total),
         ],
         [
             "Any rare but ordinary use: a large download, an update, a long session or a call.",
-            "Every exhibit has a most unusual flow, whether or not it holds an attack.",
+            "All evidence has a most unusual connection, whether or not it holds an attack.",
         ],
         Plot(
             "shap",
-            "The bars add up to the expected path length less this flow's. The fewer splits an "
-            "Isolation Forest needs to set a flow apart, the more unusual it is.",
+            "The bars add up to the expected path length less this connection's. The fewer splits "
+            "an Isolation Forest needs to set it apart, the more unusual it is.",
             "Feature",
             "Splits saved (SHAP)",
             [],
@@ -103,7 +126,7 @@ def _lead(
         limits=[Limit("low", "Being unusual is a reason to look, and no sign of an attack.")],
         remarks=[
             f"{names[at].capitalize()}: {written(at, values[at])}, against a median of "
-            f"{written(at, forest.medians[at])} in a sample of the exhibit. This shortened the "
+            f"{written(at, forest.medians[at])} in a sample of the evidence. This shortened the "
             f"path by {-shap[at]:.2f} splits (SHAP)."
             for at in telling
         ],

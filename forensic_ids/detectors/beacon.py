@@ -83,7 +83,8 @@ class Beacon(Detector, frozen=True):
                     SELECT *, median(sent) OVER (PARTITION BY event, failed) AS usual FROM found
                 ), audience AS (
                     SELECT dst, count(DISTINCT src) AS sources
-                    FROM flow SEMI JOIN (SELECT DISTINCT dst FROM found) USING (dst) GROUP BY dst
+                    FROM examined SEMI JOIN (SELECT DISTINCT dst FROM found) USING (dst)
+                    GROUP BY dst
                 )
                 SELECT event, protocol, dport, s.private, d.private, sources,
                     count_if(abs(sent - usual) <= {ALIKE} * usual) / count(*),
@@ -100,8 +101,8 @@ def _rhythms(store: Store, rule: Beacon) -> Iterator[tuple[int, "Rhythm"]]:
     from forensic_ids.detectors.rhythm import rhythms, steady_series
 
     for (part,) in store.rows("SELECT DISTINCT part FROM series ORDER BY part"):
-        # A sensor cuts a long connection, or a repeated SYN, into records at its own steady
-        # timeout. A record that only continues another is no call.
+        # A keep-alive or a repeated SYN can outlast a connection's timeout, and a table may be cut
+        # at any steady interval. What only goes on from the same port is no call.
         calls = store.db.sql(f"""
             SELECT event, since FROM calls WHERE part = {part}
             WINDOW same AS (PARTITION BY event, sport ORDER BY since, lasted, opened)
@@ -140,8 +141,8 @@ def _beacon(
         *scene.detector(PasswordGuessing).application_ports,
     }
     caption = (
-        f"Each point is the wait before one check-in. Flows within {span(rhythm.merge)} of the one "
-        "before are one check-in." + shown(len(rhythm.x), rhythm.check_ins - 1)
+        f"Each point is the wait before one check-in. Connections within {span(rhythm.merge)} "
+        "of the one before are one check-in." + shown(len(rhythm.x), rhythm.check_ins - 1)
     )
     technique = Technique("T1071", "Application Layer Protocol")
     if protocol in ANY_ICMP:
@@ -164,8 +165,8 @@ def _beacon(
                 rule.steady_share,
             ),
             at_least("Time in rhythm", rhythm.steady * rhythm.period, "s", rule.steady_seconds),
-            at_least("Flows that sent a like amount", alike, "share", rule.alike_share),
-            noted("Flows refused, or with no reply on record", failed, "share"),
+            at_least("Connections that sent a like amount", alike, "share", rule.alike_share),
+            noted("Connections refused, or with no reply on record", failed, "share"),
             noted("Hosts that contacted this destination", sources),
         ],
         [

@@ -1,6 +1,6 @@
 """Running every behaviour rule on exhibits that share a clock."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,32 +8,39 @@ from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.detectors.detector import Need, Scene, Search
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.events import Event
+from forensic_ids.findings.notes import assembly_notes
 from forensic_ids.findings.records import STRENGTHS, Drafts, Unexamined
 from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.progress import Progress
-from forensic_ids.traffic.loading import load_flows
-from forensic_ids.traffic.overview import traffic
-from forensic_ids.traffic.repeats import connection_marks, drop_repeats
+from forensic_ids.traffic.loading import load
+from forensic_ids.traffic.overview import connection_marks, traffic
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted, listed
 
 _PLACED = "src >= 0 AND dst >= 0 AND t IS NOT NULL"
+_ONE_SIDED = {
+    "one way": "The evidence is one-sided: the sensor saw only one direction of the traffic. "
+    "Nothing is said of the other direction, and uploads and floods may have been missed.",
+    "no replies": "The evidence holds no reply at all, so it may be one-sided: the sensor may have "
+    "seen only one direction. Uploads and floods may have been missed.",
+    None: "Some connections are one-sided: the sensor saw only one direction of them. Nothing is "
+    "said of their other direction, and no upload was sought in them.",
+}
 
 
 def by_behaviour(
-    store: Store,
-    members: Path,
-    roles: Mapping[str, str],
-    settings: BehaviourSettings,
-    progress: Progress,
+    store: Store, members: Path, role: str, settings: BehaviourSettings, progress: Progress
 ) -> Drafts:
-    load_flows(store)
+    load(store)
     marks, unexamined = connection_marks(store), list(_blind_spots(store, settings))
-    overlaps = drop_repeats(store, settings.same_flow_seconds)
     events = _search(store, settings, progress)
     kept, notes = _strongest(events, settings)
     findings, unlisted = describe_events(store, kept, members), len(events) - len(kept)
-    return Drafts(findings, notes, unexamined, overlaps, traffic(store, roles), marks, unlisted)
+    [assembly] = (it.summary for it in store.assemblies)
+    notes = [*assembly_notes(assembly), *notes]
+    overview = traffic(store, role)
+    return Drafts(findings, notes, unexamined, assembly.overlaps, overview, marks, unlisted)
 
 
 def _in_turn(settings: BehaviourSettings) -> list[tuple[str, Search]]:
@@ -43,10 +50,10 @@ def _in_turn(settings: BehaviourSettings) -> list[tuple[str, Search]]:
 
 
 def _search(store: Store, settings: BehaviourSettings, progress: Progress) -> list[Event]:
-    """Every event that has a strength. Their flows are left in the table `member`."""
+    """Every event that has a strength. Their connections are left in the table `member`."""
     store.put("member", event=[], id=[], weight=[])
     store.run(f"""
-        CREATE VIEW placed AS FROM flow WHERE {_PLACED} AND NOT to_group;
+        CREATE VIEW placed AS FROM examined WHERE {_PLACED} AND NOT to_group;
         CREATE VIEW unexplained AS FROM placed ANTI JOIN member USING (id)""")
     events: list[Event] = []
     if not any(it.summary.has_addresses for it in store.exhibits):
@@ -83,11 +90,12 @@ def _strongest(events: list[Event], settings: BehaviourSettings) -> tuple[list[E
 def _blind_spots(store: Store, settings: BehaviourSettings) -> Iterator[Unexamined]:
     """What each exhibit lacks for the rules."""
     rules = [settings.detectors[kind] for kind in dict(_in_turn(settings))]
-    for exhibit, flows, placed, ports, sizes, replies in store.rows(f"""
+    sights = store.sights
+    for exhibit, total, placed, ports, sizes, replies, one_sided in store.rows(f"""
         SELECT exhibit, count(*), count(*) FILTER ({_PLACED}),
             bool_or(dport >= 0) OR NOT bool_or(protocol IN (-1, {TCP}, {UDP})),
-            count(fwd_bytes), count(failed)
-        FROM flow GROUP BY exhibit ORDER BY exhibit"""):
+            count(coalesce(fwd_bytes, bwd_bytes)), count(failed), count(*) FILTER (one_sided)
+        FROM examined GROUP BY exhibit ORDER BY exhibit"""):
         evidence, source = store.exhibits[exhibit].evidence, store.exhibits[exhibit].summary
         if not source.has_addresses:
             reason = "Without addresses, behaviour across flows could not be examined."
@@ -97,15 +105,24 @@ def _blind_spots(store: Store, settings: BehaviourSettings) -> Iterator[Unexamin
             ("times", source.times != "none", "could not be sought"),
             ("ports", ports, "could not be sought"),
             ("byte counts", sizes, "could not be sought"),
-            ("a record of replies", replies, "may have been missed"),
+            ("a record of replies", replies or one_sided, "may have been missed"),
         ]
         reasons = [
-            f"Without {need}, {listed(it.sought for it in rules if need in it.needs)} {result}."
+            f"{_lacking(need, source)} {listed(it.sought for it in rules if need in it.needs)} "
+            f"{result}."
             for need, given, result in needs
             if not given
         ]
         reasons += [spot for rule in rules for spot in rule.blind_spots(source)]
-        if placed < flows:
-            left_out = counted(flows - placed, "flow")
+        if exhibit in sights or one_sided:
+            reasons.append(_ONE_SIDED[sights.get(exhibit)])
+        if placed < total:
+            left_out = counted(total - placed, "connection")
             reasons.append(f"The rules left out {left_out} with no address or no time.")
         yield from (Unexamined(evidence, reason) for reason in reasons)
+
+
+def _lacking(need: Need, source: ReadSummary) -> str:
+    if ("packet counts" if need == "a record of replies" else need) in source.not_understood:
+        return f"The columns that may hold {need} were not understood, so"
+    return "Without byte counts each way," if need == "byte counts" else f"Without {need},"

@@ -68,7 +68,7 @@ class PasswordGuessing(Detector, frozen=True):
                 ),
                 noted("Median size, both ways", size, "bytes"),
             ]
-            if store.times != "none":
+            if store.timed:
                 seconds = max(self.gap_seconds, store.resolution)
                 measurements.append(at_most("Median time between them", gap, "s", seconds))
             remarks = [
@@ -76,7 +76,7 @@ class PasswordGuessing(Detector, frozen=True):
             ]
             if larger:
                 remarks.append(
-                    f"The same hosts also had {counted(larger, 'larger flow')} on this port, "
+                    f"The same hosts also had {counted(larger, 'larger connection')} on this port, "
                     "during or soon after these. Check the server's log for a login."
                 )
             return Event(
@@ -91,12 +91,12 @@ class PasswordGuessing(Detector, frozen=True):
                     "A client that keeps retrying a password that has been changed.",
                     "An authorised test of passwords.",
                 ],
-                "flows",
+                "count",
                 Technique("T1110", "Brute Force"),
                 limits(
                     (application, "medium", "Ordinary programs open many small connections here."),
-                    (application and store.times == "none", "low", NO_TIMES),
-                    (not application and store.times == "none", "medium", NO_TIMES),
+                    (application and not store.timed, "low", NO_TIMES),
+                    (not application and not store.timed, "medium", NO_TIMES),
                     (hosts == "src", "medium", "No one server was tried often."),
                     (hosts == "dst", "low", "No one client tried often, as on any busy server."),
                 ),

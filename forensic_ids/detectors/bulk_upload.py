@@ -30,8 +30,8 @@ class BulkUpload(Detector, frozen=True):
             "found",
             f"""SELECT id, t, src, dst, basis, fwd_bytes, bwd_bytes,
                     outcome IS NOT DISTINCT FROM 'partial' AND dport >= 1024 AS unsure
-                FROM unexplained JOIN exhibit USING (exhibit)
-                WHERE NOT reply AND NOT bare AND (failed IS NOT true OR protocol = {TCP})
+                FROM unexplained
+                WHERE NOT (reply OR bare OR one_sided) AND (failed IS NOT true OR protocol = {TCP})
                     AND fwd_bytes
                         >= {self.sent_share[0]} * (fwd_bytes::DOUBLE + coalesce(bwd_bytes, 0))
             """,
@@ -41,15 +41,15 @@ class BulkUpload(Detector, frozen=True):
         )
 
         def upload(
-            number: int, basis: int, inward: bool, sent: int, back: int | None, unsure: bool
+            number: int, basis: str, inward: bool, sent: int, back: int | None, unsure: bool
         ) -> Event:
             factor = everyday.factor if inward else 1
             measurements = [at_least("Sent", sent / _MEGABYTE, "MB", self.megabytes, factor)]
             if back is not None:
                 name = "Sent, of the bytes both ways"
                 measurements.append(at_least(name, sent / (sent + back), "share", self.sent_share))
-            amount = size(sent) + including(store.exhibits[basis].summary.byte_basis)
-            returned = "" if back is None else f", and received {size(back)} in those flows"
+            amount = size(sent) + including(basis)
+            returned = "" if back is None else f", and received {size(back)} in return"
             return Event(
                 number,
                 lambda who: f"{who.source} sent {amount} to {who.service}{returned}.",

@@ -41,7 +41,7 @@ class BehaviourSettings(SettingsTable, frozen=True):
 KIND_NAMES = {
     **{kind: rule.name for kind, rule in BehaviourSettings().detectors.items()},
     MODEL: "Flagged by the model",
-    ANOMALY: "Unusual flow",
+    ANOMALY: "Unusual connection",
 }
 
 
@@ -49,7 +49,7 @@ def caveat(kind: str) -> str:
     """What to say beside any finding of this kind."""
     return {
         MODEL: "The model's error rates were measured on other flows than these.",
-        ANOMALY: "The ranking of unusual flows has no measured error rate.",
+        ANOMALY: "The ranking of unusual connections has no measured error rate.",
     }.get(kind, NO_ERROR_RATE)
 
 

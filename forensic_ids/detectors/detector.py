@@ -14,7 +14,7 @@ from forensic_ids.traffic.store import Store
 D = TypeVar("D", bound="Detector")
 Need = Literal["times", "ports", "byte counts", "a record of replies"]
 Search = Callable[["Scene"], list[Event]]
-"""Gives events, and leaves their flows in the table `found(event, id)`."""
+"""Gives events, and leaves their connections in the table `found(event, id)`."""
 
 LAST_TURN = 100
 
@@ -22,8 +22,8 @@ LAST_TURN = 100
 class Detector(SettingsTable, frozen=True):
     """A behaviour rule. Its fields are its table in case.toml.
 
-    It can query every view of the store. The view `placed` has the flows between two hosts at a
-    known time, and `unexplained` those of them that no earlier search has put in an event.
+    It can query every view of the store. The view `placed` has the connections between two hosts
+    at a known time, and `unexplained` those of them that no earlier search has put in an event.
     """
 
     name: ClassVar[str]

@@ -1,4 +1,4 @@
-"""What the rules share: the flows not yet explained, and cutting them into episodes."""
+"""What the rules share: cutting connections into episodes."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from forensic_ids.traffic.store import SECOND, Store
 
 ALIKE = 0.25  # how far from the median a size may lie, and still be like it
 STEPS_PER_PERIOD = 5  # merging or a coarse clock hides short intervals, and chance looks steady
-NO_TIMES = "The exhibit gives no times, so these flows may lie far apart."
+NO_TIMES = "The exhibit gives no times, or only rough ones, so these may lie far apart."
 
 
 def among(column: str, ports: Iterable[int]) -> str:
@@ -14,17 +14,17 @@ def among(column: str, ports: Iterable[int]) -> str:
 
 
 def episodes(
-    store: Store, name: str, flows: str, keys: str, pause: float, having: str = "true"
+    store: Store, name: str, rows: str, keys: str, pause: float, having: str = "true"
 ) -> None:
-    """Make the table `name`: the `flows` with an `event`, new for each key and after each pause.
+    """Make the table `name`: the `rows` with an `event`, new for each key and after each pause.
 
-    Keys whose flows, all told, fail `having` are left out. Only slots one pause long are sorted,
+    Keys whose rows, all told, fail `having` are left out. Only slots one pause long are sorted,
     since no episode can end inside one.
     """
-    width = round(pause * SECOND)
+    width = round(max(pause, store.resolution) * SECOND)
     store.run(f"""
         CREATE OR REPLACE TABLE picked AS
-        WITH given AS NOT MATERIALIZED ({flows})
+        WITH given AS NOT MATERIALIZED ({rows})
         SELECT *, floor(t / {width})::BIGINT AS slot FROM given
         SEMI JOIN (SELECT {keys} FROM given GROUP BY ALL HAVING {having}) USING ({keys});
 

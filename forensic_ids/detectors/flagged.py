@@ -7,7 +7,6 @@ from forensic_ids.findings.events import Event, Limit, Parties, at_least, noted
 from forensic_ids.findings.records import MODEL, Drafts
 from forensic_ids.model.records import MALICIOUS, SCORE_RECORDS
 from forensic_ids.traffic.loading import add_view, load_flows
-from forensic_ids.traffic.repeats import drop_repeats
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted
 
@@ -17,16 +16,22 @@ _FLOWS = (1, 10, None)
 _MEDIAN_SCORE = (None, 0.9, None)
 
 
-def by_model(store: Store, members: Path, same_flow_seconds: float) -> Drafts:
-    """A flow that the model learned from is never cited as its detection."""
+def by_model(store: Store, members: Path) -> Drafts:
+    """A flow that the model learned from is never cited as its detection.
+
+    Nor is one that only repeats another flagged flow.
+    """
     add_view(store, SCORE_RECORDS)
     store.run(f"""
+        CREATE VIEW malicious AS FROM scores WHERE verdict = '{MALICIOUS}' AND NOT learned;
+        CREATE TABLE repeated AS
+        SELECT id FROM pieces SEMI JOIN malicious USING (id)
+        QUALIFY NOT counted AND bool_or(counted) OVER (PARTITION BY name);
         CREATE VIEW flagged AS
         SELECT id, score::DOUBLE AS score, coalesce(attack_type, '') AS named
-        FROM scores WHERE verdict = '{MALICIOUS}' AND NOT learned""")
+        FROM malicious ANTI JOIN repeated USING (id)""")
     load_flows(store, only="flagged")
-    drop_repeats(store, same_flow_seconds)
-    return Drafts(describe_events(store, _events(store), members))
+    return Drafts(describe_events(store, _events(store), members, "flow"))
 
 
 def _events(store: Store) -> list[Event]:
@@ -39,7 +44,7 @@ def _events(store: Store) -> list[Event]:
         CREATE TABLE typed AS
         SELECT id, src, dst, dport, named, score,
             CASE WHEN src < 0 AND dst < 0 THEN exhibit ELSE -1 END AS file
-        FROM flow JOIN flagged USING (id);
+        FROM examined JOIN flagged USING (id);
 
         CREATE TABLE cells AS
         WITH counts AS (
@@ -129,7 +134,7 @@ def _event(
             "Ordinary traffic of a kind that the reference lacks, or holds only among its attacks.",
             "The model's false alarms, which grow with the number of flows that it judges.",
         ],
-        "flows",
+        "count",
         limits=limits,
         remarks=remarks,
         attack_type=attack_type,

@@ -11,6 +11,8 @@ from forensic_ids.findings.records import Technique
 from forensic_ids.flows.protocols import ANY_ICMP, TCP, UDP
 from forensic_ids.traffic.store import SECOND
 
+_PEER_PORTS = 10
+
 
 class HostSweep(Detector, frozen=True):
     name, sought = "Host sweep", "sweeps"
@@ -49,6 +51,21 @@ class HostSweep(Detector, frozen=True):
                     AND f.t >= s.first
             WHERE f.t <= s.last + {120 * SECOND};
             CREATE OR REPLACE TABLE found AS FROM found ANTI JOIN served USING (event, dst)""")
+        # In file sharing a few ports are popular, but most peers have one of their own.
+        hour = f"t // {3600 * SECOND}"
+        store.run(f"""
+            CREATE OR REPLACE TABLE peers AS
+            WITH hours AS (
+                SELECT DISTINCT event, src, {hour} AS hour FROM found WHERE dport >= 1024
+            ), lone AS (
+                SELECT src, {hour} AS hour, dport, min(dst) AS dst
+                FROM unexplained SEMI JOIN hours USING (src) WHERE dport >= 1024 AND NOT reply
+                GROUP BY ALL HAVING min(dst) = max(dst)
+            )
+            SELECT event, sum(hosts) AS peer_ports FROM hours
+            JOIN (SELECT src, hour, count(DISTINCT dst) AS hosts FROM lone GROUP BY ALL)
+                USING (src, hour)
+            GROUP BY event""")
 
         def sweep(
             number: int,
@@ -60,6 +77,8 @@ class HostSweep(Detector, frozen=True):
             silent: int,
             attempts: float,
             others: int,
+            peer_ports: int,
+            inward: bool,
         ) -> Event:
             routine = protocol == UDP and port in everyday.housekeeping_udp_ports
             common = routine or protocol in ANY_ICMP or port in everyday.web_ports
@@ -98,7 +117,15 @@ class HostSweep(Detector, frozen=True):
                 ],
                 "hosts",
                 technique,
-                limits((store.times == "none", "medium", NO_TIMES)),
+                limits(
+                    (not store.timed, "medium", NO_TIMES),
+                    (
+                        port >= 1024 and not inward and peer_ports >= max(_PEER_PORTS, hosts / 3),
+                        "low",
+                        "The source also called many other hosts, each on a high port of its own, "
+                        "as file sharing does.",
+                    ),
+                ),
                 remarks,
             )
 
@@ -113,9 +140,10 @@ class HostSweep(Detector, frozen=True):
                 ), others AS (SELECT event, count(*) AS others FROM served GROUP BY event)
                 SELECT event, protocol, dport, s.private, count(*),
                     count(DISTINCT regexp_replace(d.ip, '[0-9a-f]*$', '')),
-                    count(*) FILTER (silent IS NOT false), median(tries), coalesce(others, 0)
+                    count(*) FILTER (silent IS NOT false), median(tries), coalesce(others, 0),
+                    coalesce(peer_ports, 0), bool_or(d.private)
                 FROM targets JOIN host s ON s.host = src JOIN host d ON d.host = dst
-                LEFT JOIN others USING (event)
-                GROUP BY event, protocol, dport, s.private, others
+                LEFT JOIN others USING (event) LEFT JOIN peers USING (event)
+                GROUP BY event, protocol, dport, s.private, others, peer_ports
                 HAVING count(*) >= {self.hosts[0]} ORDER BY event""")
         ]

@@ -85,7 +85,7 @@ class PortScan(Detector, frozen=True):
                 SERVICE_DISCOVERY if private else Technique("T1595", "Active Scanning"),
                 limits(
                     (failed is None, "medium", "The records do not show whether a port answered."),
-                    (store.times == "none", "medium", NO_TIMES),
+                    (not store.timed, "medium", NO_TIMES),
                     (
                         lowest >= _CLIENT_PORTS,
                         "low",

@@ -37,6 +37,7 @@ _FINDINGS = pa.schema(
         **dict.fromkeys(("fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes"), _COUNT),
         **dict.fromkeys(("byte_basis", "measurements", "remarks", "innocent_explanations"), _TEXT),
         **dict.fromkeys(("representative", "review_note"), _TEXT),
+        "connections": _COUNT,
     }
 )
 _TIMELINE = pa.schema(

@@ -13,7 +13,7 @@ from forensic_ids.custody.artifacts import Artifact, Artifacts, Opaque
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.exports.results import Exported
 from forensic_ids.exports.tables import table_format, write_table
-from forensic_ids.flows.table import CORE
+from forensic_ids.flows.table import CORE, DETAILS, SHOWN_DETAILS
 from forensic_ids.model.features import batches
 
 _FROM_FLOWS = (
@@ -31,6 +31,7 @@ EXPORTED = pa.schema(
         ("label", pa.string()),
         *_FROM_SCORES,
         *map(CORE.field, _EXTRA),
+        *map(DETAILS.field, SHOWN_DETAILS),
     ]
 )
 
@@ -58,11 +59,12 @@ def _flow_batches(files: Artifacts, exhibits: Sequence[str]) -> Iterator[pa.Tabl
         byte_basis = files.read(SUMMARY.of(exhibit)).byte_basis
         scores = _beside(files, SCORES.of(exhibit), [name for name, _ in _FROM_SCORES])
         marks = _beside(files, MARKS.of(exhibit), ["label"])
-        for place, batch in batches(
-            files.path(FLOW_TABLE.of(exhibit)), [*_FROM_FLOWS, *_EXTRA, "label"]
-        ):
+        flows = files.path(FLOW_TABLE.of(exhibit))
+        details = set(SHOWN_DETAILS).intersection(pq.read_schema(flows).names)
+        for place, batch in batches(flows, [*_FROM_FLOWS, *_EXTRA, "label", *details]):
             rows = len(batch)
-            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            columns = {name: pa.nulls(rows, DETAILS.field(name).type) for name in SHOWN_DETAILS}
+            columns |= zip(batch.schema.names, batch.columns, strict=True)
             columns["evidence"] = pa.repeat(exhibit, rows)
             columns["byte_basis"] = pa.repeat(pa.scalar(byte_basis, pa.string()), rows)
             for name, kind in _FROM_SCORES:

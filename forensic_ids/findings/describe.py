@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from forensic_ids.database import batches_of, in_equal_parts
 from forensic_ids.documents import to_json
-from forensic_ids.findings.events import Event, Parties
+from forensic_ids.findings.events import Event, Parties, Unit
 from forensic_ids.findings.plots import draw
 from forensic_ids.findings.records import (
     Finding,
@@ -24,9 +24,11 @@ from forensic_ids.findings.records import (
     Source,
     Volume,
 )
-from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.findings.remarks import of_the_evidence
+from forensic_ids.flows.protocols import ANY_ICMP, protocol_name
 from forensic_ids.grouping import grouped
-from forensic_ids.traffic.store import END_FLOWS, RECORD_BITS, SECOND, Store
+from forensic_ids.traffic.community_id import with_community_id
+from forensic_ids.traffic.store import END_FLOWS, RECORD, RECORD_BITS, SECOND, Store, both_ways
 from forensic_ids.wording import counted
 
 T = TypeVar("T")
@@ -38,13 +40,14 @@ MEMBER_SCHEMA = pa.schema(
 _LEADING = 5
 _SAMPLE = 10
 _ROW_GROUP = 1 << 17
-_RECORD = f"(id & {(1 << RECORD_BITS) - 1})"
 
 
-def describe_events(store: Store, events: Sequence[Event], members_path: Path) -> list[Finding]:
-    """Describe the events whose flows are in `member(event, id, weight)`, and write those records.
+def describe_events(
+    store: Store, events: Sequence[Event], members_path: Path, unit: Unit = "connection"
+) -> list[Finding]:
+    """Describe the events in `member(event, id, weight)`, and write the records behind them.
 
-    The flow of most weight, and then of most bytes sent, represents its event.
+    The member of most weight, and then of most bytes sent, represents its event.
     A finding's `id` is for now its position in the list.
     """
     if not events:
@@ -53,15 +56,22 @@ def describe_events(store: Store, events: Sequence[Event], members_path: Path) -
     store.put("kept", number=[event.number for event in events], place=range(len(events)))
     store.run("""
         CREATE TABLE cited AS
-        SELECT place AS event, id, exhibit, t, lasted, src, dst, dport, protocol,
-            fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, weight
-        FROM flow JOIN (SELECT place, id, weight FROM member JOIN kept ON number = event)
-            USING (id)""")
+        SELECT place AS event, id, t, lasted, src, dst, dport, protocol, parts, repeats, basis,
+            one_sided, fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, weight
+        FROM examined JOIN (SELECT place, id, weight FROM member JOIN kept ON number = event)
+            USING (id);
+        CREATE TABLE further AS
+        SELECT event, p.id FROM pieces p
+        JOIN (SELECT event, id FROM cited WHERE parts > 1) c ON c.id = connection
+        WHERE counted OR p.id = connection;
+        CREATE VIEW behind AS
+        SELECT event, id FROM cited WHERE parts = 1 UNION ALL FROM further""")
     sources, destinations = _leading_hosts(store, "src"), _leading_hosts(store, "dst")
     ports = _by_event(store, _leaders("dport") + " ORDER BY event, place", _port)
     volumes, exhibits, samples = _volumes(store), _exhibits(store), _samples(store)
-    plots = draw(store, {n: e.plot for n, e in enumerate(events) if not isinstance(e.plot, Plot)})
-    records, uncounted = _write_members(store, members_path), _uncounted(store)
+    drawings = {n: e.plot for n, e in enumerate(events) if not isinstance(e.plot, Plot)}
+    plots = draw(store, drawings, unit)
+    records, remarks = _write_members(store, members_path), of_the_evidence(store, unit)
 
     ends = {}
     if store.times == "as-written":
@@ -72,8 +82,19 @@ def describe_events(store: Store, events: Sequence[Event], members_path: Path) -
     written = store.written([*sampled, *(flow for ids in ends.values() for flow in ids)])
 
     findings = []
-    for n, flows, first, last, end, protocol, fwd_packets, bwd_packets, chief in store.rows("""
-        SELECT event, count(*), min(t), max(t), max(t + lasted),
+    for (
+        n,
+        count,
+        flows,
+        first,
+        last,
+        end,
+        protocol,
+        fwd_packets,
+        bwd_packets,
+        chief,
+    ) in store.rows("""
+        SELECT event, count(*), sum(parts), min(t), max(t), max(t + lasted),
             CASE WHEN min(protocol) = max(protocol) THEN nullif(min(protocol), -1) END,
             sum(fwd_packets), sum(bwd_packets),
             min_by(id, (-coalesce(weight, 0), -coalesce(fwd_bytes, 0), id))
@@ -104,11 +125,12 @@ def describe_events(store: Store, events: Sequence[Event], members_path: Path) -
             last=store.moment(last),
             end=store.moment(None if end is None else max(end, last)),
             flows=flows,
+            connections=count if unit == "connection" else None,
             fwd_packets=fwd_packets,
             bwd_packets=bwd_packets,
             volumes=volumes[n],
             measurements=event.measurements,
-            remarks=[*event.remarks, *uncounted[n], *event.binding_limits],
+            remarks=[*event.remarks, *remarks.get(n, []), *event.binding_limits],
             innocent_explanations=list(event.innocent_explanations),
             technique=event.technique,
             attack_type=event.attack_type,
@@ -182,35 +204,37 @@ def _volumes(store: Store) -> dict[int, list[Volume]]:
     return _by_event(
         store,
         """SELECT event, basis, sum(fwd_bytes), sum(bwd_bytes)
-           FROM cited JOIN exhibit USING (exhibit) GROUP BY ALL ORDER BY ALL""",
-        lambda basis, sent, back: Volume(store.exhibits[basis].summary.byte_basis, sent, back),
+           FROM cited GROUP BY ALL ORDER BY ALL""",
+        lambda basis, sent, back: Volume(basis or None, sent, back),
     )
 
 
 def _exhibits(store: Store) -> dict[int, list[Source]]:
     return _by_event(
         store,
-        f"""SELECT event, exhibit, count(*), min({_RECORD}), max({_RECORD})
-            FROM cited GROUP BY ALL ORDER BY ALL""",
+        f"""SELECT event, id >> {RECORD_BITS}, count(*), min({RECORD}), max({RECORD})
+            FROM behind GROUP BY ALL ORDER BY ALL""",
         lambda exhibit, *counts: Source(store.exhibits[exhibit].evidence, *counts),
     )
 
 
 def _samples(store: Store) -> dict[int, list[SampleFlow]]:
-    def sample(flow_id: int, t: int | None, *values: Any) -> SampleFlow:
+    def sample(flow_id: int, t: int | None, community: str | None, *values: Any) -> SampleFlow:
         flow = store.reference(flow_id)
-        return SampleFlow(flow.evidence, flow.record, store.moment(t), *values)
+        made = SampleFlow(flow.evidence, flow.record, store.moment(t), *values)
+        return replace(made, community_id=community)
 
+    store.run(f"""
+        CREATE TABLE sampled AS
+        SELECT event, unnest(min(id, {_SAMPLE})) AS id FROM cited GROUP BY event;
+        CREATE TABLE sampled_rows AS FROM arriving JOIN sampled USING (id)""")
     return _by_event(
         store,
         f"""
-        SELECT event, id, t, s.ip, nullif(sport, -1), d.ip, nullif(dport, -1), nullif(protocol, -1),
-            lasted / {SECOND}, fwd_packets::HUGEINT + coalesce(bwd_packets, 0),
-            fwd_bytes::HUGEINT + coalesce(bwd_bytes, 0), outcome::VARCHAR
-        FROM flow
-        JOIN (SELECT event, unnest(min(id, {_SAMPLE})) AS id FROM cited GROUP BY event) USING (id)
-        LEFT JOIN host s ON s.host = src LEFT JOIN host d ON d.host = dst
-        ORDER BY event, id""",
+        SELECT event, id, t, community_id, src_ip, src_port, dst_ip,
+            if(protocol IN {ANY_ICMP}, NULL, dst_port), protocol, microseconds(duration) / {SECOND},
+            {both_ways("packets")}, {both_ways("bytes")}, outcome
+        FROM ({with_community_id("sampled_rows")}) ORDER BY event, id""",
         sample,
     )
 
@@ -220,7 +244,7 @@ def _write_members(store: Store, path: Path) -> dict[int, bytes]:
     names = pa.array([file.evidence for file in store.exhibits])
     digests: dict[int, Any] = defaultdict(hashlib.sha256)
     with pq.ParquetWriter(path, MEMBER_SCHEMA, compression="zstd") as writer:
-        in_order = batches_of(store.db, "SELECT event, id FROM cited ORDER BY ALL")
+        in_order = batches_of(store.db, "SELECT event, id FROM behind ORDER BY ALL")
         for batch in in_equal_parts(in_order, _ROW_GROUP):
             events = batch["event"].to_numpy()
             exhibits, records = np.divmod(batch["id"].to_numpy(), 1 << RECORD_BITS)
@@ -230,16 +254,3 @@ def _write_members(store: Store, path: Path) -> dict[int, bytes]:
             for event, own in zip(events[starts], np.split(records, starts[1:]), strict=True):
                 digests[int(event)].update(own.astype("<i8").tobytes())
     return {event: digest.digest() for event, digest in digests.items()}
-
-
-def _uncounted(store: Store) -> dict[int, list[str]]:
-    return _by_event(
-        store,
-        """SELECT event, count(*) FILTER (coalesce(fwd_packets, 0) = 0
-                AND coalesce(bwd_packets, 0) = 0) AS empty
-           FROM cited GROUP BY event HAVING empty > 0 AND count(fwd_packets) > 0""",
-        lambda flows: (
-            f"The source counts no packets for {counted(flows, 'flow')} here, so the totals of "
-            "packets and bytes are too low."
-        ),
-    )

@@ -1,4 +1,4 @@
-"""An event: what a rule, the model or the forest has to say about some flows, and how strongly."""
+"""An event: what a rule, the model or the forest says about some traffic, and how strongly."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -25,12 +25,13 @@ class Limit:
     reason: str
 
 
-Drawing = Literal["ports", "hosts", "flows", "packets", "bytes"]
+Drawing = Literal["ports", "hosts", "count", "packets", "bytes"]
+Unit = Literal["connection", "flow"]
 
 
 @dataclass(frozen=True)
 class Event:
-    """Its flows are those that a table of members lists under `number`."""
+    """Its connections or flows are those that a table of members lists under `number`."""
 
     number: int
     headline: Callable[[Parties], str]

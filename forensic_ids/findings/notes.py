@@ -6,10 +6,35 @@ from itertools import combinations
 
 from forensic_ids.findings.records import NO_ERROR_RATE, Drafts, Unexamined
 from forensic_ids.grouping import grouped
-from forensic_ids.traffic.records import Overlap
-from forensic_ids.wording import counted, listed
+from forensic_ids.traffic.records import Assembly, Overlap
+from forensic_ids.wording import counted, listed, size
 
 _LEAST_SHARED_MARKS = 3
+_OVERLAPS_NAMED = 5
+
+
+def assembly_notes(assembly: Assembly) -> Iterator[str]:
+    if assembly.joined:
+        yield (
+            f"{listed(assembly.evidence, 6)}: {counted(assembly.flows, 'flow')} make up "
+            f"{counted(assembly.connections, 'connection')}. Findings of the rules and the "
+            "overview count each connection once."
+        )
+    largest = sorted(assembly.overlaps, key=lambda it: -it.repeated_flows)
+    for it in largest[:_OVERLAPS_NAMED]:
+        amounts = (it.packets and counted(it.packets, "packet"), it.bytes and size(it.bytes))
+        held = f" ({listed(filter(None, amounts))})" if any(amounts) else ""
+        where = "other flows of it hold" if it.other == it.evidence else f"{it.other} holds"
+        yield (
+            f"{it.evidence}: {counted(it.repeated_flows, 'flow')}{held} set aside, since {where} "
+            "the same traffic, at least as fully."
+        )
+    if rest := largest[_OVERLAPS_NAMED:]:
+        yield (
+            f"{listed(dict.fromkeys(it.evidence for it in rest), 6)}: "
+            f"{counted(sum(it.repeated_flows for it in rest), 'further flow')} set aside likewise. "
+            "`fids export findings -o findings.json` gives the number for each exhibit."
+        )
 
 
 def limiting_notes(
@@ -26,14 +51,6 @@ def limiting_notes(
             f"{listed(alone, 6)}: times are as written, so each such exhibit was examined alone. "
             "State its zone with `fids evidence set --timezone` to examine it with the others."
         )
-    for overlap in overlaps[:10]:
-        yield (
-            f"{overlap.evidence} overlaps {overlap.other}: "
-            f"{counted(overlap.repeated_flows, 'flow')} had the same hosts, ports and time as one "
-            f"in {overlap.other}. Findings and the overview count such flows only there."
-        )
-    if len(overlaps) > 10:
-        yield f"{len(overlaps) - 10:,} more overlaps were treated alike; findings.json lists them."
     if twins := _unaligned(parts, overlaps):
         yield (
             f"{listed([f'{a} with {b}' for a, b in twins], 6)}: many connections have the same "
@@ -45,7 +62,8 @@ def limiting_notes(
 
 def _unaligned(parts: Sequence[Drafts], overlaps: Sequence[Overlap]) -> list[tuple[str, str]]:
     marks = {name: own for part in parts for name, own in part.marks.items()}
-    bearers = grouped((mark, name) for name, own in marks.items() for mark in own)
+    roles = {name: it.role for part in parts for it in part.traffic for name in it.evidence}
+    bearers = grouped(((roles.get(it), mark), it) for it, own in marks.items() for mark in own)
     groups = Counter(tuple(names) for names in bearers.values())
     shared: Counter[tuple[str, str]] = Counter()
     for names, count in groups.items():

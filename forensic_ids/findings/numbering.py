@@ -26,7 +26,7 @@ Part = tuple[Drafts, Path]
 _Key = tuple[int, str]  # the part, and the draft's id in it
 
 
-def assemble(
+def one_list(
     parts: Sequence[Part],
     earlier: Sequence[Numbered],
     most_leads: int,

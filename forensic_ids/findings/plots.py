@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from forensic_ids.findings.events import Drawing
+from forensic_ids.findings.events import Drawing, Unit
 from forensic_ids.findings.records import Plot
 from forensic_ids.traffic.overview import bar_width
 from forensic_ids.traffic.store import SECOND, Store
 from forensic_ids.wording import span
 
 MOST_POINTS = 300
-SINCE_FIRST = "Seconds after the first flow"
+SINCE_FIRST = "Seconds after the first began"
 
 _AMOUNTS = {
-    "flows": ("1", "Flows"),
     "packets": ("fwd_packets", "Packets sent"),
     "bytes": ("fwd_bytes", "Bytes sent"),
 }
@@ -23,8 +22,8 @@ def shown(points: int, total: int) -> str:
     return f" {points:,} of {total:,} are shown." if points < total else ""
 
 
-def draw(store: Store, wanted: Mapping[int, Drawing]) -> dict[int, Plot]:
-    if store.times == "none" or not wanted:
+def draw(store: Store, wanted: Mapping[int, Drawing], unit: Unit) -> dict[int, Plot]:
+    if not (store.timed and wanted):
         return {}
     spans = store.rows("SELECT event, min(t), max(t) FROM cited WHERE t IS NOT NULL GROUP BY event")
     plots: dict[int, Plot] = {}
@@ -39,7 +38,7 @@ def draw(store: Store, wanted: Mapping[int, Drawing]) -> dict[int, Plot]:
         elif drawing == "hosts":
             plots |= _hosts(store)
         else:
-            plots |= _activity(store, drawing, widths)
+            plots |= _activity(store, drawing, widths, unit)
     return plots
 
 
@@ -70,8 +69,10 @@ def _hosts(store: Store) -> dict[int, Plot]:
     return plots
 
 
-def _activity(store: Store, drawing: Drawing, widths: Mapping[int, int]) -> dict[int, Plot]:
-    amount, label = _AMOUNTS[drawing]
+def _activity(
+    store: Store, drawing: Drawing, widths: Mapping[int, int], unit: Unit
+) -> dict[int, Plot]:
+    amount, label = _AMOUNTS.get(drawing, ("1", f"{unit.capitalize()}s"))
     bars: dict[int, dict[float, float]] = defaultdict(dict)
     for event, start, height in store.rows(f"""
         SELECT event, (t - first) // width * width AS start, coalesce(sum({amount}), 0)
@@ -80,7 +81,7 @@ def _activity(store: Store, drawing: Drawing, widths: Mapping[int, int]) -> dict
     plots = {}
     for event, heights in bars.items():
         step = widths[event] / SECOND
-        caption = f"Each bar covers {span(step)}. A flow counts wholly in the bar where it began."
+        caption = f"Each bar covers {span(step)}. A {unit} counts wholly in the bar where it began."
         if len(heights) > 1:
             x, y = list(heights), list(heights.values())
             plots[event] = Plot("activity", caption, SINCE_FIRST, label, x, y, step)

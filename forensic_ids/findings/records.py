@@ -109,6 +109,7 @@ class SampleFlow:
     bytes: int | None
     outcome: str | None
     time_written: str | None = None
+    community_id: FreeText | None = None  # addresses can be found from it by trying them all
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,9 @@ class Plot:
 class Finding:
     """`src_ip`, `dst_ip`, `dst_port` and `protocol` are None where there are many, or none.
 
-    `first` and `last` are the starts of the first and the last flow; `end` is when the last ended.
+    `flows` counts the flows that it rests on, and `connections` what they make up. That is None for
+    the model's findings, which speak of flows. The lists and `records` are in the same `unit`.
+    `first` and `last` are the starts of the first and the last; `end` is when the last ended.
     `digest` is the SHA-256 of its records, and of all else but `id` and `in_reference`.
     """
 
@@ -173,6 +176,15 @@ class Finding:
     in_reference: bool = False  # all its exhibits are reference
     first_written: str | None = None
     last_written: str | None = None
+    connections: int | None = None
+
+    @property
+    def unit(self) -> str:
+        return "flow" if self.connections is None else "connection"
+
+    @property
+    def count(self) -> int:
+        return self.flows if self.connections is None else self.connections
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from forensic_ids.flows.table import CORE
+from forensic_ids.flows.table import CORE, DETAILS
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,12 @@ class RecordKind:
     name: str
     schema: pa.Schema
     time_column: str = "time"
+    optional: tuple[pa.Field, ...] = ()  # columns that a reader writes only if it has them
 
     @property
     def file(self) -> str:
         return f"{self.name}.parquet"
 
 
-FLOWS = RecordKind("flows", CORE, "start")
+FLOWS = RecordKind("flows", CORE, "start", tuple(DETAILS))
 RECORD_KINDS = (FLOWS,)

@@ -54,6 +54,7 @@ DETAILS = pa.schema(
         ("gateway", pa.string()),  # an address that passed the flow on, perhaps as its own
     ]
 )
+SHOWN_DETAILS = ("icmp_type", "icmp_code", "tunnel", "tunnel_src", "tunnel_dst")
 
 
 def feature_column(key: str) -> str:

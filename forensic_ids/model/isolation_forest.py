@@ -5,7 +5,9 @@ not split sends everything left, so that scoring needs no branch.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ from forensic_ids.model.features import batches, gather
 TREES, DEPTH = 100, 8
 LEAVES = 1 << DEPTH
 
-_COUNTS = ("duration", "fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes")
+COUNTS = ("duration", "fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes")
 
 
 @dataclass(frozen=True)
@@ -51,19 +53,26 @@ class Forest:
 
 def fit_forest(flows: Path, seed: int) -> Forest | None:
     """None where the table has no size or duration that varies."""
-    random = np.random.default_rng(seed)
     with pq.ParquetFile(flows) as table:
         names, count = table.schema_arrow.names, table.metadata.num_rows
     if count < 2:
         return None
-    columns = list(_COUNTS)
+    columns = list(COUNTS)
     for side in ("fwd", "bwd"):
         largest = [feature_column(f"{side}_{basis}_max") for basis in ("payload", "ip", "frame")]
         columns += [name for stem in largest for name in names if name.startswith(stem)][:1]
 
+    return fit_on_sample(partial(values_at, flows, columns), columns, count, seed)
+
+
+def fit_on_sample(
+    rows_at: Callable[[Integers], Floats], columns: list[str], count: int, seed: int
+) -> Forest | None:
+    """Each tree draws its own sample from `count` rows, which `rows_at` gives by position."""
+    random = np.random.default_rng(seed)
     drawn = [random.choice(count, min(count, LEAVES), replace=False) for _ in range(TREES)]
     positions, places = np.unique(np.concatenate(drawn), return_inverse=True)
-    sample = values_at(flows, columns, positions)
+    sample = rows_at(positions)
     varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
     if not varies.any():
         return None
@@ -76,16 +85,16 @@ def fit_forest(flows: Path, seed: int) -> Forest | None:
 
 def measure(flows: Path, forest: Forest) -> Floats:
     """Every flow's mean path length. The shorter it is, the more unusual the flow."""
-    parts = (_numbers(batch) for _, batch in batches(flows, forest.columns))
+    parts = (as_values(batch) for _, batch in batches(flows, forest.columns))
     return np.concatenate(list(map(forest.path_lengths, parts)))
 
 
 def values_at(flows: Path, columns: list[str], positions: Integers) -> Floats:
     """The rows at rising positions, with NaN for what is not given."""
-    return _numbers(gather(flows, columns, positions))
+    return as_values(gather(flows, columns, positions))
 
 
-def _numbers(table: pa.Table | pa.RecordBatch) -> Floats:
+def as_values(table: pa.Table | pa.RecordBatch) -> Floats:
     return np.stack([np.asarray(column) for column in table.columns], axis=1, dtype=np.float64)
 
 

@@ -11,12 +11,17 @@ from forensic_ids.casework.artifacts.exhibits import (
     exhibit_tables,
 )
 from forensic_ids.casework.artifacts.findings import (
+    ASSEMBLED,
+    ASSEMBLY,
     DRAFT_MEMBERS,
     DRAFTS,
     FINDINGS,
+    JOINED,
     MEMBERS,
     OVERVIEW,
+    PIECES,
     PREVIOUS_FINDINGS,
+    assemblies,
 )
 from forensic_ids.casework.settings import Settings
 from forensic_ids.custody.artifacts import Artifacts
@@ -26,6 +31,7 @@ from forensic_ids.detectors.catalogue import KIND_NAMES, BehaviourSettings
 from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.documents import to_plain
 from forensic_ids.findings.records import Drafts
+from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import Entry
 from forensic_ids.pipeline.modelling import Seeded
 from forensic_ids.traffic.clocks import by_clock
@@ -35,13 +41,13 @@ from forensic_ids.wording import listed
 _LIBRARIES = ("duckdb", "numpy", "pyarrow")
 
 
-class Searching(Parameters, frozen=True):
-    roles: dict[str, str]
-    settings: BehaviourSettings
-
-
-class Grouping(Parameters, frozen=True):
+class Assembling(Parameters, frozen=True):
     same_flow_seconds: float
+
+
+class Searching(Parameters, frozen=True):
+    role: str
+    settings: BehaviourSettings
 
 
 class Ranking(Seeded, frozen=True):
@@ -53,23 +59,32 @@ class Numbering(Parameters, frozen=True):
     references: list[str]
 
 
+def _assemble(job: Job[Assembling]) -> None:
+    from forensic_ids.traffic.assembly import assemble
+    from forensic_ids.traffic.loading import open_store
+
+    skew, tables = job.parameters.same_flow_seconds, (job.output(JOINED), job.output(PIECES))
+    with open_store(exhibit_tables(job), job.scratch) as store:
+        job.write(ASSEMBLY, assemble(store, skew, *tables))
+
+
 def _draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> None:
     from forensic_ids.traffic.loading import open_store
 
-    with open_store(exhibit_tables(job), job.scratch) as store:
+    with open_store(exhibit_tables(job), job.scratch, assemblies(job)) as store:
         job.write(DRAFTS, detect(store, job.output(DRAFT_MEMBERS), *arguments))
 
 
 def _search(job: Job[Searching]) -> None:
     from forensic_ids.detectors.behaviour import by_behaviour
 
-    _draft(job, by_behaviour, job.parameters.roles, job.parameters.settings, job.progress)
+    _draft(job, by_behaviour, job.parameters.role, job.parameters.settings, job.progress)
 
 
-def _group(job: Job[Grouping]) -> None:
+def _group(job: Job[Parameters]) -> None:
     from forensic_ids.detectors.flagged import by_model
 
-    _draft(job, by_model, job.parameters.same_flow_seconds)
+    _draft(job, by_model)
 
 
 def _rank(job: Job[Ranking]) -> None:
@@ -79,21 +94,22 @@ def _rank(job: Job[Ranking]) -> None:
 
 
 def _number(job: Job[Numbering]) -> None:
-    from forensic_ids.findings.numbering import assemble
+    from forensic_ids.findings.numbering import one_list
 
     parts = [(it, job.path(DRAFT_MEMBERS.of(name))) for name, it in job.read_each(DRAFTS).items()]
     earlier = job.read(PREVIOUS_FINDINGS).numbers if PREVIOUS_FINDINGS in job else []
     leads, references = job.parameters.leads, set(job.parameters.references)
     kinds, members = list(KIND_NAMES), job.output(MEMBERS)
-    job.write(FINDINGS, assemble(parts, earlier, leads, references, kinds, members))
+    job.write(FINDINGS, one_list(parts, earlier, leads, references, kinds, members))
     job.write(OVERVIEW, Overview([it for part, _ in parts for it in part.traffic]))
 
 
+ASSEMBLE = Step("assemble", Assembling, _assemble, (*_LIBRARIES, "numba"))
 SEARCH = Step("behaviour", Searching, _search, _LIBRARIES)
-GROUP = Step("group-flagged", Grouping, _group, _LIBRARIES)
+GROUP = Step("group-flagged", Parameters, _group, _LIBRARIES)
 RANK = Step("anomalies", Ranking, _rank, (*_LIBRARIES, "numba"))
 NUMBER = Step("findings", Numbering, _number, ("pyarrow",))
-STEPS = (SEARCH, GROUP, RANK, NUMBER)
+STEPS = (ASSEMBLE, SEARCH, GROUP, RANK, NUMBER)
 
 
 def find(
@@ -104,7 +120,9 @@ def find(
     before: Entry | None,
 ) -> None:
     """`before` numbered the last analysis's findings, however much has changed since."""
-    requests, drafts = dict(_requests(files, roles, settings)), Artifacts(steps.path)
+    groups = _assembled(steps, files, roles, settings.behaviour)
+    requests = dict(it for group in groups for it in _requests(files, group, roles, settings))
+    drafts = Artifacts(steps.path)
     for name, made in zip(requests, steps.run_all(requests.values()), strict=True):
         drafts.add(made, (DRAFTS, DRAFT_MEMBERS), name)
     references = [exhibit for exhibit, role in roles.items() if role == "reference"]
@@ -119,24 +137,44 @@ def find(
     files.add(made, (FINDINGS, MEMBERS, OVERVIEW))
 
 
-def _requests(
-    files: Artifacts, roles: Mapping[str, str], settings: Settings
-) -> Iterator[tuple[str, Request]]:
-    behaviour, anomalies = settings.behaviour, settings.anomalies
+def _assembled(
+    steps: Steps, files: Artifacts, roles: Mapping[str, str], settings: BehaviourSettings
+) -> list[list[str]]:
+    """The exhibits that are examined together. A reference never is with questioned evidence."""
     exhibits = [it for it in exhibit_tables(files, roles) if not it.summary.declined]
-    for group in by_clock(exhibits, behaviour.days_apart):
-        searching = Searching({it: roles[it] for it in group}, behaviour)
-        inputs = files.cite_each(group, *as_read())
-        title = f"Examining behaviour in {listed(group, 3)}"
-        yield f"behaviour-{group[0]}", Request(SEARCH, searching, inputs, title)
-        if scored := [it for it in group if SCORES.of(it) in files]:
-            grouping = Grouping(behaviour.same_flow_seconds)
-            inputs = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES)
-            title = f"Grouping flagged flows in {listed(scored, 3)}"
-            yield f"model-{group[0]}", Request(GROUP, grouping, inputs, title)
-    ranking = Ranking(settings.analysis.seed, anomalies)
-    for it in exhibits if anomalies.leads and anomalies.leads_per_exhibit else ():
-        if roles[it.evidence] == "questioned" and it.summary.flows >= anomalies.least_flows:
-            inputs = files.cite_each([it.evidence], FLOW_TABLE, SUMMARY)
-            title = f"Ranking unusual flows in {it.evidence}"
-            yield f"anomalies-{it.evidence}", Request(RANK, ranking, inputs, title)
+    by_role = grouped((roles[it.evidence], it) for it in exhibits)
+    groups = [it for alike in by_role.values() for it in by_clock(alike, settings.days_apart)]
+    requests = (
+        Request(
+            ASSEMBLE,
+            Assembling(settings.same_flow_seconds),
+            files.cite_each(group, FLOW_TABLE, SUMMARY),
+            f"Assembling connections in {listed(group, 3)}",
+        )
+        for group in groups
+    )
+    for group, made in zip(groups, steps.run_all(requests), strict=True):
+        files.add(made, ASSEMBLED, group[0])
+    return groups
+
+
+def _requests(
+    files: Artifacts, group: list[str], roles: Mapping[str, str], settings: Settings
+) -> Iterator[tuple[str, Request]]:
+    first, named, anomalies = group[0], listed(group, 3), settings.anomalies
+    assembled = files.cite_each([first], *ASSEMBLED)
+    inputs = files.cite_each(group, *as_read()) | assembled
+    searching = Searching(roles[first], settings.behaviour)
+    yield (
+        f"behaviour-{first}",
+        Request(SEARCH, searching, inputs, f"Examining behaviour in {named}"),
+    )
+    if scored := [it for it in group if SCORES.of(it) in files]:
+        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | assembled
+        title = f"Grouping flagged flows in {listed(scored, 3)}"
+        yield f"model-{first}", Request(GROUP, Parameters(), flagged, title)
+    enough = files.read(ASSEMBLY.of(first)).connections >= anomalies.least_flows
+    if enough and roles[first] == "questioned" and anomalies.leads and anomalies.leads_per_exhibit:
+        ranking = Ranking(settings.analysis.seed, anomalies)
+        title = f"Ranking unusual connections in {named}"
+        yield f"anomalies-{first}", Request(RANK, ranking, inputs, title)

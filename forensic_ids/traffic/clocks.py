@@ -6,15 +6,20 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from forensic_ids.flows import records
-from forensic_ids.traffic.store import SECOND, ExhibitTables
+from forensic_ids.traffic.store import COARSE_SECONDS, SECOND, ExhibitTables
 
 
 def by_clock(exhibits: Sequence[ExhibitTables], days_apart: float) -> list[list[str]]:
-    """Exhibits in UTC go together unless so many days part them. Any other stands alone."""
+    """Exhibits in UTC go together unless so many days part them. Any other stands alone.
+
+    So does one with a coarse clock, which would blur the times of the rest.
+    """
     spans = {
         n: span
         for n, it in enumerate(exhibits)
-        if it.summary.times == "utc" and (span := _span(it))
+        if it.summary.times == "utc"
+        and (it.summary.time_resolution or 0) <= COARSE_SECONDS
+        and (span := _span(it))
     }
     groups = [[n] for n in range(len(exhibits)) if n not in spans]
     reach = float("-inf")

@@ -1,7 +1,5 @@
 """The traffic as a whole: its span, hosts, services, and who talked to whom."""
 
-from collections.abc import Mapping
-
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records import Conversation, HostTraffic, ServiceTraffic, Traffic
@@ -31,26 +29,26 @@ def bar_width(microseconds: int, resolution: float, bars: int = 60) -> int:
     return round(next((s for s in _STEPS if s >= least), -(-least // 86_400) * 86_400) * SECOND)
 
 
-def traffic(store: Store, roles: Mapping[str, str]) -> list[Traffic]:
-    sorts = ((roles[it.evidence], it.summary.byte_basis) for it in store.exhibits)
-    parts = grouped((sort, number) for number, sort in enumerate(sorts))
-    summed = (_part(store, *key, numbers) for key, numbers in parts.items())
+def traffic(store: Store, role: str) -> list[Traffic]:
+    """One part for each way of counting bytes."""
+    bases = grouped((it.summary.byte_basis, it.evidence) for it in store.exhibits)
+    summed = (_part(store, role, basis, evidence) for basis, evidence in bases.items())
     return [part for part in summed if part.flows]
 
 
 def _both_ways(unit: str) -> str:
-    return f"sum(fwd_{unit}) + coalesce(sum(bwd_{unit}), 0)"
+    return f"coalesce(sum(fwd_{unit}) + sum(bwd_{unit}), sum(fwd_{unit}), sum(bwd_{unit}))"
 
 
-def _part(store: Store, role: str, basis: str | None, numbers: list[int]) -> Traffic:
+def _part(store: Store, role: str, basis: str | None, evidence: list[str]) -> Traffic:
     store.run(f"""
-        CREATE OR REPLACE VIEW part AS FROM flow WHERE exhibit IN ({", ".join(map(str, numbers))});
+        CREATE OR REPLACE VIEW part AS FROM examined WHERE basis = '{basis or ""}';
         CREATE OR REPLACE TABLE talk AS
         SELECT src, dst, count(*) AS flows, sum(fwd_bytes) AS sent, sum(bwd_bytes) AS back
         FROM part GROUP BY ALL""")
-    [(first, last, flows, packets, volume)] = store.rows(
-        f"SELECT min(t), max(t), count(*), {_both_ways('packets')}, {_both_ways('bytes')} FROM part"
-    )
+    [(first, last, connections, flows, packets, volume)] = store.rows(f"""
+        SELECT min(t), max(t), count(*), sum(parts), {_both_ways("packets")}, {_both_ways("bytes")}
+        FROM part""")
     hosts = store.rows(f"""
         WITH ends AS (
             SELECT src AS host, flows AS opened, 0 AS received, sent, back FROM talk
@@ -82,13 +80,14 @@ def _part(store: Store, role: str, basis: str | None, numbers: list[int]) -> Tra
         [ends] = store.rows(f"SELECT {END_FLOWS} FROM part")
     written = store.written(ends)
     return Traffic(
-        evidence=[store.exhibits[number].evidence for number in numbers],
+        evidence=evidence,
         role=role,
         times=store.times,
         byte_basis=basis,
         first=store.moment(first),
         last=store.moment(last),
         flows=flows,
+        connections=connections,
         packets=packets,
         bytes=volume,
         host_count=hosts[0][0] if hosts else 0,
@@ -103,3 +102,16 @@ def _part(store: Store, role: str, basis: str | None, numbers: list[int]) -> Tra
         first_written=written.get(ends[0]),
         last_written=written.get(ends[1]),
     )
+
+
+def connection_marks(store: Store) -> dict[str, list[int]]:
+    """A sketch of each exhibit's TCP connections. It shows shared traffic on any clock."""
+    return {
+        store.exhibits[exhibit].evidence: marks
+        for exhibit, marks in store.rows(f"""
+            SELECT exhibit, min(mark, 48) FROM (
+                SELECT DISTINCT exhibit, hash(s.ip, d.ip, sport, dport) >> 11 AS mark
+                FROM examined JOIN host s ON s.host = src JOIN host d ON d.host = dst
+                WHERE protocol = {TCP} AND sport > 0
+            ) GROUP BY exhibit ORDER BY exhibit""")
+    }

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from forensic_ids.flows.summary import Times
+
+Sight = Literal["one way", "no replies"]
+"""Most TCP connections show one side going on alone; or nothing at all is answered."""
 
 
 @dataclass(frozen=True)
@@ -14,11 +18,28 @@ class FlowRef:
 
 @dataclass(frozen=True)
 class Overlap:
-    """`repeated_flows` of `evidence` are also in `other`, and were counted only there."""
+    """`repeated_flows` of `evidence` were set aside, since `other` holds the same traffic.
+
+    `other` may be the same exhibit. `bytes` are as `evidence` counts them.
+    """
 
     evidence: str
     other: str
     repeated_flows: int
+    packets: int | None = None
+    bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """How the flows of some exhibits became connections. `joined` of those have several flows."""
+
+    evidence: list[str]
+    flows: int
+    connections: int
+    joined: int
+    overlaps: list[Overlap]
+    sight: dict[str, Sight]
 
 
 @dataclass(frozen=True)
@@ -52,9 +73,10 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Traffic:
-    """Exhibits that share a clock, a byte basis and a role. The lists hold the busiest, by flows.
+    """Exhibits that share a clock, a byte basis and a role. The lists hold the busiest.
 
-    `activity` counts the flows that began in each `activity_step` seconds from `first`.
+    The lists and `activity` count connections, or flows in an analysis that assembled none.
+    `activity` counts those that began in each `activity_step` seconds from `first`.
     """
 
     evidence: list[str]
@@ -74,6 +96,15 @@ class Traffic:
     activity: list[int]
     first_written: str | None = None
     last_written: str | None = None
+    connections: int | None = None
+
+    @property
+    def unit(self) -> str:
+        return "flow" if self.connections is None else "connection"
+
+    @property
+    def count(self) -> int:
+        return self.flows if self.connections is None else self.connections
 
 
 @dataclass(frozen=True)

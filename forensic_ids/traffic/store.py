@@ -1,7 +1,8 @@
 """The traffic store: the tables of some exhibits, in DuckDB. `traffic.loading` opens one.
 
 Each kind of record is a view under its own name, such as `flows`, with the exhibit in `evidence`.
-For exhibits that share a clock, the table `flow` has each flow in the form that rules read.
+Assembled flows are the view `connections`, in which each has the `id` of its first flow.
+For exhibits that share a clock, the table `examined` has them in the form that rules read.
 There, times are whole microseconds and hosts are numbers, so sums are exact and every order is
 total: results do not depend on the number of threads. A missing host, port or protocol is -1.
 """
@@ -13,13 +14,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from forensic_ids.flows.summary import ReadSummary, Times
-from forensic_ids.traffic.records import FlowRef
+from forensic_ids.traffic.records import Assembly, FlowRef, Sight
 
 if TYPE_CHECKING:
     from forensic_ids.database import Database
 
 SECOND = 1_000_000
 RECORD_BITS = 40  # a flow's `id` is its exhibit's position, and then so many bits for its record
+RECORD = f"(id % {1 << RECORD_BITS})"
+COARSE_SECONDS = 60  # a coarser clock gives no rate and no interval
 END_FLOWS = "min_by(id, (t, id)) FILTER (t IS NOT NULL), max_by(id, (t, id)) FILTER (t IS NOT NULL)"
 
 
@@ -33,9 +36,17 @@ class ExhibitTables:
 
 
 @dataclass(frozen=True)
+class Assembled:
+    summary: Assembly
+    joined: Path
+    pieces: Path
+
+
+@dataclass(frozen=True)
 class Store:
     db: "Database"
     exhibits: Sequence[ExhibitTables]
+    assemblies: Sequence[Assembled] = ()
 
     @property
     def times(self) -> Times:
@@ -45,6 +56,17 @@ class Store:
     def resolution(self) -> float:
         """Seconds between the times that the coarsest clock can tell apart."""
         return max(it.summary.time_resolution or 0.0 for it in self.exhibits)
+
+    @property
+    def timed(self) -> bool:
+        """Whether the times can show how fast things happened."""
+        return self.times != "none" and self.resolution <= COARSE_SECONDS
+
+    @property
+    def sights(self) -> dict[int, Sight]:
+        """By the position of each exhibit that may not have seen both directions."""
+        known = {name: it for each in self.assemblies for name, it in each.summary.sight.items()}
+        return {n: known[it.evidence] for n, it in enumerate(self.exhibits) if it.evidence in known}
 
     def run(self, sql: str) -> None:
         self.db.execute(sql)
@@ -82,3 +104,8 @@ class Store:
     def reference(self, flow_id: int) -> FlowRef:
         exhibit, record = divmod(flow_id, 1 << RECORD_BITS)
         return FlowRef(self.exhibits[exhibit].evidence, record)
+
+
+def both_ways(unit: str) -> str:
+    """SQL for the packets or bytes of a row, in whichever directions are known."""
+    return f"coalesce(fwd_{unit}::HUGEINT + bwd_{unit}, fwd_{unit}, bwd_{unit})"

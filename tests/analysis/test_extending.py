@@ -36,7 +36,7 @@ class Chatter(Detector, frozen=True):
                 lambda who: f"{who.source} talked.",
                 [at_least("Flows", n, "", self.flows)],
                 [],
-                "flows",
+                "count",
             )
             for host, n in scene.store.rows("SELECT event, count(*) FROM found GROUP BY event")
         ]
@@ -48,15 +48,14 @@ class WithChatter(BehaviourSettings, frozen=True):
 
 def test_a_rule_is_one_class_and_one_line_and_can_share_flows_with_another(tmp_path):
     file = flow_file(tmp_path / "flows.parquet", scan())
-    roles = {"E001": "questioned"}
-    drafts = drafted(tmp_path, [file], by_behaviour, roles, WithChatter(), no_progress)
+    drafts = drafted(tmp_path, [file], by_behaviour, "questioned", WithChatter(), no_progress)
     assert [(it.kind, it.strength, it.flows) for it in drafts.findings] == [
         ("port_scan", "high", 300),
         ("chatter", "medium", 300),
     ]
     assert drafts.findings[1].headline == f"{CLIENT} talked."
     file = flow_file(tmp_path / "flows.parquet", scan(), lacks=("dst_port",))
-    drafts = drafted(tmp_path, [file], by_behaviour, roles, WithChatter(), no_progress)
+    drafts = drafted(tmp_path, [file], by_behaviour, "questioned", WithChatter(), no_progress)
     assert "password guessing and chatter could not be sought" in drafts.unexamined[0].reason
 
 

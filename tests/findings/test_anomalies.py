@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from forensic_ids.detectors.anomaly import by_anomaly, leads
+from forensic_ids.detectors.anomaly import by_anomaly
 from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.model.isolation_forest import (
     LEAVES,
@@ -82,7 +82,7 @@ def test_shap_values_equal_tree_shaps(fitted):
 
 def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
     file = fitted[0]
-    lead = drafted(tmp_path, [file], by_anomaly, AnomalySettings(), 0).findings[-1]
+    lead = drafted(tmp_path, [file], by_anomaly, AnomalySettings(), 0).findings[0]
     assert (lead.strength, lead.representative.record) == ("low", len(FLOWS))
     assert any(remark.startswith("Packets sent: 64,288 packets,") for remark in lead.remarks)
     expected, own = (lead.measurements[at].value for at in (2, 1))
@@ -91,4 +91,4 @@ def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
 
 def test_flows_that_are_all_alike_give_no_lead(tmp_path):
     file = flow_file(tmp_path / "flows.parquet", [flow(t) for t in range(200)])
-    assert leads(file.tables["flows"], AnomalySettings(), 0) == []
+    assert drafted(tmp_path, [file], by_anomaly, AnomalySettings(), 0).findings == []

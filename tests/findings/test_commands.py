@@ -167,8 +167,9 @@ def test_an_exhibit_from_another_month_redoes_nothing(tmp_path):
     before = len(Case(case).entries())
     add(case, tmp_path / "2.log", scan(start=40 * 86_400))
     analyse(case)
-    redone = [it for it in Case(case).entries()[before:] if it.action in ("behaviour", "anomalies")]
-    assert [list(it.inputs) for it in redone] == [["flows/E002", "summary/E002"]] * 2
+    steps = ("assemble", "behaviour", "anomalies")
+    redone = [it for it in Case(case).entries()[before:] if it.action in steps]
+    assert [{name[-4:] for name in it.inputs} for it in redone] == [{"E002"}] * 3
 
 
 def test_a_clock_as_written_is_never_set_against_another(tmp_path):
@@ -191,5 +192,5 @@ def test_a_clock_as_written_is_never_set_against_another(tmp_path):
     fids("evidence", "set", "E001", "--timezone", "UTC", "--case", case)
     analyse(case)
     document = Case(case).findings_document()
-    assert [(it.id, it.flows) for it in document.findings] == [("F001", 300)]
-    assert any("E002 overlaps E001: 300 flows" in note for note in document.notes)
+    assert [(it.id, it.flows) for it in document.findings] == [("F002", 300)]  # the fuller view
+    assert any("E001: 300 flows set aside, since E002 holds" in note for note in document.notes)

@@ -15,7 +15,7 @@ def grouped(folder, flows, **source):
     )
     file = flow_file(folder / "flows.parquet", flows, **source)
     file.tables["scores"] = folder / "scores.parquet"
-    return drafted(folder, [file], by_model, 5).findings
+    return drafted(folder, [file], by_model).findings
 
 
 def test_only_malicious_flows_that_the_model_never_saw_are_cited(tmp_path):

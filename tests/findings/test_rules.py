@@ -91,9 +91,9 @@ ATTACKS = {
             for n in range(4000)
         ],
     ),
-    "flood in one flow": (
+    "flood in one flow, on a sensor that may be one-sided": (
         "flood",
-        "high",
+        "medium",
         [silent(0, protocol=17, duration=30.0, fwd_packets=400_000, fwd_bytes=400_000_000)],
     ),
     "ping flood": (
@@ -254,9 +254,9 @@ def test_a_flood_across_a_clock_minute_is_stated_truly(tmp_path):
         tmp_path, [silent(50 + n / 200, fwd_packets=0) for n in range(4000)]
     ).findings
     assert found.headline.endswith(
-        f"4,000 flows to TCP port 443 of {SERVER}, all within one minute."
+        f"4,000 connections to TCP port 443 of {SERVER}, all within one minute."
     )
-    assert any("no packets for 4,000 flows" in remark for remark in found.remarks)
+    assert any("no packets for 4,000 connections" in remark for remark in found.remarks)
 
 
 def test_thresholds_decide(tmp_path):
@@ -308,9 +308,11 @@ def test_outputs_do_not_depend_on_the_threads(tmp_path, monkeypatch):
 
     def outputs(threads):
         monkeypatch.setattr(pa, "cpu_count", lambda: threads)
-        members, roles = tmp_path / "members.parquet", {"E001": "questioned"}
-        drafts = drafted(tmp_path, [file], by_behaviour, roles, BehaviourSettings(), no_progress)
-        assert sum(it.flows for it in drafts.findings) == len(many)
+        members, role = tmp_path / "members.parquet", "questioned"
+        drafts = drafted(tmp_path, [file], by_behaviour, role, BehaviourSettings(), no_progress)
+        assert sum(it.flows for it in drafts.findings) + drafts.overlaps[0].repeated_flows == len(
+            many
+        )
         return drafts, members.read_bytes()
 
     assert outputs(1) == outputs(4)

@@ -13,8 +13,9 @@ from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.flows.table import CORE
 from forensic_ids.progress import no_progress
+from forensic_ids.traffic.assembly import assemble
 from forensic_ids.traffic.loading import open_store
-from forensic_ids.traffic.store import ExhibitTables
+from forensic_ids.traffic.store import Assembled, ExhibitTables
 
 EPOCH = datetime(2024, 3, 1, 9, tzinfo=UTC).timestamp()
 CLIENT, SERVER, OUTSIDE = "10.0.0.5", "10.0.0.80", "203.0.113.7"
@@ -112,8 +113,14 @@ def flow_file(
     return ExhibitTables(evidence, summary, {"flows": path})
 
 
-def drafted(folder, files, detect, *arguments):
+def assembled(folder, files):
+    tables = folder / "joined.parquet", folder / "pieces.parquet"
     with open_store(files, folder) as store:
+        return Assembled(assemble(store, 5, *tables), *tables)
+
+
+def drafted(folder, files, detect, *arguments):
+    with open_store(files, folder, [assembled(folder, files)]) as store:
         return detect(store, folder / "members.parquet", *arguments)
 
 
@@ -122,8 +129,9 @@ def examined(folder, *exhibits, settings=None, **source):
         flow_file(folder / f"{n}.parquet", flows, f"E{n:03}", **source)
         for n, flows in enumerate(exhibits, 1)
     ]
-    roles = {file.evidence: "questioned" for file in files}
-    return drafted(folder, files, by_behaviour, roles, settings or BehaviourSettings(), no_progress)
+    return drafted(
+        folder, files, by_behaviour, "questioned", settings or BehaviourSettings(), no_progress
+    )
 
 
 def zeek_log(path, flows):

@@ -2,10 +2,16 @@
 
 from dataclasses import replace
 
-from forensic_ids.custody.artifacts import Opaque, one_each, single
+from forensic_ids.custody.artifacts import Opaque, Readable, one_each, single
 from forensic_ids.findings.records import Drafts, FindingsDocument
 from forensic_ids.model.explanation.records import FlowExplanation
-from forensic_ids.traffic.records import Overview
+from forensic_ids.traffic.records import Assembly, Overview
+from forensic_ids.traffic.store import Assembled
+
+ASSEMBLY = one_each("assembly", "assembly.json", Assembly)
+JOINED = one_each("joined", "joined.parquet", Opaque)
+PIECES = one_each("pieces", "pieces.parquet", Opaque)
+ASSEMBLED = (ASSEMBLY, JOINED, PIECES)  # each set is owned by the first of its exhibits
 
 DRAFTS = one_each("drafts", "drafts.json", Drafts)
 DRAFT_MEMBERS = one_each("members", "members.parquet", Opaque)
@@ -15,3 +21,10 @@ PREVIOUS_FINDINGS = replace(FINDINGS, name="previous")
 MEMBERS = single("members.parquet", Opaque)
 OVERVIEW = single("overview.json", Overview)
 EXPLANATIONS = single("explanations.json", dict[str, FlowExplanation])
+
+
+def assemblies(files: Readable) -> list[Assembled]:
+    return [
+        Assembled(summary, files.path(JOINED.of(it)), files.path(PIECES.of(it)))
+        for it, summary in files.read_each(ASSEMBLY).items()
+    ]

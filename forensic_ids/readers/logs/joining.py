@@ -40,7 +40,8 @@ WITH records AS (
         concat(src_ip, ' ', src_port) < concat(dst_ip, ' ', dst_port) AS upward,
         coalesce(fwd_flags & 18 = 2, false) AS opens, src_port, _blocked
     FROM unjoined
-    WHERE bwd_packets IS NULL AND bwd_bytes IS NULL AND stage IS NULL AND _settled IS DISTINCT FROM 1
+    WHERE bwd_packets IS NULL AND bwd_bytes IS NULL AND stage IS NULL
+        AND _settled IS DISTINCT FROM 1
         AND clock IS NOT NULL AND src_ip IS NOT NULL AND dst_ip IS NOT NULL
 ), paused AS (
     SELECT *, coalesce(began > {REPLY_SLACK_SECONDS}000000 + max(ended) OVER (

@@ -1,0 +1,56 @@
+"""Version 1 of the Community ID, with the seed 0, as an SQL function."""
+
+from forensic_ids.flows.protocols import ANY_ICMP, ICMP_PAIRS, TCP, UDP
+
+_SCTP = 132
+
+
+def _by_type(value_of: dict[tuple[int, int], int]) -> str:
+    cases = (f"WHEN {protocol * 256 + kind} THEN {it}" for (protocol, kind), it in value_of.items())
+    return f"CASE protocol::INTEGER * 256 + kind {' '.join(cases)} END"
+
+
+_PAIRS = [(protocol, *pair) for protocol, pairs in ICMP_PAIRS.items() for pair in pairs]
+_COUNTERPARTS = {(it, a): b for it, *pair in _PAIRS for a, b in (pair, pair[::-1])}
+_REQUESTS = {(it, kind): pair[0] for it, *pair in _PAIRS for kind in pair}
+
+# An ID is put together in hexadecimal, in which text sorts as the bytes do.
+FUNCTIONS = f"""
+CREATE MACRO icmp_counterpart(protocol, kind) AS {_by_type(_COUNTERPARTS)};
+CREATE MACRO icmp_request(protocol, kind) AS {_by_type(_REQUESTS)};
+
+CREATE MACRO hex_of_ipv4(ip) AS printf('%02x%02x%02x%02x',
+    {", ".join(f"try_cast(split_part(ip, '.', {n}) AS UTINYINT)" for n in range(1, 5))});
+CREATE MACRO hex_of_groups(groups) AS
+    regexp_replace(':000' || replace(groups, ':', ':000'), ':0*(\\w{{4}})\\b', '\\1', 'g');
+CREATE MACRO hex_of_address(ip) AS CASE
+    WHEN NOT contains(ip, ':') THEN hex_of_ipv4(ip)
+    WHEN contains(ip, '.') THEN '{"ffff":0>24}' || hex_of_ipv4(ip[8:])
+    WHEN NOT contains(ip, '::') THEN hex_of_groups(ip)
+    ELSE rpad(hex_of_groups('0' || split_part(ip, '::', 1)),
+            32 - 4 * len(string_split(split_part(ip, '::', 2), ':'))::INTEGER, '0')
+        || hex_of_groups('0' || split_part(ip, '::', 2)) END;
+
+CREATE MACRO community_text(ends, protocol) AS
+    '1:' || to_base64(unhex(sha1(try(unhex(
+        '0000' || ends[1][1] || ends[2][1] || printf('%02x00', protocol) || ends[1][2] || ends[2][2]
+    )))));
+CREATE MACRO community_ends(src_ip, src_port, dst_ip, dst_port, protocol, kind, code) AS [
+    [hex_of_address(src_ip), CASE WHEN protocol IN {ANY_ICMP} THEN printf('%04x', kind)
+        WHEN protocol IN {(TCP, UDP, _SCTP)} THEN printf('%04x', src_port) ELSE '' END],
+    [hex_of_address(dst_ip), CASE WHEN protocol IN {ANY_ICMP}
+            THEN printf('%04x', coalesce(icmp_counterpart(protocol, kind), code))
+        WHEN protocol IN {(TCP, UDP, _SCTP)} THEN printf('%04x', dst_port) ELSE '' END]]
+"""
+
+
+def with_community_id(rows: str) -> str:
+    """A query that adds `community_id`. It is null where the source lacks a part of it."""
+    return f"""
+        SELECT * EXCLUDE (ends, ordered), community_text(ordered, protocol) AS community_id FROM (
+            SELECT *, if(ends[1] <= ends[2] OR protocol IN {ANY_ICMP}
+                AND icmp_counterpart(protocol, icmp_type) IS NULL,
+                ends, list_reverse(ends)) AS ordered
+            FROM (SELECT *, community_ends(
+                src_ip, src_port, dst_ip, dst_port, protocol, icmp_type, icmp_code) AS ends
+                FROM {rows}))"""
