@@ -286,6 +286,13 @@ class Case:
 
         return with_whole_numbers(flows_table(self._analysis(), exhibits))
 
+    def connections(self, *exhibits: str) -> "pd.DataFrame":
+        """The connections that begin in these exhibits, or else in the questioned ones."""
+        from forensic_ids.exports.connections import connections_table
+        from forensic_ids.exports.frames import with_whole_numbers
+
+        return with_whole_numbers(connections_table(self._analysis(), exhibits))
+
     def synthetic(self, model: str | None = None) -> "pd.DataFrame":
         """The synthetic rows that pass the privacy audit, as `export_synthetic` has them."""
         from forensic_ids.exports.models import in_source_form, release
@@ -491,6 +498,12 @@ class Case:
         from forensic_ids.exports.flows import export_flows
 
         return self._export(export_flows, destination, exhibits)
+
+    def export_connections(self, destination: PathLike, *exhibits: str) -> Exported:
+        """Write one row for each connection that `connections` gives."""
+        from forensic_ids.exports.connections import export_connections
+
+        return self._export(export_connections, destination, exhibits)
 
     def export_synthetic(
         self, destination: PathLike, *, model: str | None = None, override_privacy: bool = False

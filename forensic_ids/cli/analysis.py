@@ -9,6 +9,7 @@ import click
 from forensic_ids.cli.common import Outcome, command, output_option, scheduler_option
 from forensic_ids.cli.terminal import heading, say
 from forensic_ids.errors import NotPossibleError
+from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
@@ -90,6 +91,16 @@ def export_flows(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outco
     exported = case.export_flows(output, *exhibits)
     hint = "" if exported.rows or exhibits else " To export a reference exhibit's flows, name it."
     return _written(exported, f"{exported.rows:,} flows", hint)
+
+
+@command("connections", example="fids export connections -o connections.csv")
+@click.argument("exhibits", metavar="[EXHIBIT]...", nargs=-1)
+@output_option
+def export_connections(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outcome:
+    """One row for each questioned connection, counted once, as .csv or .parquet."""
+    exported = case.export_connections(output, *exhibits)
+    hint = "" if exported.rows or exhibits else " To export those of a reference exhibit, name it."
+    return _written(exported, counted(exported.rows, "connection"), hint)
 
 
 @command("synthetic", example="fids export synthetic -o synthetic.csv")

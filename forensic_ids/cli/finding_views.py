@@ -7,7 +7,7 @@ from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.summary import including
 from forensic_ids.grouping import grouped
-from forensic_ids.wording import counted, listed, size, source_time, span
+from forensic_ids.wording import counted, id_ranges, listed, size, source_time, span
 
 if TYPE_CHECKING:
     from forensic_ids.casework.labels import RecordedRule
@@ -159,7 +159,7 @@ def show_marked(marked: "Marked") -> None:
     say()
     by_reason = grouped((reason, name) for name, reason in marked.passed_over.items())
     for reason, names in by_reason.items():
-        say(f"Passed over {listed(names)}: {reason}.")
+        say(f"Passed over {id_ranges(names)}: {reason}.")
     if any(labels.unmarked for labels in marked.labels.values()):
         say("Unmarked flows teach nothing. If you know them to be benign, use --rest benign.")
     say("Next: fids analyze")

@@ -82,7 +82,10 @@ def _show_connection(connection: dict[str, Any]) -> None:
         facts["Flows"] = listed([*named, *more])
         table((), [fact for fact in facts.items() if fact[1]])
     if not connection["counted"]:
-        say("Other flows hold the same traffic, so this one is not counted.", indent=2)
+        say(
+            "Another record of the connection is at least as full, so this one is not counted.",
+            indent=2,
+        )
     if connection["one_sided"]:
         say("The sensor may have seen only one direction. Nothing is known of the other.", indent=2)
 

@@ -57,7 +57,8 @@ _GROUPS = [
         "Write something from the case to a file, on the record.",
         "flows -o flows.csv",
         *(handover.bundle, handover.environment, handover.ledger, handover.case_uco),
-        *(analysis.export_flows, analysis.export_synthetic, analysis.export_model),
+        *(analysis.export_connections, analysis.export_flows),
+        *(analysis.export_synthetic, analysis.export_model),
         *(findings.export_findings, findings.export_timeline, findings.export_packets),
     ),
 ]

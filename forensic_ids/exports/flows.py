@@ -11,10 +11,12 @@ from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, MARKS, SCORES, SUMMARY
 from forensic_ids.custody.artifacts import Artifact, Artifacts, Opaque
 from forensic_ids.custody.recorder import Recorder
+from forensic_ids.database import database
 from forensic_ids.exports.results import Exported
 from forensic_ids.exports.tables import table_format, write_table
 from forensic_ids.flows.table import CORE, DETAILS, SHOWN_DETAILS
 from forensic_ids.model.features import batches
+from forensic_ids.traffic.community_id import FUNCTIONS, with_community_id
 
 _FROM_FLOWS = (
     *("record", "start", "src_ip", "src_port", "dst_ip", "dst_port", "protocol"),
@@ -32,6 +34,7 @@ EXPORTED = pa.schema(
         *_FROM_SCORES,
         *map(CORE.field, _EXTRA),
         *map(DETAILS.field, SHOWN_DETAILS),
+        ("community_id", pa.string()),
     ]
 )
 
@@ -43,18 +46,27 @@ def export_flows(recorder: Recorder, path: Path, named: Sequence[str]) -> Export
     entry, rows = recorder.export(
         path,
         "flows",
-        lambda draft: write_table(draft, _flow_batches(files, chosen)),
+        lambda draft: write_table(draft, _flow_batches(analysis, chosen)),
         inputs=files.cite_each(chosen, FLOW_TABLE, MARKS, SCORES),
     )
     return Exported(path, entry.parameters["sha256"], rows)
 
 
 def flows_table(analysis: Analysis, named: Sequence[str]) -> pa.Table:
-    return pa.concat_tables(_flow_batches(analysis.files, analysis.exhibits(named)))
+    return pa.concat_tables(_flow_batches(analysis, analysis.exhibits(named)))
 
 
-def _flow_batches(files: Artifacts, exhibits: Sequence[str]) -> Iterator[pa.Table]:
+def _flow_batches(analysis: Analysis, exhibits: Sequence[str]) -> Iterator[pa.Table]:
     yield EXPORTED.empty_table()
+    with analysis.workspace.scratch() as scratch, database(scratch) as db:
+        db.execute(FUNCTIONS)
+        for columns in _columns(analysis.files, exhibits):
+            db.register("batch", pa.table(columns))
+            ids = pa.table(db.sql(f"SELECT community_id FROM ({with_community_id('batch')})"))
+            yield pa.table(columns | {"community_id": ids[0]}, schema=EXPORTED)
+
+
+def _columns(files: Artifacts, exhibits: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
     for exhibit in exhibits:
         byte_basis = files.read(SUMMARY.of(exhibit)).byte_basis
         scores = _beside(files, SCORES.of(exhibit), [name for name, _ in _FROM_SCORES])
@@ -73,7 +85,7 @@ def _flow_batches(files: Artifacts, exhibits: Sequence[str]) -> Iterator[pa.Tabl
                 columns["label"] = pc.coalesce(
                     marks["label"][place].cast(pa.string()), batch["label"]
                 )
-            yield pa.table(columns, schema=EXPORTED)
+            yield columns
 
 
 def _beside(files: Artifacts, table: Artifact[Opaque], columns: list[str]) -> pa.Table | None:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import pairwise
 
 from forensic_ids.findings.records import NO_ERROR_RATE, Drafts, Unexamined
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records import Assembly, Overlap
-from forensic_ids.wording import counted, listed, size
+from forensic_ids.wording import counted, id_ranges, listed, size
 
 _LEAST_SHARED_MARKS = 3
 _OVERLAPS_NAMED = 5
@@ -16,7 +16,7 @@ _OVERLAPS_NAMED = 5
 def assembly_notes(assembly: Assembly) -> Iterator[str]:
     if assembly.joined:
         yield (
-            f"{listed(assembly.evidence, 6)}: {counted(assembly.flows, 'flow')} make up "
+            f"{id_ranges(assembly.evidence, 6)}: {counted(assembly.flows, 'flow')} make up "
             f"{counted(assembly.connections, 'connection')}. Findings of the rules and the "
             "overview count each connection once."
         )
@@ -24,14 +24,14 @@ def assembly_notes(assembly: Assembly) -> Iterator[str]:
     for it in largest[:_OVERLAPS_NAMED]:
         amounts = (it.packets and counted(it.packets, "packet"), it.bytes and size(it.bytes))
         held = f" ({listed(filter(None, amounts))})" if any(amounts) else ""
-        where = "other flows of it hold" if it.other == it.evidence else f"{it.other} holds"
+        where = "it also" if it.other == it.evidence else it.other
         yield (
             f"{it.evidence}: {counted(it.repeated_flows, 'flow')}{held} set aside, since {where} "
-            "the same traffic, at least as fully."
+            "holds an equal or fuller record of the same connections."
         )
     if rest := largest[_OVERLAPS_NAMED:]:
         yield (
-            f"{listed(dict.fromkeys(it.evidence for it in rest), 6)}: "
+            f"{id_ranges(dict.fromkeys(it.evidence for it in rest), 6)}: "
             f"{counted(sum(it.repeated_flows for it in rest), 'further flow')} set aside likewise. "
             "`fids export findings -o findings.json` gives the number for each exhibit."
         )
@@ -42,14 +42,15 @@ def limiting_notes(
 ) -> Iterator[str]:
     yield f"{NO_ERROR_RATE} Traffic that raised no finding is not thereby safe."
     by_reason = grouped((spot.reason, spot.evidence) for spot in unexamined)
-    yield from (f"{listed(names, 6)}: {reason}" for reason, names in by_reason.items())
+    yield from (f"{id_ranges(names, 6)}: {reason}" for reason, names in by_reason.items())
 
     seen = [it for part in parts for it in part.traffic]
     alone = [it.evidence[0] for it in seen if it.times == "as-written" and it.host_count]
     if alone and sum(len(it.evidence) for it in seen if it.host_count) > 1:
         yield (
-            f"{listed(alone, 6)}: times are as written, so each such exhibit was examined alone. "
-            "State its zone with `fids evidence set --timezone` to examine it with the others."
+            f"{id_ranges(alone, 6)}: times are as written, so each such exhibit was examined "
+            "alone. State its zone with `fids evidence set --timezone` to examine it with the "
+            "others."
         )
     if twins := _unaligned(parts, overlaps):
         yield (
@@ -64,10 +65,7 @@ def _unaligned(parts: Sequence[Drafts], overlaps: Sequence[Overlap]) -> list[tup
     marks = {name: own for part in parts for name, own in part.marks.items()}
     roles = {name: it.role for part in parts for it in part.traffic for name in it.evidence}
     bearers = grouped(((roles.get(it), mark), it) for it, own in marks.items() for mark in own)
-    groups = Counter(tuple(names) for names in bearers.values())
-    shared: Counter[tuple[str, str]] = Counter()
-    for names, count in groups.items():
-        shared.update(dict.fromkeys(combinations(names, 2), count))
+    shared = Counter(pair for names in bearers.values() for pair in pairwise(names))
     aligned = {name for overlap in overlaps for name in (overlap.evidence, overlap.other)}
     return [
         (a, b)

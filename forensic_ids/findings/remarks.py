@@ -23,8 +23,11 @@ def _on_joining(store: Store) -> Iterator[tuple[int, str]]:
             made = counted(joined, "connection was", "connections were")
             yield event, f"{made} put together from {flows:,} flows."
         if repeats:
-            more = counted(repeats, "further flow holds", "further flows hold")
-            yield event, f"{more} the same traffic, which is counted once."
+            more = counted(repeats, "further flow, which is", "further flows, which are")
+            yield (
+                event,
+                f"The same traffic is recorded, in whole or in part, by {more} not counted.",
+            )
 
 
 def _on_counts(store: Store, unit: Unit) -> Iterator[tuple[int, str]]:

@@ -92,7 +92,7 @@ READ = Step(
     "read",
     ReadOptions,
     _read,
-    ("duckdb", "numba", "numpy", "pyarrow", "tzdata"),
+    ("duckdb", "numba", "numpy", "pyarrow", "python-calamine", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
     light=True,
 )

@@ -46,14 +46,21 @@ def _examined(report: Report) -> Iterator[str]:
     for role, opening in purposes.items():
         if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
             named = listed(_named([it.id for it in held], names, groups), 4)
-            yield f"{opening} {named}: {counted(sum(it.flows for it in held), 'flow')}."
+            flows = sum(it.flows for it in held)
+            made = sum(it.connections or 0 for it in report.overview.parts if it.role == role)
+            joined = f", which record {counted(made, 'connection')}" if 0 < made < flows else ""
+            yield f"{opening} {named}: {counted(flows, 'flow')}{joined}."
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
         dated = id_ranges(exhibit for part in timed for exhibit in part.evidence)
-        yield f"The flows of {dated} began between {moment(min(starts))} and {moment(max(starts))}."
+        period = f"between {moment(min(starts))} and {moment(max(starts))}"
+        yield f"The connections in {dated} began {period}."
     if any(it.flows for it in report.analysis.evidence):
-        yield "A flow is one conversation between two computers, as the source recorded it."
+        yield (
+            "A connection is one conversation between two computers, or an attempt at one. A flow "
+            "is one source’s record of a connection, or of a part of it."
+        )
 
 
 def _named(ids: list[str], names: dict[str, str], groups: list[CollectionResult]) -> Iterator[str]:
@@ -102,7 +109,7 @@ def _found(report: Report) -> str:
     if unlisted := report.analysis.unlisted:
         sentences.append(f"It counted {counted(unlisted, 'further event')} without listing them.")
     if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
-        sentences.append(f"It also lists {counted(leads, 'unusual flow')}, for a look only.")
+        sentences.append(f"It also lists {counted(leads, 'unusual connection')}, for a look only.")
     if len({each.kind == MODEL for each in report.tally if each.kind != ANOMALY}) > 1:
         sentences.append("A rule and the model can each make a finding of the same event.")
     return " ".join(sentences)

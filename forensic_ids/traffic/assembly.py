@@ -130,9 +130,10 @@ def _match_all(store: Store, count: int, skew: int) -> None:
         row["basis"] = bases.index(it.byte_basis or "")
         row["tick"] = round((it.time_resolution or 0) * SECOND)
     for n, *span in store.rows("""
-        SELECT exhibit, epoch_us(min(clock)), epoch_us(max(clock)) FROM flows
-        WHERE clock IS NOT NULL GROUP BY exhibit"""):
-        exhibits[n]["first"], exhibits[n]["last"] = span
+        SELECT exhibit, epoch_us(min(clock)), epoch_us(max(clock)),
+            max(epoch_us(clock) + coalesce(microseconds(duration), 0))
+        FROM flows WHERE clock IS NOT NULL GROUP BY exhibit"""):
+        exhibits[n]["first"], exhibits[n]["last"], exhibits[n]["end"] = span
     known = {name: exhibits[name].tolist() for name in ("cut", "basis", "tick")}
     store.put(
         "kind",

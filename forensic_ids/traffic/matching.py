@@ -21,6 +21,7 @@ _EXACT = 1_000  # a clock that ticks this fast can show two flows to be the same
 _SOONEST_RETRY, _LAST_RETRY = 900_000, 130 * SECOND  # after the SYN before, and after the first
 _SHORTEST_TIMEOUT = 30 * SECOND
 _ROUNDING = 2 * SECOND  # of a start that was worked out from a duration in whole seconds
+_DISORDER = SECOND // 10  # by which the packets around a change of file may be out of order
 _MOST_VIEWS = 32
 
 
@@ -61,7 +62,8 @@ PIECE = np.dtype(
     ],
     align=True,
 )
-EXHIBIT = np.dtype([(name, "i8") for name in ("cut", "basis", "tick", "first", "last")])
+EXHIBIT = np.dtype([(name, "i8") for name in ("cut", "basis", "tick", "first", "last", "end")])
+"""`first` and `last` are when its first and last flows began, and `end` when all had ended."""
 
 _VIEW = np.dtype(
     [
@@ -82,6 +84,22 @@ def match(pieces: Records, exhibits: Records, skew: int) -> None:
 
 
 @part
+def _overlap(first: int, end: int, other_first: int, other_end: int, leeway: int) -> bool:
+    """Whether two spans share more than the leeway, or half of the shorter."""
+    shared = min(end, other_end) - max(first, other_first)
+    shorter = min(end - first, other_end - other_first)
+    if not shorter:
+        return shared == 0 and first < other_end and other_first < end
+    return shared > min(leeway, shorter // 2)
+
+
+@part
+def _side_by_side(one: np.void, other: np.void) -> bool:
+    """Whether two exhibits cover the same time, which the files of a ring buffer do not."""
+    return _overlap(one["first"], one["end"], other["first"], other["end"], _DISORDER)
+
+
+@part
 def _repeats(old: np.void, new: np.void, exhibits: Records, skew: int, alone: bool) -> bool:
     """Whether two flows of one kind of source count the same packets."""
     theirs, own = exhibits[old["exhibit"]], exhibits[new["exhibit"]]
@@ -98,10 +116,9 @@ def _repeats(old: np.void, new: np.void, exhibits: Records, skew: int, alone: bo
             return bool(own["cut"] == Cut.CONNECTION or (alike and same_end))
         is_copy = new["until"] > new["t"] or old["exhibit"] != new["exhibit"]
         return bool(alike and same_end and is_copy)
-    shorter = min(old["until"] - old["t"], new["until"] - new["t"])
-    if not later or old["until"] - new["t"] > min(tick, shorter // 2):
+    if not later or _overlap(old["t"], old["until"], new["t"], new["until"], max(tick, _DISORDER)):
         return True
-    if later > skew or theirs["last"] <= own["first"] or own["last"] <= theirs["first"]:
+    if later > skew or not _side_by_side(theirs, own):
         return False
     # A run of equal flows that goes on past the end of one file is no repeat of that file.
     return bool(alone or new["t"] <= theirs["last"])
@@ -126,7 +143,10 @@ def _place(
                 clashes |= _repeats(pieces[latest], new, exhibits, skew, alone)
         fit = 0 if before < 0 else 1 + int(pieces[before]["exhibit"] == new["exhibit"])
         is_repeat |= clashes
-        if not clashes and fit > best:
+        if fit == 1:  # captures of the same time are from two sensors
+            theirs, own = exhibits[pieces[before]["exhibit"]], exhibits[new["exhibit"]]
+            clashes |= own["cut"] == Cut.CAPTURE and _side_by_side(theirs, own)
+        if not clashes and (fit, before) > (best, followed):
             chosen, followed, best = slot, before, fit
     return chosen, followed, is_repeat
 

@@ -61,7 +61,7 @@ def incident(seed):
     for n in range(14):
         turns = [(40, 40), (900 + chance.randrange(30), 700)]
         packets += session(30 + n * 2.7, (INTRUDER, next(ports)), (SERVER, 22), turns, 0.4)
-    typing = [(chance.randrange(40, 90), chance.randrange(40, 900)) for _ in range(40)]
+    typing = [(chance.randrange(40, 90), chance.randrange(400, 900)) for _ in range(40)]
     packets += session(90, (INTRUDER, next(ports)), (SERVER, 22), typing, chance.uniform(19, 23))
     # The server's port is the higher, so only the opening shows which end is which.
     download = [(0, 30_000)] * 210

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forensic_ids.compiled import part, stage
+from forensic_ids.flows import timeouts
 from forensic_ids.flows.protocols import ACK, FIN, RST, SYN, TCP
 from forensic_ids.readers.capture.octets import mix
 from forensic_ids.readers.capture.packets import (
@@ -17,9 +18,9 @@ from forensic_ids.readers.capture.packets import (
     Records,
 )
 
-IDLE = 60 * SECOND
-IDLE_ONE_SIDED_TCP = 300 * SECOND
-IDLE_OPEN_TCP = 3 * 3600 * SECOND  # longer than TCP's keep-alive interval of two hours
+IDLE = timeouts.IDLE * SECOND
+IDLE_ONE_SIDED_TCP = timeouts.IDLE_ONE_SIDED_TCP * SECOND
+IDLE_OPEN_TCP = timeouts.IDLE_OPEN_TCP * SECOND
 
 ROOMY = 1 << 18  # up to this many flows are remembered, however old
 MOST_LIVE = 1 << 23
