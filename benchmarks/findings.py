@@ -2,7 +2,10 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.measure import DATA, FIDS, SHARED, Row, run
+from benchmarks.captures import grown_capture
+from benchmarks.cases import case_of, fids
+from benchmarks.logs import zeek_log
+from benchmarks.measure import DATA, SHARED, Row, Run, run
+from forensic_ids import Case
 from forensic_ids.custody.runner import execute
 from forensic_ids.documents import write_json
 from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE
-from forensic_ids.pipeline.findings import RANK, SEARCH
+from forensic_ids.pipeline.findings import ASSEMBLE, RANK, SEARCH
 from forensic_ids.progress import no_progress
 from forensic_ids.readers.exhibit import read_exhibit
 
@@ -51,7 +58,14 @@ def _grown(flows: int) -> Path:
                     real[end], r"^(192\.168|172\.16)\.\d+", own
                 )
             writer.write_table(pa.table(columns).cast(CORE).slice(0, flows - done))
-    summary = ReadSummary(flows=flows, byte_basis="ip", has_addresses=True, times="utc")
+    summary = ReadSummary(
+        flows=flows,
+        byte_basis="ip",
+        cut="connection",
+        has_addresses=True,
+        times="utc",
+        time_resolution=1e-6,
+    )
     write_json(path.with_suffix(".json"), summary)
     return path
 
@@ -81,28 +95,41 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
         ours = run(sys.executable, "-m", "benchmarks.findings", _grown(flows))
         linear = per_flow is None or ours.seconds / flows <= 1.5 * per_flow
         target = "under 4 GB" + ("" if per_flow is None else ", about linear")
-        work = f"Behaviour and anomalies, {flows:,} flows"
+        work = f"Assembly ({float(ours.output):.1f} s), behaviour and anomalies, {flows:,} flows"
         yield Row(work, ours, target, linear and ours.peak_mb < MOST_MB)
         per_flow = ours.seconds / flows
 
-    per_file = None
-    for files in (max(int(100 * scale), 2), max(int(1000 * scale), 20)):
-        case = FOLDER / "case"
-        shutil.rmtree(case, ignore_errors=True)
-        run(*FIDS, "case", "init", case, "--examiner", "Examiner")
-        run(*FIDS, "evidence", "add", _rotated_log(files), "--case", case)
-        ours = run(*FIDS, "analyze", "--case", case)
-        linear = per_file is None or ours.seconds / files <= 1.5 * per_file
-        target = "under 4 GB" + ("" if per_file is None else ", about linear")
-        work = f"`analyze`, a rotated log of {files:,} files"
-        yield Row(work, ours, target, linear and ours.peak_mb < MOST_MB)
-        per_file = ours.seconds / files
+    lines, files = int(5_000_000 * scale), max(int(1000 * scale), 20)
+    yield from _with_assembly_share(f"a Zeek log of {lines:,} lines", zeek_log(lines))
+    yield from _with_assembly_share(f"a {scale:g} GB capture", grown_capture(scale))
+    whole, share = _with_assembly_share(f"a rotated log of {files:,} files", _rotated_log(files))
+    yield replace(whole, target="10 s", met=whole.ours.seconds <= 10)
+    yield share
+
+
+def _with_assembly_share(work: str, *files: Path) -> Iterator[Row]:
+    """The ledger's own times show how long the assembling steps took."""
+    with case_of(*files) as case:
+        ours, entries = fids(case, "analyze"), Case(case).entries()
+        seconds = sum(
+            (entry.time - before.time).total_seconds()
+            for before, entry in pairwise(entries)
+            if entry.action == ASSEMBLE.name
+        )
+    yield Row(f"`analyze`, {work}", ours, "under 4 GB", ours.peak_mb < MOST_MB)
+    share = seconds / (ours.seconds - seconds)
+    step = Run(seconds, ours.peak_mb)
+    yield Row(f"Assembly in it, which adds {share:.0%}", step, "at most 25%", share <= 0.25)
 
 
 if __name__ == "__main__":
     table = Path(sys.argv[1])
     inputs = {"flows/E001": table, "summary/E001": table.with_suffix(".json")}
     (work := FOLDER / "work").mkdir(exist_ok=True)
-    execute(SEARCH, {"roles": {"E001": "questioned"}, "settings": {}}, inputs, work)
+    began = time.perf_counter()
+    assembled = execute(ASSEMBLE, {"same_flow_seconds": 5}, inputs, work)
+    print(time.perf_counter() - began)
+    inputs |= {f"{path.stem}/E001": path for path in assembled.outputs}
+    execute(SEARCH, {"role": "questioned", "settings": {}}, inputs, work)
     execute(RANK, {"seed": 0, "settings": {}}, inputs, work)
     shutil.rmtree(work)

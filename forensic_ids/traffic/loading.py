@@ -14,6 +14,7 @@ from forensic_ids.traffic.community_id import FUNCTIONS
 from forensic_ids.traffic.connections import add_connections, as_connections
 from forensic_ids.traffic.store import RECORD_BITS, SECOND, Assembled, ExhibitTables, Store
 
+_SMALL_FILE = 5_000  # flows
 _PRIVATE = (
     r"(::ffff:)?(10|127|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])"
     r"|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\..*|(f[cd]..|fe[89ab].):.*|::1"
@@ -75,7 +76,7 @@ FROM plain
 def open_store(
     exhibits: Sequence[ExhibitTables], scratch: Path, assemblies: Sequence[Assembled] = ()
 ) -> Iterator[Store]:
-    """Only the views. They hold no feature, and read no row until they are queried."""
+    """Only the views. They hold no feature."""
     tables = [path for exhibit in exhibits for path in exhibit.tables.values()]
     with database(
         scratch,
@@ -101,8 +102,10 @@ def add_view(store: Store, kind: RecordKind) -> None:
     if held:
         files = parquet_files(it.tables[kind.name] for it in held.values())
         rows = f"SELECT file_index::BIGINT + 1 AS place, * FROM {files} UNION ALL BY NAME {rows}"
+    # Opening many small files for each query takes longer than keeping their rows.
+    is_small = sum(it.summary.flows for it in held.values()) < _SMALL_FILE * len(held)
     store.run(f"""
-        CREATE VIEW {kind.name} AS
+        CREATE {"TABLE" if is_small and len(held) > 1 else "VIEW"} {kind.name} AS
         SELECT ({sql_list(it.evidence for it in held.values())}::VARCHAR[])[place] AS evidence,
             ({list(held)}::INTEGER[])[place] AS exhibit,
             (exhibit::BIGINT << {RECORD_BITS}) + record AS id,
