@@ -14,6 +14,11 @@ class Holds(Enum):
     CLASS_NAME = auto()
     COLUMN_NAME = auto()
     FEATURE_KEY = auto()
+    HOST_NAME = auto()
+    USER_NAME = auto()
+    MAC = auto()
+    URL = auto()
+    DIGEST = auto()
 
 
 FreeText = Annotated[str, Holds.FREE_TEXT]
@@ -26,3 +31,18 @@ ClassName = Annotated[str, Holds.CLASS_NAME]
 ColumnName = Annotated[str, Holds.COLUMN_NAME]
 FeatureKey = Annotated[str, Holds.FEATURE_KEY]
 """The key of a feature whose meaning is unknown holds the name of its column."""
+
+HostName = Annotated[str, Holds.HOST_NAME]
+"""A domain name, or the name of a machine."""
+
+UserName = Annotated[str, Holds.USER_NAME]
+"""An account, or a mail address."""
+
+Mac = Annotated[str, Holds.MAC]
+"""A hardware address, in lower case with colons."""
+
+Url = Annotated[str, Holds.URL]
+"""A URL or its path. Secrets in it are masked when it is stored."""
+
+Digest = Annotated[str, Holds.DIGEST]
+"""The hash of a carried file or a certificate, or a client's fingerprint: each can be looked up."""

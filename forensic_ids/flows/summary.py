@@ -31,6 +31,7 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     clock_offset: float = 0.0  # seconds by which the exhibit's clock was ahead of true time
     sampling_rate: int = 1  # one packet or flow in this many was kept; counts are never scaled
     expected_features: tuple[str, ...] = ()  # keys by which a table of no known format is usable
+    content: bool = False  # whether what the traffic says may be read, beside its headers
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class LabelCount:
 
 @dataclass(frozen=True)
 class ReadSummary:
-    """Records read = records used + records skipped. With no flows, `declined` says why."""
+    """Records read = records used + records skipped. With nothing used, `declined` says why."""
 
     format: str | None = None  # a stable key, such as pcap or zeek-conn
     description: str = ""  # the format in the examiner's words
@@ -77,6 +78,7 @@ class ReadSummary:
     records_used: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     flows: int = 0
+    content: dict[str, int] = field(default_factory=dict)  # a log's other records, by their kind
     byte_basis: ByteBasis | None = None
     cut: Cut = "unknown"
     has_addresses: bool = False
