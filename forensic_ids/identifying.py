@@ -11,6 +11,7 @@ from typing import Annotated
 class Holds(Enum):
     FREE_TEXT = auto()
     FILE_NAME = auto()
+    DIGEST = auto()
     CLASS_NAME = auto()
     COLUMN_NAME = auto()
     FEATURE_KEY = auto()
@@ -26,6 +27,9 @@ FreeText = Annotated[str, Holds.FREE_TEXT]
 
 FileName = Annotated[str, Holds.FILE_NAME]
 """The name of a file, a folder or a member of an archive."""
+
+Digest = Annotated[str, Holds.DIGEST]
+"""A hash with no key, of so little that the addresses in it can be found by trying them all."""
 
 ClassName = Annotated[str, Holds.CLASS_NAME]
 ColumnName = Annotated[str, Holds.COLUMN_NAME]

@@ -9,7 +9,7 @@ from forensic_ids.casework.artifacts.findings import FINDINGS
 from forensic_ids.casework.collections import CollectionResult, summed
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import Finding, Unexamined
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.identifying import ClassName
 from forensic_ids.model.explanation.records import GlobalExplanation
@@ -81,6 +81,7 @@ class AnalysisResult:
     notes: list[str]
     incomplete: str | None
     collections: list[CollectionResult] = field(default_factory=list)
+    unexamined: list[Unexamined] = field(default_factory=list)
 
 
 def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> AnalysisResult:
@@ -112,6 +113,7 @@ def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> Analy
         notes=document.notes,
         incomplete=incomplete,
         collections=[summed(it, readings, files) for it in collections],
+        unexamined=document.unexamined,
     )
 
 

@@ -15,7 +15,7 @@ from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
 from forensic_ids.custody.exhibits import one_exhibit
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import Finding, is_stand_in
 from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.table import CORE, SHOWN_DETAILS
 from forensic_ids.model.explanation.records import FlowExplanation
@@ -64,6 +64,8 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
             "`fids export flows` lists each flow's record number."
         )
     flow = found[0]
+    if not flow["start"] and is_stand_in(flow["clock"]):
+        flow["clock"] = None
     record, last = flow["record"], flow["last_record"]
     original = wireshark_filter = None
     if is_capture and not exhibit.deleted:

@@ -1,6 +1,7 @@
 """`fids analyze`, `fids explain`, `fids model`, and the exports of flows, rows and models."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,10 +33,12 @@ def analyze(
 ) -> Outcome:
     """Read the evidence, train on any reference, and make findings."""
     from forensic_ids.cli.analysis_view import show_analysis
+    from forensic_ids.findings.records import without_stand_in_dates
 
     result = case.analyze(synthesizer=synthesizer, seed=seed, scheduler=scheduler)
     code = NotPossibleError.exit_code if result.incomplete else 0
-    return Outcome(result, lambda: show_analysis(result), code)
+    data = replace(result, findings=list(map(without_stand_in_dates, result.findings)))
+    return Outcome(data, lambda: show_analysis(result), code)
 
 
 @command("explain", example="fids explain F003\nfids explain E001:42")
@@ -52,6 +55,7 @@ def explain(case: "Case", subject: str) -> Outcome:
         return Outcome(story, lambda: show_flow(story))
 
     from forensic_ids.cli.finding_views import show_finding
+    from forensic_ids.findings.records import without_stand_in_dates
 
     finding = case.finding(subject)
     explanation = case.explanations().get(finding.id) if finding.kind == "model" else None
@@ -63,7 +67,7 @@ def explain(case: "Case", subject: str) -> Outcome:
             heading(f"Why the model flagged {flow.evidence}:{flow.record}")
             show_explanation(explanation)
 
-    return Outcome({**vars(finding), "explanation": explanation}, show)
+    return Outcome({**vars(without_stand_in_dates(finding)), "explanation": explanation}, show)
 
 
 @command("import", example="fids model import detector.zip --trust 3f9a…")

@@ -1,6 +1,6 @@
 """Findings and labelling rules in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from forensic_ids.cli.terminal import heading, say, table
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from forensic_ids.findings.records import Finding, SampleFlow
     from forensic_ids.pipeline.labels import Marked
 
+_EXHIBITS_ONE_BY_ONE = 8
 _STATES = {
     "current": "",
     "superseded": " A later review replaces this one.",
@@ -108,6 +109,8 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
             ("Bytes", both_ways(sent, back) + including(volume.basis) * bool(sent or back))
         )
     places = [f"{it.flows:,} in {it.evidence}" for it in finding.exhibits]
+    if len(places) > _EXHIBITS_ONE_BY_ONE:
+        places = [f"{finding.flows:,} in {id_ranges(it.evidence for it in finding.exhibits)}"]
     return [fact for fact in (*facts, ("Flows", listed(places))) if fact[1]]
 
 
@@ -140,6 +143,8 @@ def show_review(review: "Review", indent: int = 0) -> None:
 def show_rule(rule: "RecordedRule") -> None:
     say(f"{rule.id}  {rule.description}", "bold" if rule.withdrawn is None else "dim")
     places = listed([f"{name} ({counted(n, 'flow')} picked)" for name, n in rule.matched.items()])
+    if len(rule.matched) > _EXHIBITS_ONE_BY_ONE:
+        places = f"{id_ranges(rule.matched)} ({counted(sum(rule.matched.values()), 'flow')} picked)"
     say(f"Bound to {places}.", indent=6)
     say(f"{rule.examiner}, {source_time(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
     if rule.withdrawn is not None:
@@ -149,13 +154,7 @@ def show_rule(rule: "RecordedRule") -> None:
 def show_marked(marked: "Marked") -> None:
     show_rule(marked.rule)
     heading("Labels from all rules")
-    rows: list[tuple[str, str, str, str | None]] = []
-    for name, labels in marked.labels.items():
-        for origin, classes in labels.origins.items():
-            rows += [(name, label, f"{count:,}", origin) for label, count in classes.items()]
-        if labels.unmarked:
-            rows.append((name, "(unmarked)", f"{labels.unmarked:,}", None))
-    table(("Exhibit", "Class", "Flows", "Origin"), rows, right=(2,))
+    table(("Exhibit", "Class", "Flows", "Origin"), _label_rows(marked), right=(2,))
     say()
     by_reason = grouped((reason, name) for name, reason in marked.passed_over.items())
     for reason, names in by_reason.items():
@@ -163,3 +162,17 @@ def show_marked(marked: "Marked") -> None:
     if any(labels.unmarked for labels in marked.labels.values()):
         say("Unmarked flows teach nothing. If you know them to be benign, use --rest benign.")
     say("Next: fids analyze")
+
+
+def _label_rows(marked: "Marked") -> Iterator[tuple[str, str, str, str | None]]:
+    """Many exhibits are summed, by class and origin."""
+    counts: list[tuple[str, str, str | None, int]] = []
+    for name, labels in marked.labels.items():
+        for origin, classes in labels.origins.items():
+            counts += [(name, label, origin, count) for label, count in classes.items()]
+        if labels.unmarked:
+            counts.append((name, "(unmarked)", None, labels.unmarked))
+    apart = len(marked.labels) <= _EXHIBITS_ONE_BY_ONE
+    alike = grouped(((name * apart, label, by), (name, n)) for name, label, by, n in counts)
+    for (_, label, by), own in alike.items():
+        yield id_ranges(name for name, _ in own), label, f"{sum(n for _, n in own):,}", by

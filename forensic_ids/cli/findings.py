@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 @command("findings", example="fids findings")
 def findings(case: "Case") -> Outcome:
     """List the findings, the most important first."""
+    from forensic_ids.findings.records import without_stand_in_dates
+
     document, reviews = case.findings_document(), case.reviews()
 
     def show() -> None:
@@ -31,8 +33,8 @@ def findings(case: "Case") -> Outcome:
         for note in document.notes:
             say(note)
 
-    data = {"findings": document.findings, "notes": document.notes, "reviews": reviews}
-    return Outcome(data, show)
+    found = list(map(without_stand_in_dates, document.findings))
+    return Outcome({"findings": found, "notes": document.notes, "reviews": reviews}, show)
 
 
 @command(

@@ -17,7 +17,7 @@ from forensic_ids.documents import to_json, without_controls
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import Finding, without_stand_in_dates
 from forensic_ids.wording import listed
 
 _TEXT, _COUNT, _UTC = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
@@ -117,6 +117,7 @@ def export_findings(recorder: Recorder, path: Path) -> FindingExport:
             whole = {
                 "case": workspace.case_id,
                 **parts,
+                "findings": list(map(without_stand_in_dates, document.findings)),
                 "reviews": reviews(workspace, document.findings),
             }
             draft.write_bytes(without_controls(to_json(whole)))

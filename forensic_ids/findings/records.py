@@ -6,12 +6,12 @@ the source's own text, in the field that ends in `_written`.
 An address stands in a field of its own, or plain in a sentence.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from forensic_ids.flows.summary import Times
-from forensic_ids.identifying import ClassName, FreeText
+from forensic_ids.identifying import ClassName, Digest
 from forensic_ids.traffic.records import FlowRef, Overlap, Traffic
 
 Strength = Literal["high", "medium", "low"]
@@ -109,7 +109,7 @@ class SampleFlow:
     bytes: int | None
     outcome: str | None
     time_written: str | None = None
-    community_id: FreeText | None = None  # addresses can be found from it by trying them all
+    community_id: Digest | None = None
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ class Finding:
     records: list[SampleFlow]
     representative: FlowRef
     plot: Plot | None
-    digest: FreeText
+    digest: Digest
     in_reference: bool = False  # all its exhibits are reference
     first_written: str | None = None
     last_written: str | None = None
@@ -185,6 +185,18 @@ class Finding:
     @property
     def count(self) -> int:
         return self.flows if self.connections is None else self.connections
+
+
+def is_stand_in(time: datetime | None) -> bool:
+    """Where a source gives no date or no year, its own clock runs in the 1970s."""
+    return bool(time and not time.tzinfo and time.year < 1980)
+
+
+def without_stand_in_dates(finding: Finding) -> Finding:
+    if not is_stand_in(finding.first):
+        return finding
+    records = [replace(it, time=None) for it in finding.records]
+    return replace(finding, first=None, last=None, end=None, records=records)
 
 
 @dataclass(frozen=True)

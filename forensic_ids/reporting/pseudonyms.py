@@ -125,6 +125,8 @@ class _Rewriter:
     def _text(self, text: str, holds: Holds | None) -> str:
         if holds is Holds.FILE_NAME:
             return ""
+        if holds is Holds.DIGEST:
+            return LEFT_OUT
         if self._keep_text or not text.strip():
             return without_addresses(text, self._key)
         if holds is Holds.FREE_TEXT:

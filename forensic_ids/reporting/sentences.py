@@ -87,7 +87,7 @@ def attack_types(exhibit: EvidenceResult, models: list[ModelResult]) -> str | No
 
 def lineage(model: ModelResult) -> str:
     rows = sum(each.train + each.test for each in model.reference.classes)
-    source = listed(model.reference.exhibits)
+    source = id_ranges(model.reference.exhibits)
     if origin := model.origin:
         source = f"the reference of case {origin.case_id}, in a package signed by {origin.examiner}"
     return (

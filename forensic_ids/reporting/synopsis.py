@@ -14,6 +14,7 @@ from forensic_ids.wording import counted, id_ranges, interval, listed, moment, p
 
 _LEADING_FINDINGS = 5
 _EXHIBITS_ONE_BY_ONE = 3
+_BLIND_SPOTS = 3
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,10 @@ def _examined(report: Report) -> Iterator[str]:
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
         dated = id_ranges(exhibit for part in timed for exhibit in part.evidence)
-        period = f"between {moment(min(starts))} and {moment(max(starts))}"
-        yield f"The connections in {dated} began {period}."
+        first, last = moment(min(starts)), moment(max(starts))
+        period = f"at {first}" if first == last else f"between {first} and {last}"
+        single = sum(part.count for part in timed) == 1
+        yield f"The {'connection' if single else 'connections'} in {dated} began {period}."
     if any(it.flows for it in report.analysis.evidence):
         yield (
             "A connection is one conversation between two computers, or an attempt at one. A flow "
@@ -162,6 +165,7 @@ def _not_judged(report: Report) -> Iterator[str]:
         yield f"No flows could be read from {id_ranges(unread)}; section 3 says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
         yield f"Without addresses, {id_ranges(nameless)} cannot show who did what to whom."
+    yield from _blind_spots(report)
     if unplaced := [it.id for it in evidence if it.reading.times == "as-written"]:
         which = id_ranges(unplaced)
         yield f"The times in {which} cannot be put into UTC, and are shown as written."
@@ -176,6 +180,19 @@ def _not_judged(report: Report) -> Iterator[str]:
     yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
     if any(it.flows for it in evidence):
         yield "The contents of the traffic were not examined, nor was any computer."
+
+
+def _blind_spots(report: Report) -> Iterator[str]:
+    """What the rules could not look for in questioned evidence that has addresses."""
+    analysis = report.analysis
+    own = {
+        it.id for it in analysis.evidence if it.role == "questioned" and it.reading.has_addresses
+    }
+    spots = grouped((it.reason, it.evidence) for it in analysis.unexamined if it.evidence in own)
+    for reason, exhibits in list(spots.items())[:_BLIND_SPOTS]:
+        yield f"{id_ranges(exhibits, 4)}: {reason}"
+    if len(spots) > _BLIND_SPOTS:
+        yield f"Section 5 gives {counted(len(spots) - _BLIND_SPOTS, 'more such limit')}."
 
 
 def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from forensic_ids import Case
 from forensic_ids.reporting.pseudonyms import pseudonym, without_addresses
 from tests.analysis.tables import flows, saved
+from tests.captures.build import TUNNEL_ENDS, pcap, tunnelled, udp
 from tests.commands import fids, fids_json, new_case
 from tests.record.packing import encrypted, hourly_logs, tarred
 from tests.reports.reading import scan_log
@@ -99,6 +100,23 @@ def test_free_text_is_kept_only_on_request_and_file_names_never(case):
     page, _ = report_files(case, "--pseudonymise", "--keep-text")
     assert f"It was {MARK}, at host-" in page
     assert [name for name in (*FILE_NAMES, *COLLECTED, f"{MARK}.csv") if name in page] == []
+
+
+def test_no_copy_with_pseudonyms_has_a_tunnels_ends_or_a_hash_that_guessing_reverses(tmp_path):
+    probes = [udp(("10.1.0.1", 40000), ("10.2.0.1", port)) for port in range(1, 31)]
+    (tmp_path / "t.pcap").write_bytes(pcap(enumerate(tunnelled(it, "vxlan") for it in probes)))
+    case = new_case(tmp_path / "case", tmp_path / "t.pcap")
+    [finding] = fids_json("analyze", "--case", case)["findings"]
+    fids("review", "F001", "--confirm", "--note", "Seen", "--case", case)
+    telling = [*TUNNEL_ENDS, finding["records"][0]["community_id"], finding["digest"]]
+    for options, shown in (
+        ([], telling),
+        (["--pseudonymise"], []),
+        (["--pseudonymise", "--keep-text"], []),
+    ):
+        text = "".join(report_files(case, *options))
+        assert "inside a tunnel: VXLAN between" in text
+        assert [it for it in telling if it in text] == shown
 
 
 def test_a_withholding_bundle_names_nobody(case, tmp_path):

@@ -242,3 +242,10 @@ def test_the_last_flow_of_a_day_may_end_after_midnight(read):
     rows = "22:10:00,22:10:01,10.0.0.1,10.0.0.2\n23:59:50,00:00:20,10.0.0.1,10.0.0.2\n"
     found = read("a,b,src_ip,dst_ip\n" + rows, columns={"a": "start", "b": "end"})
     assert found["duration"] == [1, 30]
+
+
+@pytest.mark.parametrize(("first", "times"), [(1709294400, "utc"), (86_400_000, "as-written")])
+def test_first_switched_may_count_from_1970_or_from_the_exporters_start(read, first, times):
+    header = "IPV4_SRC_ADDR,IPV4_DST_ADDR,L4_DST_PORT,PROTOCOL,IN_BYTES,IN_PKTS,FIRST_SWITCHED"
+    summary = read(f"{header}\n10.0.0.1,10.0.0.2,80,6,44,1,{first}\n").summary
+    assert (summary.times, bool(summary.time_questions)) == (times, times != "utc")

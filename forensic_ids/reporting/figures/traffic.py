@@ -35,8 +35,18 @@ def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
     plot.xaxis.set_major_formatter(
         calendar.DateFormatter("%Y-%m-%d" if high - low > 6 else pattern)
     )
-    clock = "UTC" if first.tzinfo else "the exhibit’s own clock, read as section 3 says"
-    plot.set_xlabel(f"Time ({clock}), from {first.date().isoformat()}")
+    if first.tzinfo:
+        plot.set_xlabel(f"Time (UTC), from {first.date().isoformat()}")
+        return
+
+    # The date on such a clock can be a guess or a stand-in, so days are only counted.
+    def numbered(tick: float, _: float) -> str:
+        time = calendar.num2date(tick)
+        return f"day {(time.date() - first.date()).days + 1}, {time:%H:%M}"
+
+    if high - low >= 1:
+        plot.xaxis.set_major_formatter(numbered)
+    plot.set_xlabel("Time (the exhibit’s own clock, read as section 3 says)")
 
 
 @figure
@@ -81,11 +91,11 @@ def place(first: datetime, last: datetime, traffic: Traffic) -> Figure:
 
 
 @figure
-def activity(first: datetime, step: float, counts: list[int]) -> Figure:
+def activity(first: datetime, step: float, counts: list[int], unit: str = "flow") -> Figure:
     drawn, plot = axes(1.45, left=0.85, right=0.35)
     edges = [first + timedelta(seconds=step * number) for number in range(len(counts) + 1)]
     plot.stairs(counts, _date_number(edges), fill=True, color=DARK)
-    plot.set_ylabel(f"Flows begun\nper {step:,g} s")
+    plot.set_ylabel(f"{unit.capitalize()}s\nper {step:,g} s")
     plot.grid(axis="y")
     _whole_numbers(plot)
     _clock_axis(plot, edges[0], edges[-1])
