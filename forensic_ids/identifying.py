@@ -11,7 +11,7 @@ from typing import Annotated
 class Holds(Enum):
     FREE_TEXT = auto()
     FILE_NAME = auto()
-    DIGEST = auto()
+    GUESSABLE_HASH = auto()
     CLASS_NAME = auto()
     COLUMN_NAME = auto()
     FEATURE_KEY = auto()
@@ -28,7 +28,7 @@ FreeText = Annotated[str, Holds.FREE_TEXT]
 FileName = Annotated[str, Holds.FILE_NAME]
 """The name of a file, a folder or a member of an archive."""
 
-Digest = Annotated[str, Holds.DIGEST]
+GuessableHash = Annotated[str, Holds.GUESSABLE_HASH]
 """A hash with no key, of so little that the addresses in it can be found by trying them all."""
 
 ClassName = Annotated[str, Holds.CLASS_NAME]

@@ -11,7 +11,7 @@ from forensic_ids.custody.recorder import Recorder
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError, stated_reason
 from forensic_ids.findings.records import Finding
-from forensic_ids.identifying import Digest, FreeText
+from forensic_ids.identifying import FreeText, GuessableHash
 from forensic_ids.ledger.entries import Action
 
 Decision = Literal["confirmed", "dismissed"]
@@ -27,7 +27,7 @@ class Review:
     """
 
     finding: str
-    digest: Digest
+    digest: GuessableHash
     decision: Decision
     note: FreeText
     examiner: str

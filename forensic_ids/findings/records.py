@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import Literal
 
 from forensic_ids.flows.summary import Times
-from forensic_ids.identifying import ClassName, Digest
+from forensic_ids.identifying import ClassName, GuessableHash
 from forensic_ids.traffic.records import FlowRef, Overlap, Traffic
 
 Strength = Literal["high", "medium", "low"]
@@ -109,7 +109,7 @@ class SampleFlow:
     bytes: int | None
     outcome: str | None
     time_written: str | None = None
-    community_id: Digest | None = None
+    community_id: GuessableHash | None = None
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ class Finding:
     records: list[SampleFlow]
     representative: FlowRef
     plot: Plot | None
-    digest: Digest
+    digest: GuessableHash
     in_reference: bool = False  # all its exhibits are reference
     first_written: str | None = None
     last_written: str | None = None

@@ -125,7 +125,7 @@ class _Rewriter:
     def _text(self, text: str, holds: Holds | None) -> str:
         if holds is Holds.FILE_NAME:
             return ""
-        if holds is Holds.DIGEST:
+        if holds is Holds.GUESSABLE_HASH:
             return LEFT_OUT
         if self._keep_text or not text.strip():
             return without_addresses(text, self._key)
