@@ -4,12 +4,15 @@ import shutil
 import struct
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measure import DATA, PEER_PYTHON, SHARED, Row, Run, against, run
+from forensic_ids.readers.capture.container import Container
+from forensic_ids.readers.capture.links import ETHERNET
+from forensic_ids.readers.compression import open_content
 
 NFSTREAM = "NFStream, statistics on, dissection off"
 _FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262_144, 1)
@@ -34,20 +37,19 @@ print(sum(1 for _ in NFStreamer(sys.argv[1], statistical_analysis=True, n_dissec
 """
 
 
-def _real_packets(with_scans: bool) -> Iterator[tuple[int, bytes]]:
+def _real_packets(captures: Iterable[Path]) -> Iterator[tuple[int, bytes]]:
     """Untagged IP packets of the Ethernet captures, each capture from time 0 and unpaused."""
-    for path in sorted((SHARED / "formats").rglob("*.pcap")):
-        data = path.read_bytes()
-        if data[:4] + data[20:24] != _FILE_HEADER[:4] + _FILE_HEADER[20:]:
-            continue
-        at, time, last = 24, 0, None
-        while at < len(data) and (with_scans or path.name not in _SCANS):
-            seconds, fraction, size = struct.unpack_from("<3I", data, at)
-            record, at = data[at : at + 16 + size], at + 16 + size
-            written = seconds * 10**6 + fraction
-            time, last = time + min(max(written - (last or written), 0), 10**6), written
-            if record[28:30] in _ADDRESSES:
-                yield time, record
+    for path in captures:
+        time, last = 0, None
+        with open_content(path) as content:
+            for batch in Container(content).batches():
+                places = batch.packets[["time", "start", "captured", "wire", "link"]].tolist()
+                for written, start, size, wire, link in places:
+                    pause, last = (written - (last or written)) // 1000, written
+                    time += min(max(pause, 0), 10**6)
+                    frame = batch.data[start : start + size].tobytes()
+                    if link == ETHERNET and frame[12:14] in _ADDRESSES and size >= 34:
+                        yield time, struct.pack("<8xII", size, wire) + frame
 
 
 def _put(block: np.ndarray, places: np.ndarray, values: np.ndarray, kind: str) -> None:
@@ -56,11 +58,20 @@ def _put(block: np.ndarray, places: np.ndarray, values: np.ndarray, kind: str) -
 
 
 def grown_capture(gigabytes: float = 1.0, with_scans: bool = False) -> Path:
+    samples = [
+        path
+        for path in sorted((SHARED / "formats").rglob("*.pcap"))
+        if path.read_bytes()[:4] == _FILE_HEADER[:4] and (with_scans or path.name not in _SCANS)
+    ]
+    return grown(f"capture-{gigabytes:g}gb{'-scans' if with_scans else ''}", samples, gigabytes)
+
+
+def grown(name: str, captures: Iterable[Path], gigabytes: float) -> Path:
     """The real captures over and over, each copy between other addresses."""
-    path = DATA / f"capture-{gigabytes:g}gb{'-scans' if with_scans else ''}.pcap"
+    path = DATA / f"{name}.pcap"
     if path.exists():
         return path
-    real = list(_real_packets(with_scans))
+    real = list(_real_packets(captures))
     packets = sorted(
         (time + copy * 250_000, copy, record) for copy in range(_AT_ONCE) for time, record in real
     )

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,3 +29,23 @@ def part(function: F) -> F:
     changing a part or a record that other files use, touch those files.
     """
     return cast(F, njit(**_OPTIONS, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function))
+
+
+def _copy_bytes(_: Any, *kinds: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        target, source = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        fewer = builder.icmp_signed("<", source.nitems, target.nitems)
+        count = builder.select(fewer, source.nitems, target.nitems)
+        cgutils.raw_memmove(builder, target.data, source.data, count, 1)
+        return context.get_dummy_value()
+
+    return types.void(*kinds), generate
+
+
+copy_bytes: Callable[[Any, Any], None] = intrinsic(
+    lambda context, target, source: _copy_bytes(context, target, source)
+)
+"""For stages: fill one run of bytes from another, as far as both reach. A loop is far slower."""

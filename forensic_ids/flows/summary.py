@@ -42,6 +42,16 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class Unparsed:
+    """Content of a capture that could not be read, and where that first happened."""
+
+    reason: str
+    count: int
+    evidence: str
+    first_record: int
+
+
+@dataclass(frozen=True)
 class SourceFeature:
     """The table's value is the file's times `scale`. `column` is the file's own name, trimmed."""
 

@@ -41,6 +41,8 @@ _LIVE = np.dtype(
     align=True,
 )
 
+_NO_NOTES = np.dtype([])
+
 Slots = NDArray[np.int32]
 
 
@@ -155,7 +157,7 @@ def _assign(
         if side < 0:
             stored += 1
             slots[slot] = stored
-        live = table[slots[slot] - 1]
+        live, packet["entry"] = table[slots[slot] - 1], slots[slot] - 1
         if side < 0 or _timed_out(live, time) or _reuses_ports(live, packet, side):
             _open(live, packet, first_flow + opened)
             openings[opened] = live["opening"]
@@ -185,9 +187,10 @@ def _index(table: Records, slots: Slots, salt: int) -> None:
 
 
 class Connections:
-    """The flows that a later packet could still join."""
+    """The flows that a later packet could still join. The caller can keep `notes` on each."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: np.dtype[np.void] = _NO_NOTES) -> None:
+        self.notes = np.zeros(0, notes)
         self.flows = 0
         self.ended_early = 0
         self._table = np.zeros(0, _LIVE)
@@ -223,5 +226,8 @@ class Connections:
         size = max(len(self._table), 1 << (needed - 1).bit_length())
         self._table, self._stored = np.zeros(size, _LIVE), len(places)
         live.take(places, out=self._table[: len(places)], mode="clip")
+        noted, self.notes = self.notes, np.zeros(size, self.notes.dtype)
+        if noted.itemsize:
+            noted.take(places, out=self.notes[: len(places)], mode="clip")
         self._slots = np.zeros(2 * size, np.int32)
         _index(self._table[: self._stored], self._slots, self._salt)

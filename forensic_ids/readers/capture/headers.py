@@ -165,7 +165,7 @@ def _ipv4(frame: Bytes, at: int, packet: np.void) -> tuple[Skip, int, int]:
     header = (byte(frame, at) & 15) * 4
     if header < 20:
         return Skip.MALFORMED, 0, 0
-    packet["protocol"] = byte(frame, at + 9)
+    packet["hop_limit"], packet["protocol"] = byte(frame, at + 8), byte(frame, at + 9)
     packet["src_high"], packet["src_low"] = 0, word(frame, at + 12)
     packet["dst_high"], packet["dst_low"] = 0, word(frame, at + 16)
     piece = short(frame, at + 6)
@@ -180,6 +180,7 @@ def _ipv6(frame: Bytes, at: int, packet: np.void) -> tuple[Skip, int, int]:
     packet["src_high"], packet["src_low"] = _long(frame, at + 8), _long(frame, at + 16)
     packet["dst_high"], packet["dst_low"] = _long(frame, at + 24), _long(frame, at + 32)
     following, size = byte(frame, at + 6), short(frame, at + 4)
+    packet["hop_limit"] = byte(frame, at + 7)
     at += 40
     end = at if size == 0 and following == 59 else _datagram_end(packet, at, size)
     while following in _EXTENSIONS and not packet["marks"] & LATER_FRAGMENT:
@@ -271,6 +272,7 @@ def _read(frame: Bytes, packet: np.void) -> Skip:
     if kind == MISSING:
         return Skip.SHORT
     if kind not in (IPV4, IPV6, _ANY_IP):
+        packet["body"] = start
         return Skip.ARP if kind in _ARP else Skip.NOT_IP
     packet["version"] = version = byte(frame, start) >> 4
     if version == 4 and kind != IPV6:

@@ -95,7 +95,7 @@ PACKET = np.dtype(
         ("first_piece", "i8"),  # of a `LATER_PIECE` of a tunnel's packet: that packet's number
         ("outer", OUTER),
         # From the headers.
-        ("body", "i4"),  # where in the frame the IP headers end
+        ("body", "i4"),  # where in the frame the IP headers end, or an ARP message starts
         ("ip_size", "i4"),
         ("payload", "i4"),
         *_ENDS,
@@ -103,12 +103,14 @@ PACKET = np.dtype(
         ("flags", "u1"),
         ("header", "u1"),
         ("icmp_code", "u1"),
+        ("hop_limit", "u1"),
         ("marks", "u2"),
         ("fragment_offset", "u2"),
         ("datagram", "u4"),
         ("sequence", "u4"),
         ("acknowledged", "u4"),
         ("window", "i4"),  # -1 where there is none
+        ("entry", "i4"),  # its flow's place in `Connections.notes`, until the next batch
     ],
     align=True,
 )

@@ -1,0 +1,244 @@
+"""Selecting the payload that is still wanted, and joining the TCP segments that come in order.
+
+A *run* is a datagram, or bytes that one end sent without a break. Its `offset` counts from the
+first byte of that direction, so that no later code meets a sequence number.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forensic_ids.compiled import copy_bytes, part, stage
+from forensic_ids.flows.protocols import ACK, FIN, RST, SYN, TCP, UDP
+from forensic_ids.readers.capture.links import COOKED, COOKED_2, ETHERNET
+from forensic_ids.readers.capture.loop import Assigned
+from forensic_ids.readers.capture.octets import byte, mix, short, word
+from forensic_ids.readers.capture.packets import (
+    FIRST_FRAGMENT,
+    FRAGMENT,
+    LATER_FRAGMENT,
+    NO_PORT,
+    Bytes,
+    Records,
+)
+
+# A run's marks.
+ENDS = 1  # the sender has no more to send
+RESETS = 2
+FIRST = 4  # the first run of its flow
+FROM_START = 8  # the sender's SYN was seen
+OPENED_BY_0, OPENED_BY_1 = 16, 32
+PIECE = 64  # of a datagram, whose identifier is in `acknowledged`
+
+_BY_DATA, _BY_SYN = 1, 2
+_FARTHEST = 1 << 30
+
+STREAM = np.dtype(
+    [
+        ("flow", "i8"),  # plus 1
+        ("offset", "i8", 2),  # of the byte that has this `sequence`
+        ("fragmented_at", "i8", 2),  # the offset of the last fragmented segment's header
+        ("mac", "i8", 2),
+        ("sequence", "u4", 2),
+        ("datagram", "u4", 2),
+        ("run", "i4"),  # its latest in this batch, if that is still its own
+        ("known", "u1", 2),
+        ("opened", "u1"),
+        ("begun", "?"),
+        ("unwanted", "?"),
+    ],
+    align=True,
+)
+RUN = np.dtype(
+    [
+        ("flow", "i8"),
+        ("side", "i8"),
+        ("offset", "i8"),
+        ("acknowledged", "i8"),  # the offset of the other direction that it waited for, or -1
+        ("start", "i8"),  # in the selected bytes
+        ("end", "i8"),
+        ("missing", "i8"),  # bytes after its end that were sent and not captured
+        ("marks", "i8"),
+        ("segment", "i8"),  # its first
+        ("segments", "i8"),
+        ("packet", "i8"),  # the place in the batch of its first
+    ]
+)
+_TAKEN = np.dtype([(name, "i8") for name in ("run", "packet", "at", "size", "place", "rank")])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`segments` has three rows: each one's start in `data`, its packet's number and its time.
+
+    `macs` has, for each packet, the sender's hardware address if it is news for the flow.
+    """
+
+    runs: Records
+    data: memoryview
+    segments: NDArray[np.int64]
+    macs: NDArray[np.int64]
+
+
+def select(data: Bytes, batch: Assigned, streams: Records, share: int, shares: int) -> Selection:
+    """Each pair of hosts falls into one of so many `shares`, and only this share's are selected."""
+    count = len(batch.members)
+    runs, taken = np.empty(count, RUN), np.empty(count, _TAKEN)
+    out, segments = np.empty(len(data), np.uint8), np.empty((3, count), np.int64)
+    macs = np.zeros(len(batch.packets), np.int64)
+    found, used = _select(
+        data, batch.packets, batch.members, streams, share, shares, runs, taken, macs
+    )
+    _gather(data, batch.packets, runs[:found], taken[:used], out, segments)
+    return Selection(runs[:found], out.data, segments[:, :used], macs)
+
+
+@part
+def _offset(stream: np.void, side: int, sequence: int) -> int:
+    ahead = (sequence - np.int64(stream["sequence"][side]) + (1 << 31) & 0xFFFFFFFF) - (1 << 31)
+    return int(stream["offset"][side] + ahead)
+
+
+@part
+def _tcp_offset(stream: np.void, side: int, packet: np.void) -> tuple[bool, int]:
+    """Whether the packet's payload can be placed, and where."""
+    if packet["marks"] & LATER_FRAGMENT:
+        is_known = stream["known"][side] > 0 and stream["datagram"][side] == packet["datagram"]
+        at = stream["fragmented_at"][side] + packet["fragment_offset"] + packet["header"]
+        return is_known, at
+    if packet["window"] < 0:
+        return False, 0
+    flags = packet["flags"]
+    sequence = np.int64(packet["sequence"]) + (1 if flags & SYN else 0)
+    if flags & SYN and not flags & RST:
+        stream["opened"] = stream["opened"] or OPENED_BY_0 << (1 - side if flags & ACK else side)
+        if not stream["known"][side]:
+            stream["known"][side], stream["sequence"][side] = _BY_SYN, sequence
+        elif _offset(stream, side, int(sequence)) == 0:
+            stream["known"][side] = _BY_SYN
+    elif not stream["known"][side] and packet["payload"] and not flags & RST:
+        stream["known"][side], stream["sequence"][side] = _BY_DATA, sequence
+    offset = _offset(stream, side, int(sequence))
+    if packet["payload"] and 0 < offset - stream["offset"][side] < _FARTHEST:
+        stream["offset"][side], stream["sequence"][side] = offset, sequence
+    if packet["marks"] & FIRST_FRAGMENT:
+        stream["datagram"][side] = packet["datagram"]
+        stream["fragmented_at"][side] = offset - packet["header"]
+    return stream["known"][side] > 0, offset
+
+
+@part
+def _sender(frame: Bytes, link: int) -> int:
+    """Its hardware address, or 0 where the link has none."""
+    if link == COOKED_2 and byte(frame, 11) == 6:
+        return word(frame, 12) << 16 | short(frame, 16)
+    if link == ETHERNET or (link == COOKED and short(frame, 4) == 6):
+        return word(frame, 6) << 16 | short(frame, 10)
+    return 0
+
+
+@part
+def _renew(stream: np.void, flow: int) -> None:
+    stream["flow"], stream["opened"], stream["run"] = flow + 1, 0, 0
+    stream["begun"] = stream["unwanted"] = False
+    for side in range(2):
+        stream["offset"][side] = stream["mac"][side] = stream["known"][side] = 0
+        stream["datagram"][side] = 0
+
+
+@stage
+def _select(
+    data: Bytes,
+    packets: Records,
+    members: Records,
+    streams: Records,
+    share: int,
+    shares: int,
+    runs: Records,
+    taken: Records,
+    macs: NDArray[np.int64],
+) -> tuple[int, int]:
+    found = used = passed = 0
+    for place in range(len(packets)):
+        packet = packets[place]
+        if packet["skip"]:
+            continue
+        flow, side, passed = members[passed]["flow"], np.int64(members[passed]["side"]), passed + 1
+        if (mix(mix(packet["src_low"]) + mix(packet["dst_low"])) >> 8) % shares != share:
+            continue
+        stream = streams[packet["entry"]]
+        if stream["flow"] != flow + 1:
+            _renew(stream, flow)
+        frame = data[packet["start"] : packet["start"] + packet["captured"]]
+        mac = _sender(frame, packet["link"])
+        if mac > 0 and mac != stream["mac"][side]:
+            macs[place] = stream["mac"][side] = mac
+        if stream["unwanted"] or packet["src_port"] == NO_PORT:
+            continue
+
+        at, sent = packet["body"] + packet["header"], packet["payload"] + 0
+        marks, offset, acknowledged, flags = 0, 0, -1, packet["flags"]
+        if packet["protocol"] == TCP:
+            is_placed, offset = _tcp_offset(stream, int(side), packet)
+            if flags & RST:
+                marks, sent = RESETS, 0
+            elif flags & FIN and not packet["marks"] & FRAGMENT:
+                marks = ENDS
+            if not (
+                (is_placed and sent) or (marks and stream["begun"] and (is_placed or flags & RST))
+            ):
+                continue
+            if flags & ACK and stream["known"][1 - side]:
+                acknowledged = _offset(stream, int(1 - side), packet["acknowledged"])
+        elif packet["protocol"] != UDP or not sent:
+            continue
+        size = max(min(sent, len(frame) - at), 0)
+        missing = sent - size
+        if packet["protocol"] == UDP and packet["marks"] & FRAGMENT:
+            marks, acknowledged = PIECE, packet["datagram"]
+            offset = packet["fragment_offset"] + packet["header"] - 8
+            missing = short(frame, at - 4) - 8 - size if packet["marks"] & FIRST_FRAGMENT else 0
+
+        run = runs[min(stream["run"], found)]
+        goes_on = stream["run"] < found and run["flow"] == flow and run["side"] == side
+        goes_on = goes_on and packet["protocol"] == TCP and not marks & RESETS
+        goes_on = goes_on and not run["missing"] and not run["marks"] & (ENDS | RESETS)
+        if not (
+            goes_on and run["offset"] + run["end"] == offset and run["acknowledged"] == acknowledged
+        ):
+            run, stream["run"], found = runs[found], found, found + 1
+            run["flow"], run["side"], run["packet"] = flow, side, place
+            run["offset"], run["acknowledged"] = offset, acknowledged
+            run["end"] = run["segments"] = 0
+            run["marks"] = stream["opened"] | (0 if stream["begun"] else FIRST)
+            run["marks"] |= FROM_START if stream["known"][side] == _BY_SYN else 0
+        own, used = taken[used], used + 1
+        own["run"], own["packet"], own["at"] = stream["run"], place, packet["start"] + at
+        own["size"], own["place"], own["rank"] = size, run["end"], run["segments"]
+        run["end"] += size
+        run["segments"] += 1
+        run["marks"] |= marks
+        run["missing"], stream["begun"] = missing, True
+    return found, used
+
+
+@stage
+def _gather(
+    data: Bytes,
+    packets: Records,
+    runs: Records,
+    taken: Records,
+    out: Bytes,
+    segments: NDArray[np.int64],
+) -> None:
+    start = segment = 0
+    for run in runs:
+        run["start"], run["end"], run["segment"] = start, start + run["end"], segment
+        start, segment = run["end"], segment + run["segments"]
+    for own in taken:
+        run, packet = runs[own["run"]], packets[own["packet"]]
+        start, segment = run["start"] + own["place"], run["segment"] + own["rank"]
+        copy_bytes(out[start : start + own["size"]], data[own["at"] : own["at"] + own["size"]])
+        segments[0, segment], segments[1, segment] = start, packet["number"]
+        segments[2, segment] = packet["time"]

@@ -1,0 +1,190 @@
+"""From captures that follow each other in time to the tables of what their traffic says."""
+
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+
+from forensic_ids.flows import timeouts
+from forensic_ids.flows.content import Arp, Frame
+from forensic_ids.flows.protocols import TCP
+from forensic_ids.progress import Progress, no_progress
+from forensic_ids.readers.arrays import to_arrow
+from forensic_ids.readers.capture import hardware, streams
+from forensic_ids.readers.capture.addresses import address_text
+from forensic_ids.readers.capture.connections import Connections
+from forensic_ids.readers.capture.container import Container
+from forensic_ids.readers.capture.loop import packets_with_bytes
+from forensic_ids.readers.capture.packets import SECOND, Bytes, Records, Skip, joined
+from forensic_ids.readers.capture.streams import ENDS, FIRST, FROM_START, PIECE, RESETS, Selection
+from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
+from forensic_ids.readers.protocols.catalogue import DISSECTORS
+from forensic_ids.readers.protocols.conversation import Context, Conversation
+from forensic_ids.readers.protocols.ordering import Ordering, Piece
+from forensic_ids.readers.protocols.recognition import Recogniser
+from forensic_ids.readers.protocols.results import Results
+
+MOST_HELD = 256 << 20  # bytes, for all connections together
+MOST_OPEN = 100_000  # connections that are being read
+_SWEEP_EVERY = 32 << 20  # bytes of work
+_WORK_OF_A_RUN = 500
+_HARDWARE_AT_ONCE = 1 << 15
+
+
+def dissect(
+    captures: Iterable[tuple[int, Path]],
+    results: Results,
+    share: int = 0,
+    shares: int = 1,
+    progress: Progress = no_progress,
+) -> None:
+    """A connection goes on from one capture to the next. Each comes with its place in `results`.
+
+    `progress` is given the share of the present capture that has been read.
+    """
+    connections, talks = Connections(streams.STREAM), _Conversations(results)
+    for capture, path in captures:
+        links = _Hardware(results, capture)
+        with open_content(path, MOST_GROWTH_OF_CAPTURES) as content:
+            for data, batch in packets_with_bytes(Container(content), connections):
+                selection = streams.select(data, batch, connections.notes, share, shares)
+                connections.notes["unwanted"][talks.take(capture, selection, batch.packets)] = True
+                links.add(None if share else data, batch.packets, selection.macs)
+                progress(content.share_read)
+        links.flush()
+    talks.close(list(talks.open))
+    results.flush(everything=True)
+
+
+class _Conversations:
+    def __init__(self, results: Results) -> None:
+        self.open: dict[int, Conversation] = {}
+        self._context, self._work = Context(results, Recogniser(DISSECTORS)), 0
+
+    def take(self, capture: int, selection: Selection, packets: Records) -> list[int]:
+        """Returns the entries of the flows of which nothing more is wanted."""
+        runs, talks, selected = selection.runs.tolist(), self.open, selection.data
+        if not runs:
+            return []
+        segments = selection.segments.tolist()
+        finished: dict[int, int] = {}
+        times, unstarted = segments[2], self._begin(runs, packets)
+        for flow, side, offset, acknowledged, start, end, missing, marks, first, count, at in runs:
+            talk = talks.get(flow)
+            if talk is None or talk.finished:
+                continue
+            data = selected[start:end].tobytes()
+            piece = Piece(data, capture, segments, start, first, first + count)
+            talk.latest = times[first + count - 1]
+            if talk.transport == TCP:
+                if unstarted and flow in unstarted:
+                    unstarted.remove(flow)
+                    talk.take_up_if_expected(piece)
+                if marks & RESETS:
+                    talk.closing = 3
+                    continue
+                talk.closing |= (marks & ENDS) << side
+                talk.ordering.take(talk, side, offset, acknowledged, piece, missing, marks & ENDS)
+            elif marks & PIECE:
+                talk.fragment(side, offset, acknowledged, piece, missing)
+            else:
+                talk.datagram(side, piece, missing)
+            if talk.finished:
+                finished[flow] = at
+        self.close(finished)
+        self._work += runs[-1][5] + len(runs) * _WORK_OF_A_RUN
+        if self._work >= _SWEEP_EVERY:
+            self._sweep(times[-1])
+        self._context.results.flush()
+        entries: list[int] = packets["entry"][list(finished.values())].tolist()
+        return entries
+
+    def close(self, flows: Iterable[int]) -> None:
+        for flow in flows:
+            self.open.pop(flow).close()
+
+    def _begin(self, runs: Sequence[tuple[int, ...]], packets: Records) -> set[int]:
+        """Open a conversation for each flow that has bytes and none. Returns those over TCP."""
+        talks = self.open
+        new = {it[0]: it for it in reversed(runs) if it[0] not in talks and it[5] - it[4] + it[6]}
+        if not new:
+            return set()
+        firsts = sorted(new.values(), key=lambda run: run[-1])
+        sent = packets.take([run[-1] for run in firsts])
+        sources, targets = (address_text(sent, np.full(len(sent), it)).to_pylist() for it in (0, 1))
+        rest = sent[["src_port", "dst_port", "protocol"]].tolist()
+        for run, source, target, (source_port, target_port, protocol) in zip(
+            firsts, sources, targets, rest, strict=True
+        ):
+            flow, side, offset, acknowledged, marks = *run[:4], run[7]
+            ends = (source, source_port), (target, target_port)
+            opener = (
+                0 if marks & streams.OPENED_BY_0 else 1 if marks & streams.OPENED_BY_1 else None
+            )
+            talk = Conversation(self._context, (ends[side], ends[1 - side]), protocol, opener)
+            if protocol == TCP:
+                expected = [0, 0]
+                if not marks & FIRST:  # it was closed for its silence, and has spoken again
+                    expected[side], expected[1 - side] = offset, max(acknowledged, 0)
+                talk.ordering = Ordering(expected)
+                talk.midway = marks & (FIRST | FROM_START) != FIRST | FROM_START
+            talks[flow] = talk
+        return set(new)
+
+    def _sweep(self, now: int) -> None:
+        """Close what has ended, and then what goes past a limit."""
+        self._work, talks = 0, self.open
+        short, long = now - timeouts.IDLE * SECOND, now - timeouts.IDLE_OPEN_TCP * SECOND
+        self.close(
+            [
+                flow
+                for flow, it in talks.items()
+                if it.latest < (long if it.transport == TCP and it.closing != 3 else short)
+            ]
+        )
+        if len(talks) > MOST_OPEN:
+            oldest = sorted(talks, key=lambda flow: talks[flow].latest)[: -MOST_OPEN // 2]
+            self._cut_short(oldest, f"over {MOST_OPEN:,} connections were open at once")
+        held = dict(zip(talks, map(attrgetter("held"), talks.values()), strict=True))
+        if (excess := sum(held.values()) - MOST_HELD) > 0:
+            for flow in sorted(held, key=held.__getitem__, reverse=True):
+                self._cut_short([flow], f"unfinished messages took over {MOST_HELD >> 20} MiB")
+                if (excess := excess - held[flow]) <= 0:
+                    break
+
+    def _cut_short(self, flows: list[int], cause: str) -> None:
+        for talk in (self.open[it] for it in flows):
+            if talk.dissector and talk.transport == TCP and talk.closing != 3:
+                talk.problem(f"the reading of a connection was broken off, since {cause}")
+        self.close(flows)
+
+
+class _Hardware:
+    """The rows are gathered first, since a few at a time would be slow."""
+
+    def __init__(self, results: Results, capture: int) -> None:
+        self._results, self._capture, self._count = results, capture, 0
+        self._found: dict[type[Arp | Frame], list[tuple[Records, np.ndarray]]] = {}
+
+    def add(self, data: Bytes | None, packets: Records, macs: np.ndarray) -> None:
+        """ARP is read only where `data` is given."""
+        if len(places := np.flatnonzero(macs)):
+            self._keep(Frame, packets.take(places), macs[places])
+        if data is not None and (packets["skip"] == Skip.ARP.value).any():
+            self._keep(Arp, *hardware.arp_messages(data, packets))
+        if self._count >= _HARDWARE_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        for row, parts in self._found.items():
+            packets, values = zip(*parts, strict=True)
+            spell = hardware.arp_rows if row is Arp else hardware.frame_rows
+            columns = spell(joined(list(packets)), np.concatenate(values))
+            captures = to_arrow(np.full(len(columns["record"]), self._capture))
+            self._results.write(row, captures, columns)
+        self._found, self._count = {}, 0
+
+    def _keep(self, row: type[Arp | Frame], packets: Records, values: np.ndarray) -> None:
+        self._found.setdefault(row, []).append((packets, values))
+        self._count += len(packets)

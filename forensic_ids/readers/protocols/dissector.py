@@ -1,0 +1,118 @@
+"""What a dissector is, and all that it may ask of its connection."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import ClassVar, TypeVar
+
+from forensic_ids.flows.content import Row
+
+T = TypeVar("T")
+
+Place = tuple[int, int, int]
+"""The capture's position among those read, the packet's number in it, and its time in ns."""
+
+OPENING_BYTES = 64
+
+
+class UnreadableError(Exception):
+    """The rest of a connection cannot be read. The message is counted, so it quotes nothing."""
+
+
+class Sender(Enum):
+    CLIENT = auto()
+    SERVER = auto()
+    EITHER = auto()  # then the end that opened the connection is the client
+
+
+class Talk(ABC):
+    """One TCP connection or UDP flow. Until it is recognised, its client is the sender."""
+
+    __slots__ = ()
+
+    client_ip: str
+    client_port: int
+    server_ip: str
+    server_port: int
+    transport: int
+    midway: bool  # the capture lacks the opening of this TCP connection
+
+    @abstractmethod
+    def at(self, offset: int = 0) -> Place:
+        """The packet that held this byte of the data that is being fed."""
+
+    @abstractmethod
+    def emit(self, place: Place, row: Row, turned: bool = False) -> None:
+        """Record the row as it now stands. `turned` makes the server its source."""
+
+    @abstractmethod
+    def problem(self, reason: str) -> None:
+        """Count something that could not be read, and go on. The reason quotes nothing."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Feed the dissector nothing more, and close it."""
+
+    @abstractmethod
+    def switch(self, offset: int) -> None:
+        """Close the dissector, and recognise anew from this byte on, as after STARTTLS."""
+
+    @abstractmethod
+    def shared(self, kind: type[T]) -> T:
+        """The one value of this type for all connections between these two hosts.
+
+        If it has a `close` method, that is called when the last of them has been closed.
+        """
+
+    @abstractmethod
+    def expect(self, address: str, port: int, dissector: "Callable[[Talk], Dissector]") -> None:
+        """The next TCP connection between these hosts that has this end for its server."""
+
+
+class Dissector(ABC):
+    """It is fed each direction in order, and a reply after what it replies to.
+
+    TCP data is cut anywhere, and the rows must not depend on where. Over UDP, each datagram is fed
+    whole. Running off the end of a message needs no check: IndexError, ValueError and struct.error
+    count as a malformed message, which ends a TCP connection's reading or skips one datagram.
+    """
+
+    name: str  # of the service, in lower case; `__init__` may choose it
+    transports: ClassVar[tuple[int, ...]] = ()
+    opening: ClassVar[bytes] = b"(?!)"
+    """A regular expression with no named group, for bytes with which it can be recognised."""
+
+    def __init__(self, talk: Talk) -> None:
+        self.talk = talk
+
+    @classmethod
+    def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
+        """Who sent data that matches `opening`, or None if it is something else after all.
+
+        The data is a datagram, or up to `OPENING_BYTES` that one end sent in its turn. With fewer,
+        it is asked again when there are more. What came before that turn is never fed.
+        """
+        return Sender.EITHER
+
+    @abstractmethod
+    def feed(self, from_client: bool, data: bytes) -> None: ...
+
+    def gap(self, from_client: bool, size: int) -> None:
+        """So many bytes are not in the capture. They have been counted."""
+        self.talk.finish()
+
+    def end(self, from_client: bool) -> None:  # noqa: B027
+        """That end has closed its direction with a FIN, and all before it has been fed."""
+
+    def close(self) -> None:  # noqa: B027
+        """Emit what is still open. This is called once, also after an error."""
+
+    @property
+    def held(self) -> int:
+        """Roughly the bytes that it keeps, if that can be more than a few thousand."""
+        return 0
+
+
+def text(data: bytes) -> str:
+    """Bytes that are not UTF-8 are spelled out, so nothing is lost or guessed."""
+    return data.decode("utf-8", "backslashreplace")

@@ -1,0 +1,68 @@
+"""What dissectors leave behind: rows on their way to the tables, and what could not be read."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forensic_ids.flows.content import Row
+from forensic_ids.flows.records import CONTENT_KINDS
+from forensic_ids.flows.summary import Unparsed
+from forensic_ids.readers.arrays import strings
+from forensic_ids.readers.capture.packets import NO_TIME
+from forensic_ids.readers.content_tables import ContentTables
+from forensic_ids.readers.protocols.dissector import Place
+
+EVIDENCE = pa.field("evidence", pa.string())
+_ROWS_AT_ONCE = 1 << 15
+
+
+@dataclass(frozen=True)
+class Label:
+    """A capture's exhibit, and the seconds by which its clock was ahead."""
+
+    evidence: str
+    clock_offset: float = 0.0
+
+
+class Results:
+    def __init__(self, tables: ContentTables, captures: Sequence[Label]) -> None:
+        self.rows: defaultdict[type[Row], list[tuple[Any, ...]]] = defaultdict(list)
+        self._tables, self._captures = tables, captures
+        self._problems: dict[str, tuple[int, Place]] = {}
+
+    def problem(self, reason: str, place: Place) -> None:
+        count, first = self._problems.get(reason, (0, place))
+        self._problems[reason] = count + 1, min(first, place)
+
+    def unparsed(self) -> list[Unparsed]:
+        return [
+            Unparsed(reason, count, self._captures[capture].evidence, number)
+            for reason, (count, (capture, number, _)) in self._problems.items()
+        ]
+
+    def flush(self, everything: bool = False) -> None:
+        """A row is its `Place`, its ends and transport, and then its own fields."""
+        for row, rows in self.rows.items():
+            if len(rows) >= (1 if everything else _ROWS_AT_ONCE):
+                kind = CONTENT_KINDS[row]
+                fields = [it for it in kind.schema if it.name != "uid"]
+                fields[1] = fields[1].with_type(pa.int64())
+                kinds = pa.struct([("capture", pa.int64()), *fields])
+                columns = dict(zip(kinds.names, pa.array(rows, kinds).flatten(), strict=True))
+                timed = pc.not_equal(columns["time"], NO_TIME)
+                columns["time"] = pc.if_else(timed, pc.divide(columns["time"], 1000), None)
+                self.write(row, columns.pop("capture"), columns)
+                rows.clear()
+
+    def write(self, row: type[Row], captures: pa.Array, columns: Mapping[str, pa.Array]) -> None:
+        """`time` is in microseconds, by the capture's own clock."""
+        ahead = pa.array([round(it.clock_offset * 1e6) for it in self._captures], pa.int64())
+        own = {
+            EVIDENCE.name: strings([it.evidence for it in self._captures]).take(captures),
+            "time": pc.subtract(columns["time"], ahead.take(captures)),
+        }
+        self._tables.write(CONTENT_KINDS[row], pa.table({**columns, **own}))
