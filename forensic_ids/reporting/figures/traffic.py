@@ -44,9 +44,11 @@ def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
         time = calendar.num2date(tick)
         return f"day {(time.date() - first.date()).days + 1}, {time:%H:%M}"
 
+    days = ""
     if high - low >= 1:
         plot.xaxis.set_major_formatter(numbered)
-    plot.set_xlabel("Time (the exhibit’s own clock, read as section 3 says)")
+        days = "; the first day is day 1"
+    plot.set_xlabel(f"Time (the exhibit’s own clock, read as section 3 says{days})")
 
 
 @figure
