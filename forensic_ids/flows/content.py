@@ -218,7 +218,7 @@ class OwnName(Row):
 
     address: Address
     name: HostName  # as it was written
-    protocol: Term  # nbns, browser, mdns or llmnr
+    protocol: Term  # nbns, browser, mdns, llmnr or ntlm
 
 
 class Service(Row):
