@@ -1,9 +1,18 @@
 """Every dissector that a connection's content can call for. The first that recognises it wins."""
 
 from forensic_ids.readers.protocols.dissector import Dissector
+from forensic_ids.readers.protocols.quic.flow import Quic
+from forensic_ids.readers.protocols.quic.google import GoogleQuic
+from forensic_ids.readers.protocols.ssh import SshBanners
+from forensic_ids.readers.protocols.tls.records import TlsMidway, TlsRecords
 
 DISSECTORS: tuple[type[Dissector], ...] = (
     # Encrypted.
+    TlsRecords,
+    TlsMidway,
+    Quic,
+    GoogleQuic,
+    SshBanners,
     # Files and mail.
     # Windows.
     # Names and addresses.

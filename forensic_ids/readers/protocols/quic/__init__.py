@@ -1,0 +1,1 @@
+"""The first packets of QUIC, whose keys anyone can work out."""

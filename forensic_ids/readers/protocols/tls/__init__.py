@@ -1,0 +1,1 @@
+"""What a TLS handshake shows in the clear, over TCP or inside QUIC."""
