@@ -1,6 +1,11 @@
 """Every dissector that a connection's content can call for. The first that recognises it wins."""
 
+from forensic_ids.readers.protocols.dhcp import Leases, LeasesV6
 from forensic_ids.readers.protocols.dissector import Dissector
+from forensic_ids.readers.protocols.dns.local import LocalLookups
+from forensic_ids.readers.protocols.dns.lookups import Lookups
+from forensic_ids.readers.protocols.dns.netbios import Datagrams, NetbiosLookups
+from forensic_ids.readers.protocols.dns.stream import LookupsOverTcp
 from forensic_ids.readers.protocols.quic.flow import Quic
 from forensic_ids.readers.protocols.quic.google import GoogleQuic
 from forensic_ids.readers.protocols.ssh import SshBanners
@@ -16,4 +21,11 @@ DISSECTORS: tuple[type[Dissector], ...] = (
     # Files and mail.
     # Windows.
     # Names and addresses.
+    Leases,
+    NetbiosLookups,
+    LocalLookups,
+    Lookups,
+    LookupsOverTcp,
+    Datagrams,
+    LeasesV6,
 )

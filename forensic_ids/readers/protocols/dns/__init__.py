@@ -1,0 +1,1 @@
+"""DNS, and the protocols that share its format: mDNS, LLMNR and the NetBIOS name service."""

@@ -1,0 +1,126 @@
+"""Questions and their answers.
+
+Each question that is sent gives a row, also when it is sent again. A reply goes to the earliest
+question that waits for it, and gives a row of its own if none does. Only the opcode of a query
+asks anything: updates, notifications and registrations give no row.
+"""
+
+from forensic_ids.flows.content import Dns
+from forensic_ids.flows.protocols import UDP
+from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, Talk
+from forensic_ids.readers.protocols.dns import wire
+from forensic_ids.readers.protocols.dns.terms import CODES, TYPES
+from forensic_ids.readers.protocols.dns.waiting import Key, Waiting
+from forensic_ids.readers.protocols.dns.wire import FIXED, HEADER, OPCODE, REPLY, Question
+
+PORT = 53
+FLAGS = rb"[\0-\x07\x20-\x2f\x80-\x87\xa0-\xaf]."  # of a query, a notification or an update
+
+
+class Lookups(Dissector):
+    """DNS over UDP."""
+
+    name, transports = "dns", (UDP,)
+    opening = rb".." + FLAGS + rb"\0[^\0]\0.\0.\0.[\0-\x3f]"
+
+    def __init__(self, talk: Talk) -> None:
+        self.talk, self.waiting = talk, Waiting(talk)
+
+    @classmethod
+    def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
+        ((name, kind),), _ = wire.questions(data, 1)
+        if not name:  # the root is a single zero, which shows too little by itself
+            _, _, asked, *counts = HEADER.unpack_from(data)
+            at = wire.questions(data, asked)[1]
+            end = max((it.end for it in wire.records(data, at, sum(counts))), default=at)
+            if kind == TYPES[0] or end != len(data):
+                return None
+        return sender(data)
+
+    @property
+    def held(self) -> int:
+        return self.waiting.held
+
+    def feed(self, from_client: bool, data: bytes) -> None:
+        self.read(from_client, self.talk.at(), data)
+
+    def close(self) -> None:
+        self.waiting.close()
+
+    def read(self, from_client: bool, place: Place, data: bytes) -> None:
+        identifier, flags, asked, answered, _, _ = HEADER.unpack_from(data)
+        questions, at = wire.questions(data, asked)
+        if flags & OPCODE:
+            return
+        if flags & REPLY:
+            self.reply((identifier, from_client), place, questions, data, at, answered)
+            return
+        for name, kind in self.spelled(questions):
+            self.waiting.add((identifier, not from_client), place, Dns(self.name, name, kind))
+
+    def spelled(self, questions: list[Question]) -> list[Question]:
+        return questions
+
+    def reply(
+        self, key: Key, now: Place, questions: list[Question], data: bytes, at: int, count: int
+    ) -> None:
+        if len(questions) > 1:
+            self.share_out(key, now, questions, data, list(wire.records(data, at, count)))
+            return
+        name, kind = self.spelled(questions)[0] if questions else (None, None)
+        place, row = self.answered(key, now, name, kind, data)
+        try:
+            add_answers(row, data, at, count)
+        finally:
+            if row.asked or questions or count:
+                self.talk.emit(place, row, key[1])
+
+    def share_out(
+        self, key: Key, now: Place, asked: list[Question], data: bytes, records: list[wire.Record]
+    ) -> None:
+        """A record goes to the question for its name and type, or its name, or else its type."""
+        texts = [wire.answer(data, it.type, it.start, it.end) for it in records]
+        owned = self.spelled([(it.owner.lower(), TYPES[it.type]) for it in records])
+        found = {
+            it: self.answered(key, now, *it, data) for it in dict.fromkeys(self.spelled(asked))
+        }
+        by_name = {name: it for (name, _), it in reversed(found.items())}
+        by_type = {kind: it for (_, kind), it in reversed(found.items())}
+        first = next(iter(found.values()))
+        for (name, kind), record, text in zip(owned, records, texts, strict=True):
+            _, row = found.get((name, kind)) or by_name.get(name) or by_type.get(kind, first)
+            row.answers = [*(row.answers or ()), text]
+            row.ttl = record.ttl if row.ttl is None else min(row.ttl, record.ttl)
+        for place, row in found.values():
+            self.talk.emit(place, row, key[1])
+
+    def answered(
+        self, key: Key, now: Place, name: str | None, kind: str | None, reply: bytes
+    ) -> tuple[Place, Dns]:
+        found = self.waiting.take(key, now, name, kind)
+        place, row = found or (now, Dns(self.name, name, kind, asked=False))
+        row.rcode, row.answers = CODES[reply[3] & 15], []
+        return place, row
+
+
+def sender(message: bytes) -> Sender:
+    return Sender.SERVER if message[2] << 8 & REPLY else Sender.CLIENT
+
+
+def add_answers(row: Dns, data: bytes, at: int, count: int) -> None:
+    """If a record cannot be read, the row keeps those before it, and None if there are none."""
+    if not count:
+        return
+    answers, row.answers = row.answers or [], row.answers or None
+    for _ in range(count):
+        if len(answers) >= wire.MOST_RECORDS:
+            raise wire.too_many()
+        at = at + 2 if data[at] >= wire.POINTER else wire.name_at(data, at)[1]
+        kind, _, ttl, size = FIXED.unpack_from(data, at)
+        at += FIXED.size + size
+        if at > len(data):
+            raise ValueError
+        answers.append(wire.answer(data, kind, at - size, at))
+        row.answers = answers
+        if row.ttl is None or ttl < row.ttl:
+            row.ttl = ttl

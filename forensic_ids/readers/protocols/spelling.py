@@ -1,0 +1,28 @@
+"""Addresses and arbitrary bytes from a message, as text."""
+
+import re
+import struct
+from socket import inet_ntoa
+
+_MAPPED = bytes(10) + b"\xff\xff"
+_GROUPS = struct.Struct(">8H").unpack
+_ZEROS = re.compile(r":0(?::0)+:").findall
+_ESCAPES = [chr(it) if 32 <= it < 127 and it != 92 else f"\\x{it:02x}" for it in range(256)]
+
+
+def address(data: bytes) -> str:
+    """As RFC 5952 says. `inet_ntop` and `ipaddress` differ between systems and versions."""
+    if len(data) == 4:
+        return inet_ntoa(data)
+    groups = ":%x:%x:%x:%x:%x:%x:%x:%x:" % _GROUPS(data)  # noqa: UP031
+    if data.startswith(_MAPPED):
+        return "::ffff:" + inet_ntoa(data[12:])
+    if not (runs := _ZEROS(groups)):
+        return groups[1:-1]
+    before, _, after = groups.partition(max(runs))
+    return f"{before[1:]}::{after[:-1]}"
+
+
+def escaped(data: bytes) -> str:
+    r"""Printable ASCII stands for itself. Any other byte, and the backslash, is written \xNN."""
+    return data.decode("latin-1").translate(_ESCAPES)
