@@ -4,6 +4,7 @@ Most flows are a whole connection, and nothing is written for those. Only flows 
 ends with another are sorted and matched.
 """
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 
 from forensic_ids.database import batches_of, in_equal_parts, sql_list
 from forensic_ids.flows.protocols import ANY_ICMP, SYN, TCP, UDP
+from forensic_ids.flows.rows import Flags, Integers
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.flows.table import FURTHER, LAST, SO_FAR
 from forensic_ids.traffic.connections import JOINED, PIECES, add_whole_connections
@@ -23,47 +25,56 @@ from forensic_ids.traffic.store import RECORD, RECORD_BITS, SECOND, Store
 from forensic_ids.traffic.summing import PORT_BITS, sum_up
 
 _FLOWS_AT_ONCE = 1_000_000
+_BATCH = 1 << 14
 _ROW_GROUP = 1 << 17
 _STAGES = ("", SO_FAR, FURTHER, LAST)  # in the order of `matching.Stage`
-
-# `up` says that the source is the lower end. `message` keeps kinds of ICMP message apart.
-_CANDIDATES = f"""
-CREATE TABLE candidate AS
-WITH ends AS (
-    SELECT f.*, s.host::BIGINT << {PORT_BITS} | coalesce(src_port, -1) + 1 AS near,
-        d.host::BIGINT << {PORT_BITS} | coalesce(dst_port, -1) + 1 AS far, near <= far AS up
-    FROM sharing f JOIN host s ON s.ip = src_ip JOIN host d ON d.ip = dst_ip
-)
-SELECT key % {{parts}} AS part, id, exhibit, least(near, far) AS low, greatest(near, far) AS high,
-    up, coalesce(protocol, -1) AS protocol,
-    coalesce(icmp_request(protocol, icmp_type),
-        (icmp_type::INTEGER + 1) * 1024 + coalesce(icmp_code, 0) * 2 + up::INTEGER, -1) AS message,
-    epoch_us(clock) AS t, start IS NOT NULL AS in_utc, microseconds(duration) AS lasted,
-    fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, fwd_flags, bwd_flags, icmp_type, icmp_code,
-    try_cast(outcome AS outcome) AS outcome, (hash(sensor) >> 16)::BIGINT AS sensor,
-    coalesce(stage, '')::ENUM{_STAGES} AS stage,
-    estimated IS NOT DISTINCT FROM 1 AS estimated
-FROM ends
-"""
 
 # A view that was counted outweighs one that was estimated from a sample.
 _WEIGHT = """CASE WHEN {0}_packets > 0 OR {0}_bytes > 0 THEN
         coalesce({0}_packets, ceil({0}_bytes / 1500)) * if(estimated, 1e-9, 1)::DOUBLE
     WHEN {1} AND coalesce(fwd_packets, fwd_bytes, 0) = 0 AND coalesce(bwd_packets, bwd_bytes, 0) = 0
         THEN 0 ELSE -1 END"""
-_IN_ORDER = f"""
-SELECT c.* REPLACE (stage::VARCHAR AS stage), enum_code(c.stage) AS progress,
-    t + coalesce(lasted, 0) AS until, sensor << 8 | basis << 2 | cut AS source,
-    protocol = {TCP} AS tcp,
+# `up` says that the source is the lower end. `message` keeps kinds of ICMP message apart.
+_AS_PIECES = f"""
+WITH ends AS (
+    SELECT f.*, s.host::BIGINT << {PORT_BITS} | coalesce(src_port, -1) + 1 AS near,
+        d.host::BIGINT << {PORT_BITS} | coalesce(dst_port, -1) + 1 AS far, near <= far AS up
+    FROM {{rows}} f JOIN host s ON s.ip = src_ip JOIN host d ON d.ip = dst_ip
+), plain AS (
+    SELECT * REPLACE (
+            coalesce(protocol, -1) AS protocol, try_cast(outcome AS outcome) AS outcome,
+            coalesce(stage, '')::ENUM{_STAGES} AS stage,
+            estimated IS NOT DISTINCT FROM 1 AS estimated),
+        least(near, far) AS low, greatest(near, far) AS high,
+        coalesce(icmp_request(protocol, icmp_type),
+            (icmp_type::INTEGER + 1) * 1024 + coalesce(icmp_code, 0) * 2 + up::INTEGER, -1)
+            AS message,
+        epoch_us(clock) AS t, start IS NOT NULL AS in_utc, microseconds(duration) AS lasted
+    FROM ends
+)
+SELECT *, key % {{parts}} AS part, enum_code(stage) AS progress, t + coalesce(lasted, 0) AS until,
+    (hash(sensor) >> 16)::BIGINT << 8 | basis << 2 | cut AS source, protocol = {TCP} AS tcp,
     protocol IN {ANY_ICMP} OR protocol NOT IN (-1, {TCP}, {UDP})
         OR least(low % {1 << PORT_BITS}, high % {1 << PORT_BITS}) > 0 AS has_ports,
     tcp AND coalesce(fwd_flags & {SYN} > 0, whole = 1 AND outcome IS DISTINCT FROM 'partial')
         AS opens,
     tcp AND coalesce(fwd_flags & {SYN} = 0, outcome = 'partial', false) AS midway,
-    {_WEIGHT.format("fwd", "true")} AS fwd_weight, {_WEIGHT.format("bwd", "false")} AS bwd_weight,
-    tick, basis
-FROM candidate c JOIN kind USING (exhibit) WHERE part = {{part}}
-ORDER BY low, high, protocol, message, t, stage = '{FURTHER}', until, id
+    {_WEIGHT.format("fwd", "true")} AS fwd_weight, {_WEIGHT.format("bwd", "false")} AS bwd_weight
+FROM plain JOIN kind USING (exhibit)
+"""
+_ENDS = ("low", "high", "protocol", "message")
+_PAIRS = {"packets": ("weight", -1), "bytes": ("bytes", 0), "flags": ("flags", -1)}
+_BY_END = ", ".join(
+    f"coalesce(if({way}, fwd_{column}, bwd_{column}), {absent}) AS {end}_{name}"
+    for name, (column, absent) in _PAIRS.items()
+    for end, way in (("low", "up"), ("high", "NOT up"))
+)
+# Only what matching reads is sorted. The few flows that it joins are then looked up again.
+_TO_MATCH = f"""part, id, {", ".join(_ENDS)}, t, until, source, exhibit, progress, opens, midway,
+    tcp, has_ports, {_BY_END}"""
+_IN_ORDER = f"""
+SELECT * EXCLUDE (part) FROM candidate WHERE part = {{part}}
+ORDER BY {", ".join(_ENDS)}, t, progress = {_STAGES.index(FURTHER)}, until, id
 """
 
 
@@ -142,38 +153,63 @@ def _match_all(store: Store, count: int, skew: int) -> None:
         **known,
     )
     number_hosts(store, "sharing")
-    store.run(_CANDIDATES.format(parts=parts) + "; DROP TABLE shared")
+    form = "TABLE" if parts > 1 else "VIEW"
+    store.run(f"""
+        CREATE {form} candidate AS
+        SELECT {_TO_MATCH} FROM ({_AS_PIECES.format(rows="sharing", parts=parts)});
+        CREATE TABLE link (id BIGINT, connection BIGINT, low_counted BOOL, high_counted BOOL)""")
     for part in range(parts):
-        rows = pa.table(store.db.sql(_IN_ORDER.format(part=part))).combine_chunks()
-        pieces = _as_pieces(rows, matching.PIECE)
-        matching.match(pieces, exhibits, skew)
-        up, counted, first = rows["up"].to_numpy(), pieces["counted"] > 0, pieces["connection"]
-        for name, values in (
-            ("connection", first),
-            ("fwd_counted", np.where(up, counted[:, 0], counted[:, 1])),
-            ("bwd_counted", np.where(up, counted[:, 1], counted[:, 0])),
-        ):
-            rows = rows.append_column(name, pa.array(np.ascontiguousarray(values)))
-        if (several := np.bincount(first)[first] > 1).any():
-            store.db.register("several", rows.filter(several))
-            sum_up(store, bases, skew)
-    store.run("DROP TABLE candidate")
+        links = []
+        for rows in _whole_runs(batches_of(store.db, _IN_ORDER.format(part=part))):
+            pieces = _as_records(rows, matching.PIECE)
+            matching.match(pieces, exhibits, skew)
+            links.append(_links(rows["id"].to_numpy(), pieces))
+        if any(links):
+            store.db.register("more_links", pa.Table.from_batches(links))
+            store.run("INSERT INTO link BY NAME FROM more_links")
+    store.run(f"DROP {form} candidate; DROP TABLE shared")
+    if store.rows("FROM link LIMIT 1"):
+        linked = _AS_PIECES.format(rows="(FROM keyed JOIN link USING (id))", parts=parts)
+        sum_up(store, linked, parts, bases, skew)
 
 
-def _as_pieces(rows: pa.Table, kind: np.dtype[np.void]) -> np.ndarray:
-    pieces, up = np.zeros(len(rows), kind), rows["up"].to_numpy()
-    keys = (rows[name].to_numpy() for name in ("low", "high", "protocol", "message"))
-    pieces["ends"][1:] = np.any([key[1:] != key[:-1] for key in keys], axis=0).cumsum()
+def _new_ends(rows: pa.RecordBatch) -> Flags:
+    """Whether each row after the first has other ends than the one before it."""
+    keys = (rows[name].to_numpy() for name in _ENDS)
+    changes: Flags = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return changes
+
+
+def _whole_runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same rows, cut only where the ends change. Small batches reuse each other's memory."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        for rows in (batch[at : at + _BATCH] for at in range(0, len(batch), _BATCH)):
+            if len(starts := np.flatnonzero(_new_ends(rows)) + 1):
+                yield pa.concat_batches([*waiting, rows[: starts[-1]]])
+                waiting, rows = [], rows[starts[-1] :]
+            waiting.append(rows)
+    if waiting:
+        yield pa.concat_batches(waiting)
+
+
+def _as_records(rows: pa.RecordBatch, kind: np.dtype[np.void]) -> np.ndarray:
+    pieces = np.zeros(len(rows), kind)
+    pieces["ends"][1:] = _new_ends(rows).cumsum()
     for name in set(kind.names or ()) & set(rows.schema.names):
-        pieces[name] = rows[name].to_numpy()
-    for name, column, absent in (
-        ("packets", "weight", -1),
-        ("bytes", "bytes", 0),
-        ("flags", "flags", -1),
-    ):
-        fwd, bwd = (rows[f"{it}_{column}"].fill_null(absent).to_numpy() for it in ("fwd", "bwd"))
-        pieces[name][:, 0], pieces[name][:, 1] = np.where(up, fwd, bwd), np.where(up, bwd, fwd)
+        pieces[name] = rows[name]
+    for name in _PAIRS:
+        pieces[name][:, 0], pieces[name][:, 1] = rows[f"low_{name}"], rows[f"high_{name}"]
     return pieces
+
+
+def _links(ids: Integers, pieces: np.ndarray) -> pa.RecordBatch:
+    """The results of matching, for the pieces of connections that have several."""
+    first = pieces["connection"]
+    several = np.flatnonzero(np.bincount(first)[first] > 1)
+    low, high = (pieces["counted"][several, way] > 0 for way in range(2))
+    names = ["id", "connection", "low_counted", "high_counted"]
+    return pa.record_batch([ids[several], ids[first[several]], low, high], names)
 
 
 def _write(store: Store, path: Path, schema: pa.Schema, rows: str) -> None:
