@@ -49,3 +49,8 @@ copy_bytes: Callable[[Any, Any], None] = intrinsic(
     lambda context, target, source: _copy_bytes(context, target, source)
 )
 """For stages: fill one run of bytes from another, as far as both reach. A loop is far slower."""
+
+
+@stage
+def warm_up() -> None:
+    """The first call of any stage loads Numba's own machinery, which takes half a second."""

@@ -27,7 +27,7 @@ def database(scratch: Path, readable: Iterable[Path] = (), **tuning: Any) -> Ite
     names = [os.fspath(path) for path in readable]
     with duckdb.connect(config=settings | tuning) as db:
         db.execute(f"""
-            SET allowed_paths = {sql_list([*names, *map(glob.escape, names)])};
+            SET allowed_paths = {sql_list({*names, *map(glob.escape, names)})};
             SET enable_progress_bar = false; SET enable_external_access = false""")
         yield db
 

@@ -1,5 +1,7 @@
 """Many small tasks, on this machine's other cores."""
 
+import atexit
+import gc
 import os
 import signal
 import threading
@@ -17,9 +19,14 @@ _IDLE_SECONDS = 10
 
 
 def side_by_side(
-    function: Callable[..., T], calls: Iterable[tuple[Any, ...]]
+    function: Callable[..., T],
+    calls: Iterable[tuple[Any, ...]],
+    meanwhile: Callable[[], None] | None = None,
 ) -> Generator[T, None, None]:
-    """The results, in order. Calls are drawn only a little ahead. Close it to stop the work."""
+    """The results, in order. Calls are drawn only a little ahead. Close it to stop the work.
+
+    `meanwhile` is called in this process once the others are at work.
+    """
     import joblib
 
     results = joblib.Parallel(
@@ -31,6 +38,8 @@ def side_by_side(
         idle_worker_timeout=_IDLE_SECONDS,
     )(joblib.delayed(function)(*arguments) for arguments in calls)
     try:
+        if meanwhile:
+            meanwhile()
         for result in results:  # noqa: UP028
             yield result
     finally:
@@ -47,5 +56,6 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)  # the command waits for this process to end
     if os.getppid() == parent:  # on Windows, a launcher can stand between them
         threading.Thread(target=watch, daemon=True).start()

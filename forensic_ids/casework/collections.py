@@ -1,17 +1,15 @@
 """What an analysis read in each collection, summed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
+from forensic_ids.flows.records import FLOWS
+from forensic_ids.flows.spans import span_of
 from forensic_ids.flows.summary import ReadSummary
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -41,7 +39,7 @@ def summed(
 ) -> CollectionResult:
     inside = (*collection.files, *collection.members)
     own = {it.id: readings[it.id] for it in inside if it.id in readings}
-    starts = _extremes(files, (id for id, it in own.items() if it.flows and it.times == "utc"))
+    starts = list(_extremes(files, own))
     return CollectionResult(
         collection=collection,
         evidence=list(own),
@@ -56,10 +54,8 @@ def summed(
     )
 
 
-def _extremes(files: Artifacts, exhibits: Iterable[str]) -> list[datetime]:
-    found = []
-    for exhibit in exhibits:
-        with pq.ParquetFile(files.path(FLOW_TABLE.of(exhibit))) as table:
-            starts = table.read(["start"], use_threads=False)[0].cast(pa.int64())
-        found += [it for it in pc.min_max(starts).as_py().values() if it is not None]
-    return [_EPOCH + timedelta(microseconds=it) for it in found]
+def _extremes(files: Artifacts, readings: Mapping[str, ReadSummary]) -> Iterator[datetime]:
+    for exhibit, summary in readings.items():
+        if summary.flows and summary.times == "utc":
+            span = span_of(summary, FLOWS, files.path(FLOW_TABLE.of(exhibit))) or ()
+            yield from (_EPOCH + timedelta(microseconds=it) for it in span)

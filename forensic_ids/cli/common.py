@@ -1,5 +1,6 @@
 """What every command shares: `--json`, `--debug`, `--case`, and exit codes."""
 
+import atexit
 import functools
 import gc
 import sys
@@ -49,6 +50,7 @@ def command(
         def run(as_json: bool, debug: bool, case: Path | None = None, **options: Any) -> None:
             spell_out_what_cannot_be_encoded()
             gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+            atexit.register(gc.freeze)  # or Python's last collections take half a second
             try:
                 outcome = _call(function, on_case, case, options)
                 if as_json:

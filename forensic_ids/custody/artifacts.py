@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -29,7 +29,7 @@ class Artifact(Generic[T]):
     pattern: str = "{}"
 
     def of(self, owner: str) -> Self:
-        return replace(self, name=self.pattern.format(owner))
+        return type(self)(self.file, self.content, self.pattern.format(owner), self.pattern)
 
     def owners(self, names: Iterable[str]) -> Iterator[str]:
         before, after = self.pattern.split("{}")
@@ -60,6 +60,11 @@ class Readable(ABC):
 
     def read(self, artifact: Artifact[T]) -> T:
         return read_json(self.path(artifact), artifact.content)
+
+    def held(self, owner: str, kinds: Iterable[Artifact[Any]]) -> list[Artifact[Any]]:
+        """The kinds of which the owner has one."""
+        names = self.names()
+        return [kind for kind in kinds if kind.pattern.format(owner) in names]
 
     def optional(self, artifact: Artifact[T]) -> T | None:
         return self.read(artifact) if artifact in self else None
@@ -92,16 +97,17 @@ class Artifacts(Readable):
         self, made: Mapping[str, RecordedFile], kinds: Iterable[Artifact[Any]], owner: str = ""
     ) -> None:
         """Take in a step's outputs, each of which is one of these kinds."""
-        by_file = {kind.file: kind.of(owner) if owner else kind for kind in kinds}
-        self.files.update({by_file[name].name: file for name, file in made.items()})
+        by_file = {kind.file: kind for kind in kinds}
+        for name, file in made.items():
+            self.files[(by_file[name].of(owner) if owner else by_file[name]).name] = file
 
     def cite(self, *artifacts: Artifact[Any]) -> dict[str, RecordedFile]:
         """Those of them that there are, as an entry's inputs."""
         return {it.name: self[it] for it in artifacts if it in self}
 
     def cite_each(self, owners: Iterable[str], *kinds: Artifact[Any]) -> dict[str, RecordedFile]:
-        return self.cite(*(kind.of(owner) for owner in owners for kind in kinds))
+        return self.cite(*(kind.of(it) for it in owners for kind in self.held(it, kinds)))
 
     def cite_plainly(self, owner: str, *kinds: Artifact[Any]) -> dict[str, RecordedFile]:
         """One owner's, for a step that need not know whose they are."""
-        return {kind.name: self[kind.of(owner)] for kind in kinds if kind.of(owner) in self}
+        return {kind.name: self[kind.of(owner)] for kind in self.held(owner, kinds)}

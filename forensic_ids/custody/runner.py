@@ -200,7 +200,7 @@ class Runner:
         """In order, from the cluster or else from other processes on this machine."""
         tasks = [(*self._task(request), folder) for request in requests]
         if executor is None:
-            with closing(side_by_side(_compute, tasks)) as results:
+            with closing(side_by_side(_compute, tasks, requests[0].step.meanwhile)) as results:
                 for request, outputs in zip(requests, results, strict=True):
                     yield Attempt(outputs, present_software(request.step.libraries))
             return

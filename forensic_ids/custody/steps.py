@@ -48,7 +48,8 @@ class Step(Generic[P]):
 
     `shareable` names the outputs that hold nothing from the evidence. `private` names the
     parameters that can hold its text, such as column names: they stay out of the ledger.
-    A `light` step needs little memory on small inputs, so many can run at once.
+    A `light` step needs little memory on small inputs, so many can run at once. While
+    they do, the command's own process is free for `meanwhile`.
     """
 
     name: str
@@ -58,3 +59,4 @@ class Step(Generic[P]):
     shareable: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
     light: bool = False
+    meanwhile: Callable[[], None] | None = None

@@ -9,6 +9,7 @@ from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
 
 ByteBasis = Literal["payload", "ip", "frame"]
 Times = Literal["utc", "as-written", "none"]
+Span = tuple[int, int]  # the first and the last time, in microseconds of UTC
 Cut = Literal["connection", "interval", "unknown"]
 """What one record covers: a connection from its start, or what passed in some stretch of time."""
 
@@ -95,6 +96,7 @@ class ReadSummary:
     times: Times = "none"
     time_questions: list[str] = field(default_factory=list)  # what the examiner has yet to state
     time_resolution: float | None = None  # seconds
+    spans: dict[str, Span] = field(default_factory=dict)  # by the kind of record
     features: list[SourceFeature] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     # By what the flows lack, such as "byte counts": the unread columns that may hold it.

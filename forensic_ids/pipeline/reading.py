@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import count, starmap
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,13 @@ def _unpack(job: Job[Parameters]) -> None:
         (job.out / name).write_bytes(content)
 
 
+def _load_libraries() -> None:
+    """Those that the steps after reading need. Arrow loads pandas when it first meets NumPy."""
+    for name in ("duckdb", "pandas"):
+        import_module(name)
+    import_module("forensic_ids.compiled").warm_up()
+
+
 UNPACK = Step("unpack-model", Parameters, _unpack)
 READ = Step(
     "read",
@@ -95,6 +103,7 @@ READ = Step(
     ("duckdb", "numba", "numpy", "pyarrow", "python-calamine", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
     light=True,
+    meanwhile=_load_libraries,
 )
 READ_MEMBERS = Step(
     "read-members",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from forensic_ids.errors import DeclinedError, UsageError
 from forensic_ids.flows.records import FLOWS
+from forensic_ids.flows.spans import spans_in
 from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE
 from forensic_ids.progress import Progress, no_progress
@@ -77,7 +78,7 @@ def read_exhibit(
     except DeclinedError as cause:
         write_table(folder / FLOWS.file, CORE, [])
         return ReadSummary(declined=str(cause))
-    return replace(summary, notes=summary.notes + _statements(options))
+    return replace(summary, notes=summary.notes + _statements(options), spans=spans_in(folder))
 
 
 def original_records(

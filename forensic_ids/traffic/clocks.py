@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
 from forensic_ids.flows import records
+from forensic_ids.flows.spans import span_of
+from forensic_ids.flows.summary import Span
 from forensic_ids.traffic.store import COARSE_SECONDS, SECOND, ExhibitTables
 
 
@@ -32,11 +31,9 @@ def by_clock(exhibits: Sequence[ExhibitTables], days_apart: float) -> list[list[
     return [[exhibits[n].evidence for n in group] for group in sorted(map(sorted, groups))]
 
 
-def _span(exhibit: ExhibitTables) -> tuple[int, int] | None:
-    ends = []
+def _span(exhibit: ExhibitTables) -> Span | None:
+    ends: list[int] = []
     for kind in records.RECORD_KINDS:
         if kind.name in exhibit.tables:
-            with pq.ParquetFile(exhibit.tables[kind.name]) as table:
-                found = pc.min_max(table.read([kind.time_column])[0])
-            ends += [end.value for end in found.values() if end.is_valid]
+            ends += span_of(exhibit.summary, kind, exhibit.tables[kind.name]) or ()
     return (min(ends), max(ends)) if ends else None

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from forensic_ids import Case
 from forensic_ids.detectors.behaviour import by_behaviour
 from forensic_ids.detectors.catalogue import BehaviourSettings
+from forensic_ids.flows.records import FLOWS
+from forensic_ids.flows.spans import span_of
 from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.progress import no_progress
 from forensic_ids.readers.exhibit import read_exhibit
@@ -163,6 +166,24 @@ def test_a_port_that_is_used_again_begins_a_new_connection(examine, monkeypatch)
         netflow(t + back / 100, 0.5, "APSF", 900, back) for t in (0, 1, 2) for back in (False, True)
     ]
     assert examine(lines(rows))("src_ip", "outcome", "flows") == [(A, "answered", 2)] * 3
+
+
+@pytest.mark.parametrize("rows_at_once", [2, 3])
+def test_connections_are_whole_wherever_the_work_is_cut(examine, monkeypatch, rows_at_once):
+    monkeypatch.setattr(assembly, "_BATCH", rows_at_once)
+    monkeypatch.setattr(assembly, "_FLOWS_AT_ONCE", 10)
+    lengths = {50001: 1, 50002: 6, 50003: 2, 50004: 5}
+    seen = examine(f"{VPC}\n" + "".join(vpc(range(n), port) for port, n in lengths.items()))
+    assert seen("src_port", "flows", "fwd_bytes") == [
+        (port, n, 900 * n) for port, n in lengths.items()
+    ]
+
+
+def test_the_recorded_span_is_the_one_that_the_table_shows(examine, tmp_path):
+    summary = examine(f"{VPC}\n" + vpc([3, 0, 7])).summary
+    assert summary.spans == {"flows": (T * 10**6, (T + 420) * 10**6)}
+    older = replace(summary, spans={})
+    assert span_of(older, FLOWS, tmp_path / "1" / FLOWS.file) == summary.spans["flows"]
 
 
 def test_a_firewalls_start_and_end_events_are_one_answered_connection(examine):

@@ -32,11 +32,8 @@ def as_read() -> list[Artifact[Any]]:
 
 def exhibit_tables(files: Readable, exhibits: Iterable[str] | None = None) -> list[ExhibitTables]:
     """What the traffic store is opened on: these exhibits, or else all."""
-    found = []
+    found, kinds = [], [*map(table_of, records.RECORD_KINDS), SCORES]
     for it in SUMMARY.owners(files.names()) if exhibits is None else exhibits:
-        held = (
-            kind for kind in (*map(table_of, records.RECORD_KINDS), SCORES) if kind.of(it) in files
-        )
-        tables = {kind.name: files.path(kind.of(it)) for kind in held}
+        tables = {kind.name: files.path(kind.of(it)) for kind in files.held(it, kinds)}
         found.append(ExhibitTables(it, files.read(SUMMARY.of(it)), tables))
     return found

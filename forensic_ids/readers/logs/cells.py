@@ -47,8 +47,8 @@ def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
         grouped = rf"^\s*[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$"
         # Two marks in a number group its thousands. Three might make an address.
         millions = rf"^\s*[1-9]\d{{0,2}}([{group}]\d{{3}}){{2}}\s*$"
-        is_shown = matching(cells, f"{number}|{millions}") & ~matching(cells, grouped)
-        votes[mark] = int(is_shown.sum())
+        marked = cells.filter(to_arrow(matching(cells, f"{number}|{millions}")))
+        votes[mark] = len(marked) and int((~matching(marked, grouped)).sum())
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
