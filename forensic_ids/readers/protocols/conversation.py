@@ -54,6 +54,7 @@ class Conversation(Talk):
     finished = midway = False
     closing = 0  # a bit for each side that has ended or reset it
     latest = 0  # the time of its last bytes
+    before = _turn_start = b""
     ordering: Ordering
     _piece: Piece
     _pair: Pair | None = None
@@ -121,7 +122,7 @@ class Conversation(Talk):
         if (offset := self._switch_at) is not None:
             self._close_dissector()
             self._switch_at, self._opener, self._turn = None, self._client, -1
-            self._unknown = 0
+            self._unknown, self._turn_start = 0, b""
             if offset < len(piece.data):
                 self.deliver(side, piece.after(offset))
 
@@ -189,6 +190,7 @@ class Conversation(Talk):
         """Try the start of each turn. Where the opening is missing, try each packet's start too."""
         if side != self._turn:
             self._turn, self._turns, self._opening, self._tried = side, self._turns + 1, (), 0
+            self.before, self._turn_start = self._turn_start, b""
         if self._turns > _MOST_TURNS or (self._unknown > _MOST_UNKNOWN and not self.midway):
             self.finished = True
             return
@@ -197,7 +199,8 @@ class Conversation(Talk):
         recognise, found = self._context.recognise, None
         pieces = (*(self._opening or ()), piece)
         if self._opening is not None:
-            start = b"".join([it.data[:OPENING_BYTES] for it in pieces])[:OPENING_BYTES]
+            start = self._turn_start + piece.data[: OPENING_BYTES - len(self._turn_start)]
+            self._turn_start = start
             found = recognise(start, self)
             self._opening = pieces if len(start) < OPENING_BYTES else None
         if not found and self.midway and self._tried < _PACKETS_TRIED:

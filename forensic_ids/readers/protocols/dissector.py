@@ -36,6 +36,7 @@ class Talk(ABC):
     server_port: int
     transport: int
     midway: bool  # the capture lacks the opening of this TCP connection
+    before: bytes  # while a TCP connection is being recognised: the start of the turn before
 
     @abstractmethod
     def at(self, offset: int = 0) -> Place:
