@@ -141,9 +141,9 @@ class Smb(Row):
     new_path: FreeText | None = None
     bytes: int | None = None
     interface: Term | None = None  # a well-known name such as svcctl, or else its UUID
-    operation: Term | None = None  # a well-known name, or else its number
+    operation: Term | None = None  # a call's name or number; for an open, create or overwrite
     user: UserName | None = None  # of the session
-    status: Term | None = None  # SUCCESS, or the server's refusal; None with no reply
+    status: Term | None = None  # SUCCESS, a refusal, or ANSWERED if the result is unreadable
 
 
 class Ftp(Row):

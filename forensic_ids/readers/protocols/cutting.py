@@ -15,7 +15,7 @@ def line(data: bytes | bytearray, at: int) -> int:
 class Cutter:
     """`too_long` is the reason that is counted for a message of more than `most` bytes."""
 
-    __slots__ = ("_measure", "_most", "_place", "_talk", "_too_long", "offset", "waiting")
+    __slots__ = ("_measure", "_most", "_talk", "_too_long", "offset", "place", "waiting")
 
     def __init__(self, talk: Talk, measure: Measure, most: int, too_long: str) -> None:
         self._talk, self._measure, self._most, self._too_long = talk, measure, most, too_long
@@ -31,12 +31,12 @@ class Cutter:
             if not 0 < size <= len(waiting):
                 return
             self.waiting, self.offset = bytearray(), (start := start + size - had)
-            yield self._place, bytes(memoryview(waiting)[:size])
+            yield self.place, bytes(memoryview(waiting)[:size])
         while (left := len(data) - start) > 0:
             size, place = self._checked(self._measure(data, start), left), self._talk.at(start)
             if not 0 < size <= left:
                 self.waiting += memoryview(data)[start:]
-                self._place: Place = place
+                self.place: Place = place  # of the message that is waiting
                 return
             self.offset = start = start + size
             yield place, data[start - size : start]

@@ -101,7 +101,7 @@ class NtlmExchange:
                 raise ValueError
             names[kind] = facts[at - size : at]
         if name := names.get(_NETBIOS_COMPUTER) or names.get(_DNS_COMPUTER):
-            self._server = wide_text(name)
+            self._server = wide_text(name[:_MOST_NAME_BYTES])
             if not self.proxied:
                 claim = OwnName(self._talk.server_ip, self._server, "ntlm")
                 self._talk.emit(place, claim, turned=True)

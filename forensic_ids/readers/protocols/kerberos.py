@@ -1,0 +1,243 @@
+"""Kerberos (RFC 4120): requests for tickets, and what the key distribution centre answered.
+
+A login succeeded only if the reply shows that the client held the user's key or ticket. Anyone can
+get an AS-REP for an account that needs no pre-authentication, and a service gets S4U tickets in
+the names of users who never touched its host.
+"""
+
+from typing import NamedTuple
+
+from forensic_ids.flows.content import Login
+from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.readers.protocols.cutting import Cutter
+from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, Talk, text
+from forensic_ids.readers.protocols.ntlm import user_and_domain
+
+MOST_BYTES, MOST_PENDING = 1 << 20, 64
+_PATIENCE = 30 * 10**9  # after which a request over UDP is taken to have had no reply
+_AS_REQ, _AS_REP, _TGS_REQ, _TGS_REP, _ERROR = 0x6A, 0x6B, 0x6C, 0x6D, 0x7E
+_SEQUENCE, _INTEGER, _OCTETS, _STRING, _FIELD_0 = 0x30, 0x02, 0x04, 0x1B, 0xA0
+_PROOFS = {2, 14, 15, 16, 138, 142, 151}  # timestamp, PKINIT, encrypted challenge, OTP and SPAKE
+_FOR_USER, _FAST, _NETBIOS = {129, 130}, 136, 20
+_ANONYMOUS = "WELLKNOWN/ANONYMOUS"
+_NO_REFUSALS = {25, 52, 68, 91}  # each tells the client how to ask again
+_ERRORS = {
+    first + number: prefix + name
+    for first, prefix, names in (
+        (0, "KDC_ERR_", "NONE NAME_EXP SERVICE_EXP BAD_PVNO C_OLD_MAST_KVNO S_OLD_MAST_KVNO"),
+        (6, "KDC_ERR_", "C_PRINCIPAL_UNKNOWN S_PRINCIPAL_UNKNOWN PRINCIPAL_NOT_UNIQUE NULL_KEY"),
+        (10, "KDC_ERR_", "CANNOT_POSTDATE NEVER_VALID POLICY BADOPTION ETYPE_NOSUPP"),
+        (15, "KDC_ERR_", "SUMTYPE_NOSUPP PADATA_TYPE_NOSUPP TRTYPE_NOSUPP CLIENT_REVOKED"),
+        (19, "KDC_ERR_", "SERVICE_REVOKED TGT_REVOKED CLIENT_NOTYET SERVICE_NOTYET KEY_EXPIRED"),
+        (24, "KDC_ERR_", "PREAUTH_FAILED PREAUTH_REQUIRED SERVER_NOMATCH MUST_USE_USER2USER"),
+        (28, "KDC_ERR_", "PATH_NOT_ACCEPTED SVC_UNAVAILABLE"),
+        (31, "KRB_AP_ERR_", "BAD_INTEGRITY TKT_EXPIRED TKT_NYV REPEAT NOT_US BADMATCH SKEW"),
+        (38, "KRB_AP_ERR_", "BADADDR BADVERSION MSG_TYPE MODIFIED BADORDER"),
+        (44, "KRB_AP_ERR_", "BADKEYVER NOKEY MUT_FAIL BADDIRECTION METHOD BADSEQ INAPP_CKSUM"),
+        (52, "KRB_ERR_", "RESPONSE_TOO_BIG"),
+        (60, "KRB_ERR_", "GENERIC FIELD_TOOLONG"),
+        (62, "KDC_ERR_", "CLIENT_NOT_TRUSTED KDC_NOT_TRUSTED INVALID_SIG"),
+        (68, "KDC_ERR_", "WRONG_REALM"),
+        (90, "KDC_ERR_", "PREAUTH_EXPIRED MORE_PREAUTH_DATA_REQUIRED"),
+    )
+    for number, name in enumerate(names.split())
+}
+_LENGTH = rb"(?:[\0-\x7f]|\x81.|\x82..|\x83...|\x84....)"
+_REQUEST = rb"[\x6a\x6c]%s\x30%s\xa1\x03\x02\x01\x05\xa2\x03\x02\x01[\x0a\x0c]" % (_LENGTH, _LENGTH)
+_REPLY = rb"[\x6b\x6d\x7e]%s\x30%s\xa0\x03\x02\x01\x05\xa1\x03\x02\x01" % (_LENGTH, _LENGTH)
+
+
+class _Request(NamedTuple):
+    place: Place
+    login: Login
+    doubt: str | None  # why a ticket in reply would not show that the user logged in
+    alias: bool  # the reply may call the account by another name
+
+
+class Kerberos(Dissector):
+    name, transports = "kerberos", (TCP, UDP)
+    opening = rb"(?:\0[\0-\x0f]..)?(?:%s|%s[\x0b\x0d\x1e])" % (_REQUEST, _REPLY)
+
+    @classmethod
+    def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
+        over_tcp = talk.transport == TCP
+        if over_tcp != (data[0] == 0):
+            return None
+        return Sender.CLIENT if data[4 * over_tcp] in (_AS_REQ, _TGS_REQ) else Sender.SERVER
+
+    def __init__(self, talk: Talk) -> None:
+        self.talk = talk
+        self._pending: list[_Request] = []
+        self._latest = [b"", b""]
+        reason = f"a Kerberos message of over {MOST_BYTES >> 20} MiB"
+        self._cutters = [Cutter(talk, _measure, MOST_BYTES, reason) for _ in range(2)]
+
+    def feed(self, from_client: bool, data: bytes) -> None:
+        if self.talk.transport == TCP:
+            for place, message in self._cutters[from_client].cut(data):
+                self._read(place, message, 4)
+        elif data != self._latest[from_client]:  # one that is sent again is no new attempt
+            self._latest[from_client], place = data, self.talk.at()
+            while self._pending and place[2] - self._pending[0].place[2] > _PATIENCE:
+                self._give_up()
+            self._read(place, data, 0)
+
+    def close(self) -> None:
+        while self._pending:
+            self._give_up()
+
+    @property
+    def held(self) -> int:
+        return sum(len(it.waiting) for it in self._cutters) + sum(map(len, self._latest))
+
+    def _give_up(self) -> None:
+        self.talk.emit(*self._pending.pop(0)[:2])
+
+    def _read(self, place: Place, data: bytes, at: int) -> None:
+        kind, fields = data[at], _fields(data, _content(data, at)[0])
+        try:
+            if kind in (_AS_REQ, _TGS_REQ):
+                self._pending.append(_request(place, data, fields, kind == _AS_REQ))
+                if len(self._pending) > MOST_PENDING:
+                    self._give_up()
+            elif kind in (_AS_REP, _TGS_REP):
+                self._ticket(place, data, fields, "AS" if kind == _AS_REP else "TGS")
+            elif kind == _ERROR:
+                self._error(place, data, fields)
+            else:
+                raise ValueError
+        except KeyError:
+            raise ValueError from None
+
+    def _ticket(self, place: Place, data: bytes, fields: dict[int, int], method: str) -> None:
+        user, realm = _account(_name(data, fields[4]), _string(data, fields[3]))
+        if request := self._take(method, user):
+            place, login, doubt, _ = request
+        else:
+            service = _name(data, _fields(data, _content(data, fields[5])[0])[2])
+            login = Login("kerberos", None, service=service, method=method)
+            doubt = "request not seen"
+        login.user, login.domain, login.secret_seen = user, realm, True
+        login.success, login.reason = None if doubt else True, doubt
+        self.talk.emit(place, login)
+
+    def _error(self, place: Place, data: bytes, fields: dict[int, int]) -> None:
+        code, user, realm = _integer(data, fields[6]), None, None
+        if 8 in fields:
+            realm = _string(data, fields[7]) if 7 in fields else None
+            user, realm = _account(_name(data, fields[8]), realm)
+        if request := self._take(None, user):
+            place, login = request[:2]
+        else:
+            login = Login("kerberos", user, domain=realm, service=_name(data, fields[10]) or None)
+        login.success = None if code in _NO_REFUSALS else False
+        login.reason = _ERRORS.get(code) or f"error {code}"
+        self.talk.emit(place, login)
+
+    def _take(self, method: str | None, user: str | None) -> _Request | None:
+        """Replies bear no number, so one that fits two different requests is given to neither."""
+        fitting = [
+            it
+            for it in self._pending
+            if method in (None, it.login.method) and (it.alias or _may_be(user, it.login.user))
+        ]
+        if not fitting or any(it[1:] != fitting[0][1:] for it in fitting[1:]):
+            return None
+        self._pending.remove(fitting[0])
+        return fitting[0]
+
+
+def _request(place: Place, data: bytes, fields: dict[int, int], initial: bool) -> _Request:
+    body = _fields(data, fields[4])
+    offered = {_integer(data, _first_field(data, it)) for it in _items(data, fields.get(3))}
+    service = _name(data, body[3]) if 3 in body else None
+    doubt = None
+    if not initial:
+        if not offered.isdisjoint(_FOR_USER):
+            doubt = "S4U2Self"
+        elif data[_content(data, body[0])[0] + 2] & 2:  # the option cname-in-addl-tkt
+            doubt = "S4U2Proxy"
+        elif _FAST in offered and "/" not in (service or ""):  # as an account asks for itself
+            doubt = "S4U2Self may be hidden by FAST"
+        login = Login("kerberos", None, None, None, None, service, "TGS", None, True)
+        return _Request(place, login, doubt, False)
+    proved = not offered.isdisjoint(_PROOFS)
+    if not proved:
+        doubt = "pre-authentication hidden by FAST" if _FAST in offered else "no pre-authentication"
+    name, workstation = _name(data, body[1]) if 1 in body else "", None
+    for address in (_fields(data, it) for it in _items(data, body.get(9))):
+        if _integer(data, address[0]) == _NETBIOS:
+            workstation = _string(data, address[1], _OCTETS).rstrip(" \0") or None
+    user, realm = _account(name, _string(data, body[2]))
+    login = Login("kerberos", user, None, realm, workstation, service, "AS", None, proved)
+    return _Request(place, login, doubt, "@" in name or "/" in name)
+
+
+def _account(name: str, realm: str | None) -> tuple[str | None, str | None]:
+    return user_and_domain("" if name == _ANONYMOUS else name, realm)
+
+
+def _may_be(one: str | None, other: str | None) -> bool:
+    return not one or not other or one.lower().rstrip("$") == other.lower().rstrip("$")
+
+
+def _measure(data: bytes | bytearray, at: int) -> int:
+    return 4 + int.from_bytes(data[at : at + 4]) if len(data) - at >= 4 else 0
+
+
+def _content(data: bytes, at: int) -> tuple[int, int]:
+    """Where the content of the DER value at this offset starts and ends."""
+    size, at = data[at + 1], at + 2
+    if size < 0x80:
+        return at, at + size
+    if size == 0x82:
+        return at + 2, at + 2 + (data[at] << 8 | data[at + 1])
+    if not 0x80 < size <= 0x84:
+        raise ValueError
+    start = at + size - 0x80
+    return start, start + int.from_bytes(data[at:start])
+
+
+def _fields(data: bytes, at: int) -> dict[int, int]:
+    """The offset of each value in a sequence, by its tag's number."""
+    if data[at] != _SEQUENCE:
+        raise ValueError
+    (at, end), fields = _content(data, at), {}
+    end = min(end, len(data))  # the start of a datagram that was cut short can still be read
+    while at < end:
+        if (size := data[at + 1]) < 0x80:
+            fields[data[at] - _FIELD_0] = at + 2
+            at += size + 2
+        else:
+            tag = data[at] - _FIELD_0
+            fields[tag], at = _content(data, at)
+    return fields
+
+
+def _first_field(data: bytes, at: int) -> int:
+    return _content(data, _content(data, at)[0])[0]
+
+
+def _items(data: bytes, at: int | None) -> list[int]:
+    (at, end), items = (0, 0) if at is None else _content(data, at), []
+    while at < end:
+        items.append(at)
+        at = _content(data, at)[1]
+    return items
+
+
+def _integer(data: bytes, at: int) -> int:
+    if data[at] != _INTEGER or data[at + 1] > 5:
+        raise ValueError
+    return int.from_bytes(data[at + 2 : at + 2 + data[at + 1]], signed=True)
+
+
+def _string(data: bytes, at: int, kind: int = _STRING) -> str:
+    start, end = _content(data, at)
+    if data[at] != kind or end > len(data):
+        raise ValueError
+    return text(data[start:end])
+
+
+def _name(data: bytes, at: int) -> str:
+    return "/".join([_string(data, it) for it in _items(data, _fields(data, at)[1])])

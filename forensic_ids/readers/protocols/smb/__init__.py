@@ -1,0 +1,1 @@
+"""SMB in the clear: shares, files and named pipes."""

@@ -1,0 +1,325 @@
+"""The messages of SMB1 (MS-CIFS and MS-SMB), as Windows NT and its successors use them."""
+
+from collections.abc import Callable
+from struct import Struct, unpack_from
+
+from forensic_ids.flows.content import Login
+from forensic_ids.readers.protocols.dissector import text
+from forensic_ids.readers.protocols.framing import Message
+from forensic_ids.readers.protocols.ntlm import response_kind, user_and_domain, wide_text
+from forensic_ids.readers.protocols.smb.channel import NO_REPLY, UNASKED, Answer, Channel, Scope
+from forensic_ids.readers.protocols.smb.handles import (
+    CHANGES,
+    DISK,
+    DISPOSITION,
+    END,
+    PIPE,
+    PRINTER,
+    Handle,
+    Opened,
+    Request,
+)
+from forensic_ids.readers.protocols.statuses import BUFFER_OVERFLOW, MORE_PROCESSING, SUCCESS
+
+MAGIC = b"\xffSMB"
+_START = 4  # of the header, from which offsets count
+_HEADER, _FIRST_BLOCK = Struct("<8xBIBH12xHHHH").unpack_from, _START + 32
+_REPLY, _UNICODE, _DFS, _NO_MORE, _MOST_CHAINED = 0x80, 0x8000, 0x1000, 0xFF, 16
+_NEGOTIATE, _SETUP, _LOGOFF, _CONNECT, _DISCONNECT = 0x72, 0x73, 0x74, 0x75, 0x71
+_CREATE, _OPEN, _READ, _WRITE, _OLD_WRITE, _CLOSE, _LOCK = 0xA2, 0x2D, 0x2E, 0x2F, 0x0B, 0x04, 0x24
+_DELETE, _DELETE_FOLDER, _RENAME, _TRANSACT, _TRANSACT2, _NT_TRANSACT = 6, 1, 7, 0x25, 0x32, 0xA0
+_CHAINING = {_SETUP, _LOGOFF, _CONNECT, _CREATE, _OPEN, _READ, _WRITE, _LOCK}
+_UNREAD = {0x02, 0x03, 0x0A, 0x0E, 0x0F, 0x13, 0x14, 0x1A, 0x1B, 0x1D, 0x1E, 0x26, 0x29, 0x2A}
+_UNREAD |= {0x2C, 0x33, 0x70, 0xA5, 0xC0, 0xC1}  # other ways to connect, open or move bytes
+_TRANSACT_PIPE, _SET_FILE, _PASSED_THROUGH, _PIPE_LENGTH_FIRST = 0x26, 8, 1000, 0xC
+_LEVELS = {0x102: DISPOSITION, 0x104: END} | {_PASSED_THROUGH + n: it for n, it in CHANGES.items()}
+_SERVICES = {b"A:": DISK, b"IP": PIPE, b"LP": PRINTER}
+
+
+class Version1:
+    """Each method for a command reads its request, and returns what will read the reply."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._hashes_passwords, self._lost = channel, True, [False, False]
+        self._session = self._tree = self._flags = 0  # of the message being read
+        self._latest: Handle | None = None  # opened earlier in the chain
+
+    def lose(self, from_client: bool) -> None:
+        """Numbers are soon used again, which goes unnoticed once both ends have lost messages."""
+        self._lost[from_client] = True
+        if all(self._lost):
+            self._lost = [False, False]
+            self._channel.close()
+
+    def read(self, from_client: bool, message: Message) -> None:
+        command, status, flags, self._flags, self._tree, process, self._session, number = _HEADER(
+            message.data
+        )
+        if bool(flags & _REPLY) == from_client:
+            return  # the server can ask for a lock back
+        blocks, self._latest = _chain(command, message.data), None
+        if not from_client:
+            self._reply(message, (process, number), status, blocks)
+            return
+        for index, (command, at) in enumerate(blocks):
+            if command in _UNREAD:
+                self._unread()
+            elif (reader := _COMMANDS.get(command)) and (answer := reader(self, message, at)):
+                self._channel.ask((process, number, index, command), answer)
+
+    def _reply(
+        self, message: Message, key: tuple[int, int], last: int, blocks: list[tuple[int, int]]
+    ) -> None:
+        channel, data = self._channel, message.data
+        for index, (command, at) in enumerate(blocks):
+            status = last if index == len(blocks) - 1 else SUCCESS
+            if answer := channel.pending.pop((*key, index, command), None):
+                try:
+                    answer(status, message, at)
+                except Exception:
+                    answer(None, NO_REPLY, 0)
+                    raise
+            elif command in (_CONNECT, _CREATE, _OPEN, _READ, _WRITE):
+                channel.talk.problem(UNASKED)
+                if status == SUCCESS and command == _CONNECT:
+                    channel.disconnect(self._scope(), self._tree)
+                elif status == SUCCESS and command in (_CREATE, _OPEN):
+                    request, start = self._request(message), at + 5 + (command == _CREATE)
+                    channel.keep(request.tree, message.part(start, 2), Handle(request, None))
+            elif command == _SETUP:
+                channel.users.pop(self._session, None)
+            if command == _NEGOTIATE and data[at] in (13, 17):
+                self._hashes_passwords = bool(data[at + 3] & 2)
+            elif command == _SETUP and status == MORE_PROCESSING and data[at] == 4:
+                token = message.part(_bytes_at(data, at), unpack_from("<7xH", data, at)[0])
+                channel.exchange(self._session).see(token, message.place)
+
+    def _unread(self) -> None:
+        self._channel.talk.problem("a rare SMB1 command that fids does not read")
+        self._channel.lose(True)
+
+    def _scope(self) -> Scope:
+        return self._channel.scope(-1, fresh=True)
+
+    def _request(self, message: Message) -> Request:
+        return self._channel.request(message.place, self._scope(), self._session, self._tree)
+
+    def _handle(self, request: Request, key: bytes) -> Handle:
+        return self._latest or self._channel.handle(request, key)
+
+    def _string(self, message: Message, at: int) -> tuple[str, int]:
+        """With the offset after it."""
+        data = message.data
+        if not self._flags & _UNICODE:
+            end = data.find(b"\0", at)
+        else:
+            at = end = at + at % 2
+            while (end := data.find(b"\0\0", end)) >= 0 and end % 2:
+                end += 1
+        if end < 0 and not message.whole:
+            raise ValueError
+        end = len(data) if end < 0 else end
+        wide = bool(self._flags & _UNICODE)
+        return (wide_text if wide else text)(data[at:end]), end + 1 + wide
+
+    def _path(self, request: Request, message: Message, at: int) -> tuple[str, int]:
+        name, end = self._string(message, at)
+        return request.path(name, bool(self._flags & _DFS)), end
+
+    def _setup(self, message: Message, at: int) -> Answer:
+        channel, asked_as, data = self._channel, self._session, message.data
+        start, (first, second) = _bytes_at(data, at), unpack_from("<15xHH", data, at)
+        if data[at] == 12:
+            channel.exchange(asked_as).see(message.part(start, first), message.place)
+        else:
+            second *= data[at] == 13
+            account, after = self._string(message, start + first + second)
+            user, domain = user_and_domain(account[:256], self._string(message, after)[0][:256])
+            method, protocol = response_kind(user, first, second), "ntlm"
+            secret = method not in (None, "anonymous")
+            if secret and not self._hashes_passwords:
+                method, protocol = "plaintext", "smb"
+            login = Login(protocol, user, domain=domain, method=method, secret_seen=secret)
+            channel.exchange(asked_as).attempt(login, message.place)
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            guest = status == SUCCESS and bool(reply.data[at + 5] & 1)
+            channel.logged_in(asked_as, self._session, status, guest)
+
+        return answer
+
+    def _connect(self, message: Message, at: int) -> Answer:
+        channel, scope, data = self._channel, self._scope(), message.data
+        share = self._string(message, _bytes_at(data, at) + unpack_from("<7xH", data, at)[0])[0]
+        asked = channel.connection(message.place, scope, self._session, share)
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            request = asked
+            if status is not None:  # the session may have been set up in the same chain
+                request = asked._replace(user=channel.users.get(self._session))
+            if status == SUCCESS:
+                request.tree.type = _SERVICES.get(reply.part(_bytes_at(reply.data, at), 2))
+                channel.attach(scope, self._tree, request.tree)
+            request.emit("connect", None, status)
+
+        return answer
+
+    def _disconnect(self, message: Message, at: int) -> Answer:
+        channel, scope, tree = self._channel, self._scope(), self._tree
+        return lambda status, reply, at: None if status else channel.disconnect(scope, tree)
+
+    def _create(self, message: Message, at: int) -> Answer:
+        asked = unpack_from("<16xI16xII", message.data, at)
+        return self._opening(message, at, asked, "<6x2sI32xI8xQH")
+
+    def _open(self, message: Message, at: int) -> Answer:
+        return self._opening(message, at, (1, 1, 0), "<5x2sH4xI2xH2xH")
+
+    def _opening(self, message: Message, at: int, asked: tuple[int, ...], form: str) -> Answer:
+        request, old = self._request(message), message.data[at] == 15
+        path = self._path(request, message, _bytes_at(message.data, at))[0]
+        handle = self._latest = Handle(request, path)
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            found = None
+            if status == SUCCESS:
+                key, *facts = unpack_from(form, reply.data, at)
+                effect, attributes, size, kind = (facts[3] & 3, *facts[:3]) if old else facts
+                found = Opened(effect, attributes, size, kind in (1, 2))
+                self._channel.keep(request.tree, key, handle)
+            handle.open(asked[0], asked[1], asked[2], status, found)
+            if not found and not handle.closed:
+                self._channel.keep(request.tree, b"", handle)
+
+        return answer
+
+    def _close(self, message: Message, at: int) -> Answer:
+        request, key = self._request(message), message.part(at + 1, 2)
+        handle = self._handle(request, key)
+        handle.closed = True
+        if request.tree.handles.get(key) is handle:
+            del request.tree.handles[key]
+        return lambda status, reply, at: handle.finish()
+
+    def _read(self, message: Message, at: int) -> Answer:
+        data, request = message.data, self._request(message)
+        key, offset = unpack_from("<5x2sI", data, at)
+        offset |= unpack_from("<21xI", data, at)[0] << 32 if data[at] == 12 else 0
+        handle = self._handle(request, key)
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            size = start = high = 0
+            if status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at] == 12:
+                size, start, high = unpack_from("<11xHHH", reply.data, at)
+            size |= high << 16
+            handle.read(request, offset, status, size, reply.pieces(_START + start, size))
+
+        return answer
+
+    def _write(self, message: Message, at: int) -> Answer:
+        data, request = message.data, self._request(message)
+        if old := data[at] == 5:
+            key, size, offset = unpack_from("<x2sHI", data, at)
+            start, mode = _bytes_at(data, at) + 3, 0
+        else:
+            key, offset, mode, high, size, start = unpack_from("<5x2sI4xH2xHHH", data, at)
+            offset |= unpack_from("<25xI", data, at)[0] << 32 if data[at] == 14 else 0
+            size, start = size | high << 16, start + _START
+        handle = self._handle(request, key)
+        if old and not size:
+            outcome = handle.set_size(offset)
+            return lambda status, reply, at: outcome(status)
+        if mode & _PIPE_LENGTH_FIRST == _PIPE_LENGTH_FIRST and size >= 2 and handle.type != DISK:
+            start, size = start + 2, size - 2
+        handle.write(request, offset, size, message.pieces(start, size))
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            low = high = 0
+            if status == SUCCESS:
+                low, high = unpack_from("<xHH" if old else "<5xH2xH", reply.data, at)
+            handle.written(request, size, status, min(low | (0 if old else high << 16), size))
+
+        return answer
+
+    def _delete(self, message: Message, at: int) -> Answer:
+        request = self._request(message)
+        path = self._path(request, message, _bytes_at(message.data, at) + 1)[0]
+        return lambda status, reply, at: request.emit("delete", path, status)
+
+    def _rename(self, message: Message, at: int) -> Answer:
+        request = self._request(message)
+        path, after = self._path(request, message, _bytes_at(message.data, at) + 1)
+        new_path = self._path(request, message, after + 1)[0]
+        return lambda status, reply, at: request.renamed(path, new_path, status)
+
+    def _transact(self, message: Message, at: int) -> Answer | None:
+        if message.data[at] != 16:
+            return None
+        total, sent, start, function, key = unpack_from("<3xH18xHH2xH2s", message.data, at)
+        if function != _TRANSACT_PIPE:
+            return None
+        request = self._request(message)
+        handle = self._handle(request, key)
+        handle.type = handle.type or PIPE
+        handle.write(request, 0, max(total, sent), message.pieces(_START + start, sent))
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            done = status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at] >= 10
+            total, size, start = unpack_from("<3xH8xHH", reply.data, at) if done else (0, 0, 0)
+            pieces = reply.pieces(_START + start, size)
+            handle.written(request, sent, SUCCESS if done else status or None, sent * done)
+            if done:
+                handle.read(request, 0, status, max(total, size), pieces)
+
+        return answer
+
+    def _transact2(self, message: Message, at: int) -> Answer | None:
+        where, size, start, function = unpack_from("<21xHHH2xH", message.data, at)
+        if function == 0:  # an open
+            self._unread()
+        if function != _SET_FILE:
+            return None
+        key, level = unpack_from("<2sH", message.data, _START + where)
+        if level not in _LEVELS:
+            return None
+        request, value = self._request(message), message.part(_START + start, size)
+        outcome = self._handle(request, key).set(request, _LEVELS[level], value, 12)
+        return lambda status, reply, at: outcome(status)
+
+    def _nt_transact(self, message: Message, at: int) -> None:
+        if unpack_from("<37xH", message.data, at)[0] == 1:  # an open
+            self._unread()
+
+
+def _bytes_at(data: bytes, block: int) -> int:
+    return block + 3 + 2 * data[block]
+
+
+def _chain(command: int, data: bytes) -> list[tuple[int, int]]:
+    """Each command of the message, with the offset of its block."""
+    blocks = [(command, at := _FIRST_BLOCK)]
+    while command in _CHAINING and data[at] >= 2 and (command := data[at + 1]) != _NO_MORE:
+        following = _START + unpack_from("<3xH", data, at)[0]
+        if not at < following < len(data) or len(blocks) >= _MOST_CHAINED:
+            break
+        blocks.append((command, at := following))
+    return blocks
+
+
+_COMMANDS: dict[int, Callable[[Version1, Message, int], Answer | None]] = {
+    _SETUP: Version1._setup,
+    _CONNECT: Version1._connect,
+    _DISCONNECT: Version1._disconnect,
+    _CREATE: Version1._create,
+    _OPEN: Version1._open,
+    _CLOSE: Version1._close,
+    _READ: Version1._read,
+    _WRITE: Version1._write,
+    _OLD_WRITE: Version1._write,
+    _DELETE: Version1._delete,
+    _DELETE_FOLDER: Version1._delete,
+    _RENAME: Version1._rename,
+    _TRANSACT: Version1._transact,
+    _TRANSACT2: Version1._transact2,
+    _NT_TRANSACT: Version1._nt_transact,
+}
