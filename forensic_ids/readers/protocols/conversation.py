@@ -11,6 +11,7 @@ from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.protocols.dissector import (
     OPENING_BYTES,
     Dissector,
+    Hash,
     Place,
     Sender,
     Talk,
@@ -59,6 +60,7 @@ class Conversation(Talk):
     _piece: Piece
     _pair: Pair | None = None
     _switch_at: int | None = None
+    _deferred: list[Piece] | None = None
     _turn, _turns, _unknown, _tried = -1, 0, 0, 0
     _opening: tuple[Piece, ...] | None = ()
     _fragments: dict[tuple[int, int], dict[int, tuple[Piece, int]]] | None = None
@@ -73,6 +75,12 @@ class Conversation(Talk):
     def at(self, offset: int = 0) -> Place:
         return self._piece.at(offset)
 
+    def packet_starts(self) -> list[int]:
+        return self._piece.packet_starts()
+
+    def digest(self, place: Place) -> Hash:
+        return self._context.results.digest(place)
+
     def emit(self, place: Place, row: Row, turned: bool = False) -> None:
         ends = self._ends[1 - self._client] + self._ends[self._client] if turned else self._columns
         self._context.results.rows[type(row)].append((*place, *ends, self.transport, *astuple(row)))
@@ -85,6 +93,10 @@ class Conversation(Talk):
 
     def switch(self, offset: int) -> None:
         self._switch_at = offset
+
+    def defer(self, offset: int) -> None:
+        self._deferred = self._deferred or []
+        self._deferred.append(self._piece.after(offset))
 
     def shared(self, kind: type[T]) -> T:
         values = self._joined_pair().values
@@ -101,6 +113,7 @@ class Conversation(Talk):
     def held(self) -> int:
         waiting = self.ordering.held if self.transport == TCP else 0
         pieces = sum(map(len, (self._fragments or {}).values())) * 2000
+        waiting += len(self._deferred or ()) * 2000
         return waiting + pieces + (self.dissector.held if self.dissector else 0)
 
     def take_up_if_expected(self, first: Piece) -> None:
@@ -120,9 +133,7 @@ class Conversation(Talk):
             return
         self._call(self.dissector.feed, side == self._client, piece.data)
         if (offset := self._switch_at) is not None:
-            self._close_dissector()
-            self._switch_at, self._opener, self._turn = None, self._client, -1
-            self._unknown, self._turn_start = 0, b""
+            self._start_over()
             if offset < len(piece.data):
                 self.deliver(side, piece.after(offset))
 
@@ -137,6 +148,9 @@ class Conversation(Talk):
         name = self.dissector.name.upper()
         self._context.results.problem(f"bytes of {name} traffic are not in the capture", place)
         self._call(self.dissector.gap, side == self._client, size)
+        if self._switch_at is not None:
+            self._start_over()
+            self.lose(side, size, place)
 
     def end(self, side: int) -> None:
         if self.dissector and not self.finished:
@@ -176,6 +190,8 @@ class Conversation(Talk):
     def close(self) -> None:
         if self.transport == TCP and not self.finished:
             self.ordering.flush(self)
+        if self._deferred:
+            self._start_over()
         self._drop_fragments()
         self._close_dissector()
         self.finished = True
@@ -185,6 +201,14 @@ class Conversation(Talk):
                 del self._context.pairs[frozenset((self.client_ip, self.server_ip))]
                 for value in pair.values.values():
                     getattr(value, "close", int)()
+
+    def _start_over(self) -> None:
+        self._close_dissector()
+        client, deferred, self._deferred = self._client, self._deferred or (), None
+        self._switch_at, self._opener, self._turn = None, client, -1
+        self._unknown, self._turn_start = 0, b""
+        for piece in deferred:
+            self.deliver(client, piece)
 
     def _seek(self, side: int, piece: Piece) -> None:
         """Try the start of each turn. Where the opening is missing, try each packet's start too."""

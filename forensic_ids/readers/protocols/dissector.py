@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from forensic_ids.flows.content import Row
 
@@ -25,6 +25,12 @@ class Sender(Enum):
     EITHER = auto()  # then the end that opened the connection is the client
 
 
+class Hash(Protocol):
+    def update(self, data: bytes, /) -> None: ...
+
+    def hexdigest(self) -> str: ...
+
+
 class Talk(ABC):
     """One TCP connection or UDP flow. Until it is recognised, its client is the sender."""
 
@@ -43,6 +49,14 @@ class Talk(ABC):
         """The packet that held this byte of the data that is being fed."""
 
     @abstractmethod
+    def packet_starts(self) -> list[int]:
+        """The offsets in the data that is being fed at which a packet begins."""
+
+    @abstractmethod
+    def digest(self, place: Place) -> Hash:
+        """A new SHA-256, for the file whose row will have this place."""
+
+    @abstractmethod
     def emit(self, place: Place, row: Row, turned: bool = False) -> None:
         """Record the row as it now stands. `turned` makes the server its source."""
 
@@ -57,6 +71,10 @@ class Talk(ABC):
     @abstractmethod
     def switch(self, offset: int) -> None:
         """Close the dissector, and recognise anew from this byte on, as after STARTTLS."""
+
+    @abstractmethod
+    def defer(self, offset: int) -> None:
+        """Keep the client's data from this byte on, for the dissector that follows a `switch`."""
 
     @abstractmethod
     def shared(self, kind: type[T]) -> T:

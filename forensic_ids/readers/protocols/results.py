@@ -1,5 +1,6 @@
 """What dissectors leave behind: rows on their way to the tables, and what could not be read."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from forensic_ids.flows.summary import Unparsed
 from forensic_ids.readers.arrays import strings
 from forensic_ids.readers.capture.packets import NO_TIME
 from forensic_ids.readers.content_tables import ContentTables
-from forensic_ids.readers.protocols.dissector import Place
+from forensic_ids.readers.protocols.dissector import Hash, Place
 
 EVIDENCE = pa.field("evidence", pa.string())
 _ROWS_AT_ONCE = 1 << 15
@@ -37,6 +38,10 @@ class Results:
     def problem(self, reason: str, place: Place) -> None:
         count, first = self._problems.get(reason, (0, place))
         self._problems[reason] = count + 1, min(first, place)
+
+    def digest(self, place: Place) -> Hash:
+        """Each carried file's bytes pass through this, in order."""
+        return hashlib.sha256()
 
     def unparsed(self) -> list[Unparsed]:
         return [
