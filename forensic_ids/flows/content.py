@@ -101,7 +101,7 @@ class Ssh(Row):
 
 
 class File(Row):
-    """A file that was carried. Only a file that is `complete` has a hash."""
+    """A file that was carried. It has a hash only if it is `complete`, and gives no secret away."""
 
     protocol: Term  # http, ftp, smtp or smb
     direction: Term | None  # UPLOAD or DOWNLOAD

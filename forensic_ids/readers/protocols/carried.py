@@ -1,49 +1,130 @@
 """A file that a connection carries. It is hashed as it passes, and not kept."""
 
-import hashlib
+import heapq
+from bisect import bisect_left, bisect_right
 
 from forensic_ids.flows.content import File
 from forensic_ids.readers.protocols.dissector import Place, Talk
+from forensic_ids.readers.protocols.file_types import file_type
 
+START = 64 << 10  # bytes that are kept, to tell the type by
 MOST_AHEAD = 16 << 20  # bytes that may wait for those before them
+_MOST_SPANS = 4096
+_OVERHEAD = 100  # of keeping one piece
+_TOO_FAR_AHEAD = f"over {MOST_AHEAD >> 20} MiB of a file came before their turn"
 
 
 class Carried:
-    """The caller fills in the protocol, direction, name and source of `row`, before `finish`."""
+    """The caller fills in the protocol, direction, name and source of `row`, before `finish`.
+
+    Bytes that come twice are compared with the start and with the latest piece. If they differ, or
+    lie elsewhere, the file is not known to be whole.
+    """
+
+    __slots__ = (
+        "_ahead",
+        "_digest",
+        "_edges",
+        "_hashed",
+        "_latest",
+        "_place",
+        "_position",
+        "_talk",
+        "_waiting",
+        "row",
+        "spoiled",
+        "start",
+    )
 
     def __init__(self, talk: Talk, place: Place, row: File) -> None:
-        self.row, self.held = row, 0
-        self._talk, self._place = talk, place
-        self._digest, self._hashed, self._position = hashlib.sha256(), 0, 0
-        self._ahead: dict[int, bytes] = {}
+        self.row, self.start = row, bytearray()
+        self._talk, self._place, self._digest = talk, place, talk.digest(place)
+        self._hashed = self._position = self._waiting = 0
+        self._latest, self.spoiled = b"", False
+        self._ahead: list[tuple[int, bytes]] = []
+        self._edges: list[int] = []  # where each span that came out of turn starts and ends
+
+    @property
+    def held(self) -> int:
+        return len(self.start) + len(self._latest) + self._waiting + len(self._edges) * 40
+
+    def is_whole(self, size: int | None) -> bool:
+        return size == self._hashed and not self.spoiled and not self._ahead
 
     def write(self, data: bytes) -> None:
-        self.write_at(self._position, data)
+        offset = self._position
+        self._position += len(data)
+        if offset == self._hashed and not self._ahead:
+            self._latest = b""
+            self._extend(data)
+        else:
+            self.write_at(offset, data)
 
     def skip(self, size: int) -> None:
         """So many of its next bytes are not in the capture."""
         self._position += size
+        if size:
+            self.spoil()
+
+    def spoil(self) -> None:
+        """It cannot be whole, so what follows is only counted."""
+        self.spoiled, self._waiting = True, 0
+        self._ahead.clear()
 
     def write_at(self, offset: int, data: bytes) -> None:
         self._position = offset + len(data)
-        if offset > self._hashed:
-            if self.held < MOST_AHEAD and offset not in self._ahead:
-                self._ahead[offset], self.held = data, self.held + len(data)
+        if not data:
             return
-        self._digest.update(data[self._hashed - offset :])
-        self._hashed = max(self._hashed, self._position)
-        while self._hashed in self._ahead:
-            data = self._ahead.pop(self._hashed)
-            self._digest.update(data)
-            self._hashed, self.held = self._hashed + len(data), self.held - len(data)
+        if offset <= self._hashed:
+            self._join(offset, data)
+            while self._ahead and self._ahead[0][0] <= self._hashed:
+                offset, data = heapq.heappop(self._ahead)
+                self._waiting -= len(data) + _OVERHEAD
+                self._join(offset, data)
+            return
+        self._count(offset, self._position)
+        if not self.spoiled:
+            heapq.heappush(self._ahead, (offset, data))
+            self._waiting += len(data) + _OVERHEAD
+            if self._waiting > MOST_AHEAD:
+                self._talk.problem(_TOO_FAR_AHEAD)
+                self.spoil()
 
-    def finish(self, size: int | None) -> None:
-        """`size` is that of the whole file. Without it, the file cannot be known to be whole."""
-        row = self.row
-        row.size, row.seen_bytes, row.complete = (
-            size,
-            self._hashed + self.held,
-            size == self._hashed,
-        )
-        row.sha256 = self._digest.hexdigest() if row.complete else None
+    def finish(self, size: int | None, secret: bool = False) -> None:
+        """`size` is that of the whole file. Without it, the file cannot be known to be whole.
+
+        A file that may give away a `secret` gets no hash.
+        """
+        row, hashed = self.row, self._hashed
+        row.size, row.seen_bytes, row.complete = size, hashed, self.is_whole(size)
+        if self._edges:
+            edges = [max(it, hashed) for it in self._edges]
+            row.seen_bytes += sum(edges[1::2]) - sum(edges[::2])
+        row.type = row.type or file_type(self.start)
+        row.sha256 = self._digest.hexdigest() if row.complete and not secret else None
         self._talk.emit(self._place, row)
+
+    def _extend(self, data: bytes) -> None:
+        if self._hashed < START:
+            self.start += data[: START - self._hashed]
+        self._hashed += len(data)
+        self._digest.update(data)
+
+    def _join(self, offset: int, data: bytes) -> None:
+        behind = self._hashed - offset
+        if again := data[:behind]:
+            within = len(self._latest) - behind
+            if not self.start.startswith(again, offset) and not (
+                within >= 0 and self._latest.startswith(again, within)
+            ):
+                self.spoil()
+        if len(data) > behind:
+            self._extend(data[behind:])
+            self._latest = data
+
+    def _count(self, start: int, end: int) -> None:
+        edges = self._edges
+        first, last = bisect_left(edges, start), bisect_right(edges, end)
+        new = [start] * (first % 2 == 0) + [end] * (last % 2 == 0)
+        if len(edges) + len(new) - (last - first) <= 2 * _MOST_SPANS:
+            edges[first:last] = new
