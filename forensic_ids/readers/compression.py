@@ -15,9 +15,9 @@ from typing import Any
 from forensic_ids.errors import DeclinedError
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _STREAM_ERRORS = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 

@@ -1,42 +1,97 @@
 """Keeping passwords and tokens out of what is stored."""
 
 import re
+from functools import lru_cache
+from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 MASK = "[not kept]"
 
-# A name that ends in one of the first group, has one of the second as its last word, or is one of
-# the rest.
-_SECRET_NAME = (
-    r"[\w.%\[\]$-]*(?:passw(?:or)?d|passphrase|passcode|pwd|secret|token|api[_-]?key|access[_-]?key"
-    r"|sess(?:ion)?[_-]?(?:id|key)?|signature|credentials?|authorization|cookie)"
-    r"|(?:[\w.%$-]*(?:[_.\[-]|%5b))?(?:pass|pw|psw|auth|key|sig|jwt|sid|otp)|pin|ticket|code"
+# A secret's name ends in a clear word, has a short one as its last word, or is a lone one.
+_CLEAR = (
+    r"passw(?:or)?[dt]?|passphrase|passcode|(?:login|user|admin)pass?|pwd|secret|token"
+    r"|(?:api|access|auth|private|secret)[_-]?key|sess(?:ion)?[_-]?(?:id|key)|credentials?"
+    r"|authorization|cookie|saml(?:response|art)|kennwort|senha|contrasena"
 )
-_NAMED = rf"(?:{_SECRET_NAME})(?:[_-]?(?:\d|hash|md5|sha\d*|new|old|confirm\w*))?(?:\]|%5d)?"
-# The second is for a URL that is itself the value of a parameter.
+_SHORT = r"pass|pw|pws|psw|pswd|auth|key|sig|jwt|sid|sess|otp|psk"
+_ENDING = r"(?:[_-]?(?:\d|hash|md5|sha\d*|new|old|confirm[a-z]{0,8}))?(?:\]|%5d)?"
+
+
+def _named(before: str, lone: str = "pin|ticket|code") -> str:
+    short = rf"(?:{before}|[_.\[$-]|%5b|%24)(?:{_SHORT})"
+    return rf"(?:{_CLEAR}|session|signature|{short}|(?:{before})(?:{lone})){_ENDING}"
+
+
+# What the two groups of each match is kept. Those with escapes are for a URL within a parameter.
 _IN_URLS = (
-    rf"(?i)((?:^|[?&;#/]){_NAMED}=)[^&;#]+",
-    rf"(?i)(%(?:3f|26){_NAMED}%3d)(?:[^&;#%]|%[^2]|%2[^6])+",
-    r"(?i)((?:^|=)(?:[a-z][a-z0-9+.-]*:)?//[^/?#@:]*:)[^/?#]+(@)",
-    r"()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",  # a JSON Web Token
+    rf"({_named('^|[?&;#/]')}=)[^&;#][^&]*()",
+    rf"({_named('%3f|%26')}%3d)(?:[^&;#%]|%[^2]|%2[^6])+()",
+    r"((?:^|[=/])(?:[a-z][a-z0-9+.-]*:)?//[^/?#@:]*:|^[\w.%-]+:)[^/?#\\]+(@)",
+    r"(%2f%2f[^%&/]*%3a)(?:[^&/%]|%[^2]|%2[^f])+(%40)",
+    r"(://)[\w-]{16,}((?::(?:\[not kept\])?)?@)",  # a key in place of a user
+    r"()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*()",  # a JSON Web Token
 )
-_IN_A_BODY = re.compile(rf"(?i)(?:^|[\s&?;{{,<\"']){_NAMED}[\"']?\s*[=:>]".encode())
-_IN_A_URL = re.compile("|".join(it.removeprefix("(?i)") for it in _IN_URLS), re.IGNORECASE)
+
+# Python's own matcher would try each word at each byte, so names are found first and then judged.
+_LONGEST_NAME = 40
+_NAME = re.compile(rf"{_named('^', 'pin|ticket')}\Z".encode())
+_NAME_IN_A_REPLY = re.compile(rf"(?:{_CLEAR}|^(?:jwt|sid|pass|session)){_ENDING}\Z".encode())
+_WORD = rb"(?<![\w.$\[\]%-])([\w.$\[\]%-]++)"
+_PARAMETER = re.compile(_WORD + rb"=[^&;#]")
+_FIELD = re.compile(_WORD + rb"""\\?["']?\s{,8}+[=:>]\s{,8}+(?![&<]|""|null|\Z)""")
+_DATUM = re.compile(rb'"([\w.-]++)"\s*+:\s*+"[^"]|<(?:\w++:)?(\w++)(?: [^<>]*+)?>[^<\s]')
+_FORM = re.compile(rb"(?:[\w.%\[\]-]++=\S*+\s*+)++")
+_WEB_TOKEN = re.compile(rb"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.")
+_USER_AND_PASSWORD = re.compile(rb"(?:^|//)[^/?#@:]*+:[^/?#@]*+@")
+_HEADER = re.compile(rb"cookie|authorization|token|api-?key|secret|password")
 
 
 def masked_urls(urls: pa.Array) -> pa.Array:
     for pattern in _IN_URLS:
-        end = r"\2" if pattern.endswith("(@)") else ""
-        urls = pc.replace_substring_regex(urls, pattern, rf"\1{MASK}{end}")
+        urls = pc.replace_substring_regex(urls, f"(?i){pattern}", rf"\1{MASK}\2")
     return urls
 
 
+def is_secret_name(name: bytes) -> bool:
+    return _fits(_NAME, name[-_LONGEST_NAME:])
+
+
+def has_secret_field(names: bytes) -> bool:
+    """Whether the name of one of these HTTP header fields promises a secret."""
+    return bool(_HEADER.search(names.lower()))
+
+
 def url_has_secret(url: str) -> bool:
-    return bool(_IN_A_URL.search(url))
+    if "=" not in url and "@" not in url and "%" not in url and "eyJ" not in url:
+        return False
+    plain = unquote_to_bytes(url)
+    return bool(
+        any(map(is_secret_name, _PARAMETER.findall(plain)))
+        or _WEB_TOKEN.search(plain)
+        or (b"@" in plain and _USER_AND_PASSWORD.search(plain))
+    )
 
 
 def body_has_secret(body: bytes) -> bool:
     """Whether a form, or JSON or XML, has a field that is named like a secret."""
-    return bool(_IN_A_BODY.search(body))
+    return any(map(is_secret_name, set(_FIELD.findall(body)))) or bool(_WEB_TOKEN.search(body))
+
+
+def reply_has_secret(body: bytes, structured: bool) -> bool:
+    """This is stricter, since scripts and prose are full of such words and hold no secret.
+
+    `structured` says that the body is JSON or XML.
+    """
+    if structured:
+        names = {key or tag for key, tag in _DATUM.findall(body)}
+    else:
+        names = set(_PARAMETER.findall(body)) if _FORM.fullmatch(body) else set()
+    named = any(_fits(_NAME_IN_A_REPLY, it[-_LONGEST_NAME:]) for it in names)
+    return named or bool(_WEB_TOKEN.search(body))
+
+
+@lru_cache(4096)
+def _fits(pattern: re.Pattern[bytes], name: bytes) -> bool:
+    return bool(pattern.search(name.lower()))

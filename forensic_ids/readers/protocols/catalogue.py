@@ -6,6 +6,7 @@ from forensic_ids.readers.protocols.dns.local import LocalLookups
 from forensic_ids.readers.protocols.dns.lookups import Lookups
 from forensic_ids.readers.protocols.dns.netbios import Datagrams, NetbiosLookups
 from forensic_ids.readers.protocols.dns.stream import LookupsOverTcp
+from forensic_ids.readers.protocols.http.connection import HttpConnection
 from forensic_ids.readers.protocols.kerberos import Kerberos
 from forensic_ids.readers.protocols.quic.flow import Quic
 from forensic_ids.readers.protocols.quic.google import GoogleQuic
@@ -22,6 +23,7 @@ DISSECTORS: tuple[type[Dissector], ...] = (
     GoogleQuic,
     SshBanners,
     # Files and mail.
+    HttpConnection,
     # Windows.
     SmbOverTcp,
     RpcOverTcp,
