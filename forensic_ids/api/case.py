@@ -164,6 +164,15 @@ class Case:
         readings = last.files.read_each(SUMMARY) if last else {}
         return {id: it.declined for id, it in readings.items() if it.declined}
 
+    def content_read(self) -> dict[str, str]:
+        """What the latest analysis took from each log that gave more than flows, in words."""
+        from forensic_ids.casework.artifacts.exhibits import SUMMARY
+        from forensic_ids.flows.summary import given
+
+        last = last_analysis(self.workspace)
+        readings = last.files.read_each(SUMMARY) if last else {}
+        return {id: given(it.flows, it.content) for id, it in readings.items() if it.content}
+
     def entries(self) -> Sequence[Entry]:
         return self.workspace.entries()
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE
@@ -32,6 +32,7 @@ class CollectionResult:
     flows: int
     first: datetime | None
     last: datetime | None
+    content: dict[str, int] = field(default_factory=dict)
 
 
 def summed(
@@ -51,6 +52,7 @@ def summed(
         flows=sum(it.flows for it in own.values()),
         first=min(starts, default=None),
         last=max(starts, default=None),
+        content=dict(sum((Counter(it.content) for it in own.values()), Counter())),
     )
 
 

@@ -93,7 +93,7 @@ def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> Analy
     readings = {it.id: it.reading for it in evidence}
     document = files.read(FINDINGS)
     incomplete = None
-    if not any(it.flows for it in evidence):
+    if not any(it.flows or it.reading.content for it in evidence):
         incomplete = "No exhibit gave any flows, so there was nothing to analyse."
     elif untrained and not models:
         examinable = any(

@@ -4,6 +4,7 @@ from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import collections, sentences
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
@@ -59,6 +60,8 @@ def _show_evidence(result: AnalysisResult) -> None:
         facts = f"{held.extent}, {size(held.size)}" + (f", {span}" if span else "")
         digest = f" Digest {held.digest}" if held.digest else ""
         say(f"- {held.id} ({held.name}): {facts}.{digest}", indent=2)
+        if each.content:
+            say(f"- It gave {given(each.flows, each.content)}.", indent=4)
         for line in collections.remarks(each, result, collections.MOST_NAMED):
             say(f"- {line}", indent=4)
 
@@ -72,6 +75,7 @@ def _remarks(exhibit: EvidenceResult) -> list[str]:
     if reading.declined:
         return [f"Not analysed. {sentence(reading.declined)}", *sentences.skipped(reading)]
     lines = [f"{exhibit.role.capitalize()}: {exhibit.role_reason}.", *sentences.labels([exhibit])]
+    lines += [f"It gave {given(reading.flows, reading.content)}."] * bool(reading.content)
     lines += filter(None, [sentences.not_features(exhibit)])
     return [*lines, *sentences.skipped(reading), *reading.notes, *reading.time_questions]
 

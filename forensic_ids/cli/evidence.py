@@ -181,7 +181,7 @@ def list_(case: "Case", ids: tuple[str, ...], each: bool) -> Outcome:
         if not held:
             say("The case has no evidence yet. Add some with `fids evidence add`.")
         elif ids or each:
-            show_files(held, groups, case.declined())
+            show_files(held, groups, case.declined(), case.content_read())
         else:
             show_holdings(held, groups)
 

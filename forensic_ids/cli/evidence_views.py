@@ -89,7 +89,10 @@ def show_holdings(held: Sequence[Exhibit], groups: Sequence[Collection]) -> None
 
 
 def show_files(
-    held: Sequence[Exhibit], groups: Sequence[Collection], unread: Mapping[str, str]
+    held: Sequence[Exhibit],
+    groups: Sequence[Collection],
+    unread: Mapping[str, str],
+    gave: Mapping[str, str],
 ) -> None:
     """Each file and member, under each name that it has in these collections."""
     names = grouped((it.id, it.name) for each in groups for it in (*each.files, *each.members))
@@ -104,6 +107,8 @@ def show_files(
             say(f"Digest of {each.id}{' (its members)' * (each.kind == 'archive')}: {each.digest}")
         for it in each.left_out:
             say(f"Not added: {it.name} ({it.reason}).", "yellow")
+    for id in filter(gave.__contains__, listing):
+        say(f"{id} gave {gave[id]}.")
     causes = {id: cause for id, cause in unread.items() if id in listing}
     causes |= {it.id: cause for cause, it in _unopened(held)}
     for cause, ids in grouped((cause, id) for id, cause in causes.items()).items():

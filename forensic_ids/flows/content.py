@@ -189,7 +189,7 @@ class Dhcp(Row):
     messages: Term  # such as REQUEST, or DISCOVER,OFFER,REQUEST,ACK
     mac: Mac | None = None  # the client's
     address: Address | None = None  # that the server granted or the client holds, not one asked for
-    host_name: HostName | None = None  # that the client gave itself
+    host_name: HostName | None = None  # that the client gave itself, or a reply gives it
     domain: HostName | None = None
     vendor: FreeText | None = None
     lease_seconds: int | None = None

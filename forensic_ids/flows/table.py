@@ -52,11 +52,9 @@ DETAILS = pa.schema(
         ("tunnel_src", pa.string()),
         ("tunnel_dst", pa.string()),
         ("gateway", pa.string()),  # an address that passed the flow on, perhaps as its own
-        (
-            "uid",
-            pa.string(),
-        ),  # the sensor's name for the connection: Zeek's uid, Suricata's flow_id
+        ("uid", pa.string()),  # the sensor's name for the connection, such as Suricata's flow_id
         ("service", pa.string()),  # the protocols that the sensor recognised, with commas between
+        ("local", pa.int8()),  # as the sensor was told: 1 for the source, plus 2 for the other
     ]
 )
 SHOWN_DETAILS = ("icmp_type", "icmp_code", "tunnel", "tunnel_src", "tunnel_dst")

@@ -163,6 +163,8 @@ def _role(
         return "reference", "every flow was labelled with `fids label`", False
     if classes:
         return "questioned", "its only label is benign, which some tools write on every row", False
+    if summary.content and not summary.flows:
+        return "questioned", "it holds no flows, and only labels of flows make a reference", False
     return "questioned", "it has no labels" if summary.flows else "it gave no flows", False
 
 

@@ -52,6 +52,14 @@ _ETL = (
 )
 # The header of a trace names its logger and then its own file, in UTF-16.
 _ETL_NAME = re.compile(re.escape(".etl\0".encode("utf-16-le")), re.IGNORECASE)
+# An alert of Suricata's can stand for a flow, and carry a request or a packet's bytes with it.
+_QUOTES_CONTENT = re.compile(
+    r'^(?=.*event_type[\\":\s]+alert)'
+    r'.*"(?:(?:payload|payload_printable|packet)[\\"]+\s*:'
+    r'|(?:http|ftp|smtp|email|mqtt|pgsql|pop3|sip|snmp|rfb|ldap|websocket)[\\"]+\s*:\s*\{\s*[\\"]).*',
+    re.MULTILINE,
+)
+_WITHHELD = "(An alert that quotes the traffic. It can hold a password, and so is not shown.)"
 
 
 def read_exhibit(
@@ -86,12 +94,13 @@ def original_records(
 ) -> str:
     """These records of a log as they stand in it, under their header if it has one.
 
-    Only a workbook or a compressed Parquet file needs `scratch`.
+    They must be flows: a log's other lines can hold passwords. Only a workbook or a compressed
+    Parquet file needs `scratch`.
     """
     try:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             log = _open_log(source, _start_of(source), options, Path(folder))
-            return log.shown.originals(set(records))
+            return _QUOTES_CONTENT.sub(_WITHHELD, log.shown.originals(set(records)))
     except DeclinedError as cause:
         raise UsageError(f"{source.name} has no records to show. {cause}") from None
 

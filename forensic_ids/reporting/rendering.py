@@ -18,6 +18,7 @@ from forensic_ids.errors import UsageError
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.flows.protocols import protocol_name
+from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
@@ -83,6 +84,7 @@ def render_html(
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             figures={draw.__name__: draw for draw in drawings},
             collections=collections,
+            given=given,
             study_sentences=study_sentences,
             sentences={word.__name__: word for word in (*wordings, *wordings_of_models)},
             KIND_NAMES=KIND_NAMES,

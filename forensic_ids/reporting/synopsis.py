@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import EvidenceResult
 from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding
+from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import sentences
 from forensic_ids.reporting.model import Report, leading_events
@@ -45,12 +46,15 @@ def _examined(report: Report) -> Iterator[str]:
         "reference": "The reference evidence, whose labels are taken as true, is",
     }
     for role, opening in purposes.items():
-        if held := [it for it in report.analysis.evidence if it.role == role and it.flows]:
+        if held := [it for it in report.analysis.evidence if it.role == role and _gave(it)]:
             named = listed(_named([it.id for it in held], names, groups), 4)
             flows = sum(it.flows for it in held)
             made = sum(it.connections or 0 for it in report.overview.parts if it.role == role)
             joined = f", which record {counted(made, 'connection')}" if 0 < made < flows else ""
-            yield f"{opening} {named}: {counted(flows, 'flow')}{joined}."
+            content = sum((Counter(it.reading.content) for it in held), Counter[str]())
+            gave = counted(flows, "flow") + joined if flows else given(0, content)
+            beside = f" Its logs also give {given(0, content)}." if flows and content else ""
+            yield f"{opening} {named}: {gave}.{beside}"
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
@@ -64,6 +68,10 @@ def _examined(report: Report) -> Iterator[str]:
             "A connection is one conversation between two computers, or an attempt at one. A flow "
             "is one source’s record of a connection, or of a part of it."
         )
+
+
+def _gave(exhibit: EvidenceResult) -> bool:
+    return bool(exhibit.flows or exhibit.reading.content)
 
 
 def _named(ids: list[str], names: dict[str, str], groups: list[CollectionResult]) -> Iterator[str]:
@@ -81,7 +89,7 @@ def _found(report: Report) -> str:
         return report.analysis.incomplete
     sentences = []
     for role in ("questioned", "reference"):
-        held = [it for it in report.analysis.evidence if it.role == role and it.flows]
+        held = [it for it in report.analysis.evidence if it.role == role and _gave(it)]
         if not held:
             continue
         strengths: Counter[str] = Counter()
@@ -98,6 +106,11 @@ def _found(report: Report) -> str:
             sentences.append(
                 f"In the {role} evidence the analysis made "
                 f"{counted(strengths.total(), 'finding')}{split}."
+            )
+        elif not sentences and not any(it.flows for it in held):
+            sentences.append(
+                f"The {role} evidence holds no flows, so neither the behaviour rules nor a model "
+                "could look for an attack in it."
             )
         elif not sentences and not any(map(_searched, held)):
             sentences.append(
@@ -161,7 +174,7 @@ def _certainty(report: Report) -> Iterator[str]:
 def _not_judged(report: Report) -> Iterator[str]:
     evidence = report.analysis.evidence
     analysed = {it.id.partition(".")[0] for it in evidence}
-    if unread := [it.id for it in evidence if not it.flows]:
+    if unread := [it.id for it in evidence if not _gave(it)]:
         yield f"No flows could be read from {id_ranges(unread)}; section 3 says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
         yield f"Without addresses, {id_ranges(nameless)} cannot show who did what to whom."
@@ -171,14 +184,17 @@ def _not_judged(report: Report) -> Iterator[str]:
         yield f"The times in {which} cannot be put into UTC, and are shown as written."
     if gone := [it.id for it in report.exhibits if it.id not in analysed]:
         yield f"The analysis did not include {id_ranges(gone)}, which had been disposed of."
-    if partly := [it for it in evidence if it.flows and it.records_skipped]:
+    if partly := [it for it in evidence if _gave(it) and it.records_skipped]:
         skipped = counted(sum(it.records_skipped for it in partly), "record")
-        yield f"In {id_ranges(it.id for it in partly)}, {skipped} gave no flow; section 3 says why."
+        which = id_ranges(it.id for it in partly)
+        yield f"In {which}, {skipped} could not be used; section 3 says why."
     for untrained in report.analysis.untrained[:2]:
         reason = untrained.reason.partition(". ")[0]
         yield sentence(f"No model could be trained on {listed(untrained.references)}: {reason}")
     yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
-    if any(it.flows for it in evidence):
+    if any(it.reading.content for it in evidence):
+        yield "No computer was examined."
+    elif any(it.flows for it in evidence):
         yield "The contents of the traffic were not examined, nor was any computer."
 
 

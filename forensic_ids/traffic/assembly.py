@@ -112,7 +112,7 @@ def _find_candidates(store: Store) -> int:
         return 0
     # The reader of a capture has already told its connections apart.
     captures = [n for n, it in enumerate(store.exhibits) if _is_capture(it.summary)]
-    if len(captures) == len(store.exhibits) == 1:
+    if len(captures) == len(store.with_flows) == 1:
         return 0
     store.run(f"""
         CREATE VIEW keyed AS

@@ -31,7 +31,7 @@ def bar_width(microseconds: int, resolution: float, bars: int = 60) -> int:
 
 def traffic(store: Store, role: str) -> list[Traffic]:
     """One part for each way of counting bytes."""
-    bases = grouped((it.summary.byte_basis, it.evidence) for it in store.exhibits)
+    bases = grouped((it.summary.byte_basis, it.evidence) for it in store.with_flows)
     summed = (_part(store, role, basis, evidence) for basis, evidence in bases.items())
     return [part for part in summed if part.flows]
 

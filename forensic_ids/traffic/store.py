@@ -49,13 +49,18 @@ class Store:
     assemblies: Sequence[Assembled] = ()
 
     @property
+    def with_flows(self) -> list[ExhibitTables]:
+        """Some logs give only other kinds of record."""
+        return [it for it in self.exhibits if it.summary.flows]
+
+    @property
     def times(self) -> Times:
         return self.exhibits[0].summary.times
 
     @property
     def resolution(self) -> float:
-        """Seconds between the times that the coarsest clock can tell apart."""
-        return max(it.summary.time_resolution or 0.0 for it in self.exhibits)
+        """Seconds between the times that the coarsest clock of any flows can tell apart."""
+        return max(it.summary.time_resolution or 0.0 for it in self.with_flows or self.exhibits)
 
     @property
     def timed(self) -> bool:

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from forensic_ids.flows.catalogue import describe, is_known
+from forensic_ids.flows.records import CONTENT_KINDS
 from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE, DETAILS, feature_column
 from forensic_ids.readers.exhibit import read_exhibit
@@ -15,6 +16,10 @@ from forensic_ids.readers.logs import lines
 class Reading:
     summary: ReadSummary
     table: pa.Table
+    content: dict
+
+    def rows(self, kind, columns):
+        return [tuple(row[name] for name in columns.split()) for row in self.content[kind]]
 
     def __getitem__(self, column):
         name = column if column in self.table.schema.names else feature_column(column)
@@ -41,7 +46,7 @@ def read_checked(source, folder, **options):
     table = pq.ParquetFile(folder / "flows.parquet").read()
     assert summary.records_read == summary.records_used + summary.records_skipped
     assert len(table) == summary.flows
-    assert bool(summary.declined) == (summary.flows == 0)
+    assert bool(summary.declined) == (summary.flows == 0 and not summary.content)
     features = [
         (feature_column(feature.key), pa.string() if feature.categorical else pa.float64())
         for feature in summary.features
@@ -53,14 +58,21 @@ def read_checked(source, folder, **options):
     for feature in summary.features:
         assert is_known(feature.key) != feature.key.startswith("column.")
         assert describe(feature.key).name
-    return Reading(summary, table)
+    content = {}
+    for kind in CONTENT_KINDS.values():
+        if (folder / kind.file).exists() and not summary.declined:
+            rows = pq.ParquetFile(folder / kind.file).read()
+            assert rows.schema == kind.schema
+            content[kind.name] = rows.to_pylist()
+    assert summary.content == {name: len(rows) for name, rows in content.items()}
+    return Reading(summary, table, content)
 
 
 @pytest.fixture
 def read(tmp_path):
     """Read a file, or text or bytes as the content of one."""
 
-    def read_content(content, **options):
+    def read_content(content, /, **options):
         source = content
         if isinstance(content, str | bytes):
             source = tmp_path / "exhibit"

@@ -104,7 +104,7 @@ def test_zeek_logs_joined_with_cat_keep_only_connections(read, small_blocks):
     wider = [{"_node": "a"} | row for row in zeek_rows(9)]
     found = read(zeek_tsv(zeek_rows(9)) + dns + zeek_tsv(wider))
     assert found["src_port"] == [*range(40000, 40009)] * 2
-    assert found.skipped == {"the line belongs to a table of another kind": (40, 19)}
+    assert found.skipped == {"a record of another Zeek log": (40, 19)}
 
 
 def test_damaged_lines_and_cells_are_named(read, small_blocks):
@@ -163,7 +163,7 @@ def zipped(name):
         (zipped("xl/workbook.xml"), "as CSV"),
         (parquet(cic_rows(3))[:-20], "cut off"),
         (zeek_tsv([{"ts": 1, "uid": "C1", "mac": "x"}], "dhcp"), "Zeek log (dhcp)"),
-        (json_lines([{"ts": 1, "uid": "C1", "query": "x"}]), "not a connection log"),
+        (json_lines([{"ts": 1, "uid": "C1", "query": "x"}]), "a Zeek log without the fields"),
         (json_lines([{"timestamp": "1", "event_type": "stats", "stats": {}}]), "neither a flow"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",

@@ -17,7 +17,7 @@ def test_every_log_is_read_in_full_or_declined(read, shared, folder):
     for path in sorted((shared / "formats" / folder).iterdir()):
         summary = read(path).summary
         if path.name in NOT_CONNECTION_LOGS:
-            assert "conn.log" in summary.declined
+            assert "conn.log" in summary.declined or "`content = true`" in summary.declined
             continue
         assert summary.format.startswith(FORMATS[folder]), path.name
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:

@@ -77,7 +77,9 @@ def _add(counts: dict[str, Occurrences], key: str, found: Occurrences) -> None:
     counts[key] = counts[key] + found if key in counts else found
 
 
-def _count(counts: dict[str, Occurrences], key: str, records: Integers, example: str = "") -> None:
+def count_in(
+    counts: dict[str, Occurrences], key: str, records: Integers, example: str = ""
+) -> None:
     if len(records):
         _add(counts, key, Occurrences(len(records), int(records[0]), example))
 
@@ -133,9 +135,9 @@ class _Cells:
                 values = np.where(unreadable, parse.sizes_with_units(written), values)
                 if (rounded := unreadable & ~np.isnan(values)).any():
                     self._tally.clues |= {SIZES_WITH_UNITS}
-                    _count(self._tally.oddities, _ROUNDED_SIZES, self._chunk.records[rounded])
+                    count_in(self._tally.oddities, _ROUNDED_SIZES, self._chunk.records[rounded])
                 unreadable &= ~rounded
-            self._note(column, unreadable)
+            self.note(column, unreadable)
             if role.kind in ("number", "size") and not (finite := np.isfinite(values)).all():
                 found = _non_finite(written, ~finite)
                 self._tally.non_finite += found if role.feature else 0
@@ -148,7 +150,7 @@ class _Cells:
             found = []
             for column in self._plan.feeds(core):
                 values, unreadable = parse.addresses(self.written(column))
-                self._note(column, unreadable)
+                self.note(column, unreadable)
                 found.append(values)
             real = map(_unless_unspecified, found) if len(found) > 1 else ()
             self._addresses[core] = _first_present([*real, *found] or [self.written("")])
@@ -157,13 +159,13 @@ class _Cells:
     def times(self, column: str, written: pa.Array) -> Times:
         plan, epoch = self._plan, self._plan.dialect.epoch_times
         times = read_times(written, self._chunk.records, plan.convention, plan.decimal_mark, epoch)
-        self._note(column, times.unreadable)
+        self.note(column, times.unreadable)
         return times
 
-    def _note(self, column: str, unreadable: Flags) -> None:
+    def note(self, column: str, unreadable: Flags) -> None:
         if unreadable.any():
             example = str(self.written(column)[int(unreadable.argmax())].as_py())
-            _count(self._tally.unreadable, column, self._chunk.records[unreadable], example)
+            count_in(self._tally.unreadable, column, self._chunk.records[unreadable], example)
 
 
 def _filled(written: pa.Array) -> pa.Array:
@@ -199,7 +201,7 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, S
     """The table has further columns, named with an underscore, where records are to be joined."""
     seen = Seen()
     for reason, records in chunk.skips:
-        _count(seen.skipped, reason, records)
+        count_in(seen.skipped, reason, records)
     with np.errstate(all="ignore"):
         chunk, cells = _flows_only(chunk, plan, seen)
         seen.used = len(chunk.records)
@@ -212,9 +214,11 @@ def convert(chunk: Chunk, plan: Plan, options: ReadOptions) -> tuple[pa.Table, S
         if plan.dialect.observe:
             seen.clues |= plan.dialect.observe(cells)
         for sentence, rows in (plan.dialect.remarks(cells) if plan.dialect.remarks else {}).items():
-            _count(seen.oddities, sentence, chunk.records[rows])
+            count_in(seen.oddities, sentence, chunk.records[rows])
         if plan.dialect.derive:
             values |= plan.dialect.derive(cells)
+        if plan.dialect.ties and options.content:
+            values |= plan.dialect.ties.derive(cells)
         values = _measures(values, plan) | values
         _drop_impossible(values, chunk, seen)
         schema = table_schema(plan)
@@ -231,11 +235,11 @@ def _flows_only(chunk: Chunk, plan: Plan, seen: Seen) -> tuple[Chunk, _Cells]:
     keep, cells = np.ones(len(chunk.records), bool), _Cells(chunk, plan, seen)
     if plan.dialect.exclude:
         for reason, rows in plan.dialect.exclude(cells).items():
-            _count(seen.skipped, reason, chunk.records[rows & keep])
+            count_in(seen.skipped, reason, chunk.records[rows & keep])
             keep &= ~rows
     if not any(not column.null_count for column in chunk.columns.values()):
         filled = np.any([np.zeros_like(keep), *map(present, chunk.columns.values())], axis=0)
-        _count(seen.skipped, "the record has none of the fields", chunk.records[keep & ~filled])
+        count_in(seen.skipped, "the record has none of the fields", chunk.records[keep & ~filled])
         keep &= filled
     if keep.all():
         return chunk, cells
@@ -283,13 +287,8 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, seen: Seen) -> dict[str, Val
         return {}
     texts = list(starts.values())
     written = as_text(texts[0]) if len(texts) == 1 else pc.coalesce(*map(_filled, texts))
-    times = cells.times(next(iter(starts)), written)
-    seen.clues |= times.clues
-    _count(
-        seen.oddities,
-        "Local times that a change of the clocks repeats or leaves out are not converted to UTC",
-        chunk.records[times.clock_change],
-    )
+    times = read_start(written, chunk.records, plan, seen)
+    cells.note(next(iter(starts)), times.unreadable)
     values: dict[str, Values] = {
         "start": times.start,
         "clock": times.clock,
@@ -308,6 +307,19 @@ def _times(cells: _Cells, chunk: Chunk, plan: Plan, seen: Seen) -> dict[str, Val
         values["duration"] = elapsed / SECOND
         values[feature_column(key or "duration")] = elapsed
     return values
+
+
+def read_start(written: pa.Array, records: Integers, plan: Plan, seen: Seen) -> Times:
+    """The times at which records begin. Their clues settle how the file's times are read."""
+    epoch = plan.dialect.epoch_times
+    times = read_times(written, records, plan.convention, plan.decimal_mark, epoch)
+    seen.clues |= times.clues
+    count_in(
+        seen.oddities,
+        "Local times that a change of the clocks repeats or leaves out are not converted to UTC",
+        records[times.clock_change],
+    )
+    return times
 
 
 def _starts(cells: _Cells, plan: Plan) -> dict[str, pa.Array]:
@@ -359,7 +371,7 @@ def _drop_impossible(values: dict[str, Values], chunk: Chunk, seen: Seen) -> Non
                 wrong = parse.not_whole(found, 255 if name == "protocol" else _LARGEST_COUNT)
                 what = "Counts that are negative, fractional or beyond measure"
             if wrong.any():
-                _count(seen.oddities, f"{what} are shown as unknown", chunk.records[wrong])
+                count_in(seen.oddities, f"{what} are shown as unknown", chunk.records[wrong])
                 values[name] = np.where(wrong, np.nan, found)
 
 

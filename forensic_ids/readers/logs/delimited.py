@@ -78,7 +78,8 @@ class Delimited:
             if assumed != layout:
                 parsed = self._parse(block, layout, wanted, match)
             layout, chunks = parsed
-            self.names += [name for name in layout.names if name not in self.names]
+            for chunk in chunks:
+                self.names += [name for name in chunk.header if name not in self.names]
             self.damage = block.damage
             yield from chunks
 
@@ -173,7 +174,9 @@ class Delimited:
                 skip(reason, found & ~fits)
             texts: dict[str, Storage] = {n: "text" for n, it in wanted.items() if it == "number"}
             columns = self._read(kept(), layout, {**wanted, **texts})
-        return Chunk(numbers[keep], columns, skips)
+        return Chunk(
+            numbers[keep], columns, skips, header=layout.names, is_named=bool(layout.header)
+        )
 
     def _read(
         self, lines: pa.Array, layout: Layout, wanted: Mapping[str, Storage]

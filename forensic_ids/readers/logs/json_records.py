@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.errors import DeclinedError
+from forensic_ids.flows.rows import Flags
 from forensic_ids.readers.arrays import present, to_arrow, whole
 from forensic_ids.readers.logs import lines as text
 from forensic_ids.readers.logs.dialects import recognise
+from forensic_ids.readers.logs.dialects.zeek_logs import spelling_of
 from forensic_ids.readers.logs.json_objects import NO_OBJECT
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
@@ -50,7 +52,11 @@ class JsonRecords:
             raise DeclinedError("It looks like JSON, but holds no whole object with values.")
         self._root = _root_of(seen)
         self._paths = _with_optional_fields(_below(self._root, seen))
+        self._by_spelling = {
+            spelling_of(name): path for name, path in reversed(self._paths.items())
+        }
         self.names = list(self._paths)
+        self.wraps_values = self._root == _ELASTIC_LISTS
         self._sample = replace(self._parse(sample, self.names), is_all=sample.is_last)
         self._whole = head if sample.is_last else None
 
@@ -73,8 +79,6 @@ class JsonRecords:
 
     def _parse(self, block: text.Block, names: list[str]) -> Chunk:
         """Every value comes as text, whatever its type in one object or another."""
-        from forensic_ids.database import sql_list
-
         lines, skips = block.lines, list(block.skips)
         kept = text.matching(lines, r"^\s*\{") & text.matching(lines, r"\}\s*$")
         if not kept.all():
@@ -86,19 +90,34 @@ class JsonRecords:
             )
             kept &= ~previews
         block = block.part(kept)
-        pointers = sql_list([self._pointer(name) for name in names] or ["/"])
-        cells = _extract(block.lines, pointers)
-        if cells.null_count:  # perhaps for half of a surrogate pair
-            mended = pc.replace_substring_regex(block.lines, r"(?i)\\ud[89a-f]..", r"\\ufffd")
-            cells = pc.coalesce(cells, _extract(mended, pointers))
-        sound, values = present(cells), cells.flatten()
-        starts = np.arange(0, len(values), max(len(names), 1))
-        columns = {name: values.take(to_arrow(starts + n)) for n, name in enumerate(names)}
+        sound, values = _extract(block.lines, [self._pointer(self._paths[it]) for it in names])
         skips.append((NO_OBJECT, block.numbers[~sound]))
-        return Chunk(block.numbers[sound], columns, skips, block.share)
+        columns, further = dict(zip(names, values, strict=True)), block.part(sound).lines
+        return Chunk(
+            block.numbers[sound], columns, skips, block.share, further=partial(self._more, further)
+        )
 
-    def _pointer(self, name: str) -> str:
-        path = (*self._root, *self._paths[name], *["0"] * (self._root == _ELASTIC_LISTS))
+    def _more(
+        self, objects: pa.Array, rows: Flags, names: list[str], lists: set[str]
+    ) -> dict[str, pa.Array]:
+        """A name that the first objects lack is sought nested, with dots and with underscores."""
+        objects = objects if rows.all() else objects.filter(to_arrow(rows))
+        data, sought = text.joined(objects).to_pybytes(), []
+        for name in names:
+            spellings = [tuple(name.split(".")), (name,), (name.replace(".", "_"),)]
+            known = self._by_spelling.get(spelling_of(name))
+            for path in [known] if known else dict.fromkeys(spellings):
+                if f'"{path[-1]}"'.encode() in data:
+                    sought.append((name, self._pointer(path, name in lists)))
+        found = dict.fromkeys(names, pa.nulls(len(objects), pa.string()))
+        values = _extract(objects, [pointer for _, pointer in sought])[1] if sought else []
+        for (name, _), cells in zip(sought, values, strict=True):
+            is_first = found[name].null_count == len(objects)
+            found[name] = cells if is_first else pc.coalesce(found[name], cells)
+        return found
+
+    def _pointer(self, path: KeyPath, is_list: bool = False) -> str:
+        path = (*self._root, *path, *["0"] * (self.wraps_values and not is_list))
         return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
 
 
@@ -110,10 +129,28 @@ def _parser() -> "Database":
     return _OPEN.enter_context(database(Path(), threads=1, temp_directory=""))
 
 
-def _extract(objects: pa.Array, pointers: str) -> pa.Array:
+def projected(rows: pa.Table, expressions: str) -> pa.Table:
     with _parser().cursor() as cursor:
-        texts = cursor.from_arrow(pa.table({"t": objects}))
-        return whole(pa.table(texts.project(f"try(json_extract_string(t, {pointers}))"))[0])
+        return pa.table(cursor.from_arrow(rows).project(expressions))
+
+
+def evaluated(texts: pa.Array, expression: str) -> pa.Array:
+    """In the expression, a text is `t`."""
+    return whole(projected(pa.table({"t": texts}), expression)[0])
+
+
+def _extract(objects: pa.Array, pointers: list[str]) -> tuple[Flags, list[pa.Array]]:
+    """Which objects are sound, and what those have at each pointer."""
+    from forensic_ids.database import sql_list
+
+    extraction = f"try(json_extract_string(t, {sql_list(pointers or ['/'])}))"
+    cells = evaluated(objects, extraction)
+    if cells.null_count:  # perhaps for half of a surrogate pair
+        mended = pc.replace_substring_regex(objects, r"(?i)\\ud[89a-f]..", r"\\ufffd")
+        cells = pc.coalesce(cells, evaluated(mended, extraction))
+    values = cells.flatten()
+    starts = np.arange(0, len(values), max(len(pointers), 1))
+    return present(cells), [values.take(to_arrow(starts + n)) for n in range(len(pointers))]
 
 
 def _paths_in(objects: pa.Array) -> list[KeyPath]:
@@ -164,5 +201,5 @@ def _with_optional_fields(paths: list[KeyPath]) -> dict[str, KeyPath]:
         seen = {dialect.canonical(name) for name in names}
         for name in dialect.optional_fields:
             if dialect.canonical(name) not in seen:
-                paths.append(tuple(name.split(".")))
+                paths.append((name,) if dialect.dotted_keys else tuple(name.split(".")))
     return dict(zip(unique_names(".".join(path) for path in paths), paths, strict=True))

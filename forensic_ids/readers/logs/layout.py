@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.readers.logs.dialects import headerless_names, recognise
+from forensic_ids.readers.logs.dialects.zeek import ZEEK_UNREAD
 from forensic_ids.readers.logs.source import carriers, unique_names
 
 ZEEK_FIELDS = "#fields"
@@ -28,7 +29,10 @@ class Layout:
 
     @property
     def is_zeek(self) -> bool:
-        return self.header.startswith(ZEEK_FIELDS)
+        """Whether it is Zeek's own TSV, in which a quotation mark is like any other."""
+        if self.header:
+            return self.header.startswith(ZEEK_FIELDS)
+        return self.separator == "\t" and self.names[:1] == ("ts",)
 
     @property
     def spaced_labels(self) -> bool:
@@ -79,10 +83,7 @@ def _zeek_layout(lines: list[str]) -> Layout:
         if found and recognise(cells := header_cells(line, found[1])):
             return Layout(found[1], tuple(unique_names(cells)), line, number + 1)
     paths = (found[1] for line in lines if (found := re.match(r"#path\W+(\w{1,40})", line)))
-    raise DeclinedError(
-        f"It is a Zeek log ({next(paths, 'of no stated kind')}) without the fields of a connection "
-        "log. Add conn.log."
-    )
+    raise DeclinedError(f"It is a Zeek log ({next(paths, 'of no stated kind')}) {ZEEK_UNREAD}")
 
 
 def unknown_layout(lines: list[str]) -> Layout | None:

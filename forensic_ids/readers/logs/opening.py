@@ -25,6 +25,7 @@ from forensic_ids.readers.logs.line_records import (
 from forensic_ids.readers.logs.source import SAMPLE_RECORDS, Log, Source, Unit, carriers, fold
 
 _MAX_WRAPPINGS = 3
+_ZEEK_RECORD = r"^\d[^\t]*\t[CF]\w{12,20}[\t,]"
 _TUPLES_COUNTED = "Each flow tuple counts as one row, in the order in which they stand in the file."
 
 
@@ -110,6 +111,11 @@ def _line_records(content: text.Text, head: text.Block, stated: str | None) -> S
 
 
 def _unknown(content: text.Text, head: text.Block, stated: str | None) -> Source:
+    if text.matching(head.lines[:1], _ZEEK_RECORD).any():
+        raise DeclinedError(
+            "It looks like a Zeek log without its header lines, and its cells do not show which "
+            "fields they are. Add a copy that has the #fields line, which `zeek-cut -c` keeps."
+        )
     is_syslog = text.matching(head.lines[:3], SYSLOG_TIME + r"[^\s,;|]*[A-Za-z]").all()
     if not is_syslog and (layout := unknown_layout(_top(head))):
         return Delimited(content, head, layout)

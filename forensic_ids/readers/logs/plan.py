@@ -20,6 +20,8 @@ from forensic_ids.readers.logs.dialects.generic import (
     guess_role,
     protocol_role,
 )
+from forensic_ids.readers.logs.dialects.zeek import ZEEK
+from forensic_ids.readers.logs.dialects.zeek_logs import has_connections, logs_in
 from forensic_ids.readers.logs.label_names import meaning_of
 from forensic_ids.readers.logs.labels import LabelRule, Written, learn_rule
 from forensic_ids.readers.logs.source import Chunk, Source, Storage, fold
@@ -51,6 +53,7 @@ _STORAGE: dict[str, Storage] = {
     "size": "number",
     "port": "number",
     "time": "text",
+    "text": "text",
 }
 _BASES: tuple[ByteBasis, ...] = ("ip", "payload", "frame")
 
@@ -129,7 +132,10 @@ def check_options(options: ReadOptions) -> None:
 
 
 def family_of(names: list[str], options: ReadOptions) -> Dialect:
-    return DIALECTS[options.dialect] if options.dialect else recognise(names) or GENERIC
+    """No statement makes flows of a log of content, whose fields can hold passwords."""
+    found = recognise(names)
+    has_content = found is ZEEK and (logs_in(names) or not has_connections(names))
+    return DIALECTS[options.dialect] if options.dialect and not has_content else found or GENERIC
 
 
 def make_plan(
@@ -142,6 +148,9 @@ def make_plan(
     dialect = family_of(source.names, options)
     if dialect.refine:
         dialect = dialect.refine(source.names, clues)
+    if dialect.ties and options.content:
+        columns, details = {**dialect.columns, **dialect.ties.columns}, dialect.ties.details
+        dialect = replace(dialect, columns=columns, details=(*dialect.details, *details))
     stated = {fold(name) or name: target for name, target in options.columns.items()}
     label_columns = _label_columns(source.names, sample, dialect, stated, options)
     roles: dict[str, Role] = {}

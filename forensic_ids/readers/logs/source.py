@@ -12,7 +12,7 @@ from typing import Literal, Protocol, TypeVar
 import pyarrow as pa
 
 from forensic_ids.errors import DeclinedError
-from forensic_ids.flows.rows import Integers
+from forensic_ids.flows.rows import Flags, Integers
 
 Skips = list[tuple[str, Integers]]
 """Reasons, each with the records that it applies to."""
@@ -40,6 +40,10 @@ class Chunk:
     skips: Skips = field(default_factory=list)
     share: float = 1.0
     is_all: bool = False  # of a sample: the file has no further records
+    header: tuple[str, ...] = ()  # all the columns of their table, where a file can have several
+    is_named: bool = True  # false where the names were told from the look of the first record
+    # For JSON: any fields of some of the records, and which of these fields are lists.
+    further: Callable[[Flags, list[str], set[str]], dict[str, pa.Array]] | None = None
 
 
 class Source(Protocol):

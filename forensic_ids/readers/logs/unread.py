@@ -12,6 +12,7 @@ from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.readers.arrays import as_text
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.generic import GENERIC, holds_addresses, words_of
+from forensic_ids.readers.logs.dialects.zeek import ZEEK_UNREAD
 from forensic_ids.readers.logs.plan import IGNORED, Plan
 from forensic_ids.readers.logs.source import Chunk, carriers, fold
 from forensic_ids.wording import listed
@@ -44,7 +45,7 @@ def check_usable(plan: Plan, sample: Chunk, options: ReadOptions) -> None:
     if plan.dialect is not GENERIC or _has_ends(plan):
         return
     if {"ts", "uid"} <= set(names) and not plan.label_columns:
-        raise DeclinedError("It is a Zeek log, but not a connection log. Add conn.log.")
+        raise DeclinedError(f"It is a Zeek log {ZEEK_UNREAD}")
     mapped = set(map(fold, names)) & set(map(fold, options.columns))
     expected = set(options.expected_features)
     shared = expected & {feature.key for feature in plan.features}

@@ -17,7 +17,7 @@ def write_table(destination: Path, schema: pa.Schema, parts: Iterable[pa.Table])
     Text goes to the writer as dictionaries, which is quicker, and is read back as plain text.
     """
     texts = [field.name for field in schema if field.type in (pa.string(), _DICTIONARY)]
-    forms = {name: as_text if name == "start_as_written" else encoded for name in texts}
+    forms = {name: as_text if name in ("start_as_written", "uid") else encoded for name in texts}
     repetitive = [name for name in texts if forms[name] is encoded]
     stored = pa.schema(
         (

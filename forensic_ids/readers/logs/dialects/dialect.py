@@ -1,5 +1,6 @@
 """How a format's columns are described."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
@@ -15,7 +16,7 @@ from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.source import fold
 
 Kind = Literal[
-    "number", "size", "category", "address", "port", "protocol", "time", "label", "unread"
+    "number", "size", "category", "text", "address", "port", "protocol", "time", "label", "unread"
 ]
 Values: TypeAlias = Floats | Categories | pa.Array
 
@@ -54,10 +55,18 @@ def service_name(written: str) -> str:
     return written.lower() or "-"
 
 
+def services(written: str) -> str | None:
+    """By the names that all sources share. Zeek puts a minus before one that it gave up."""
+    names = (re.sub("^krb.*", "kerberos", it.strip('[]" ')) for it in written.lower().split(","))
+    known = (it for it in names if it[:1].isalnum() and it not in ("failed", "unknown"))
+    return ",".join(dict.fromkeys(_SERVICES.get(it, it) for it in known)) or None
+
+
 def state_name(written: str) -> str | None:
     return written.upper() if written not in ("", "-") else None
 
 
+_SERVICES = {"ssl": "tls", "dcerpc": "dce_rpc"}
 SECONDS, MILLISECONDS = 1e6, 1e3
 START = Role("time", "start", reason="a time")
 END = Role("time", "end", reason="a time")
@@ -125,6 +134,15 @@ class LineFormat:
 
 
 @dataclass(frozen=True)
+class Ties:
+    """The details that tie a flow to what the traffic says. They are read only where that is."""
+
+    details: tuple[str, ...]
+    derive: Callable[[Cells], Mapping[str, Values]]
+    columns: Mapping[str, Role] = field(default_factory=dict)  # that only `derive` reads
+
+
+@dataclass(frozen=True)
 class Dialect:
     key: str
     description: str
@@ -136,9 +154,11 @@ class Dialect:
     aliases: Mapping[str, str] = field(default_factory=dict)  # folded spelling -> canonical name
     others: Role | None = None  # for unlisted columns; None has each judged by name and values
     optional_fields: tuple[str, ...] = ()  # that the first objects of a JSON log may lack
+    dotted_keys: bool = False  # in JSON, a dot in such a name does not mean an object within
     byte_basis: ByteBasis | None = None
     cut: Cut = "unknown"
     details: tuple[str, ...] = ()  # the columns of `flows.table.DETAILS` that `derive` gives
+    ties: Ties | None = None
     notes: tuple[str, ...] = ()
     decimal_mark: str | None = None  # where the file does not show it
     epoch_times: bool = False

@@ -12,6 +12,8 @@ from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Role, Values
 from forensic_ids.readers.logs.outcomes import from_flags, has, tcp_only, unless
 
+NO_FLOW = "an event that is neither a flow nor an alert"
+
 _OPTIONAL = """flow_id src_ip src_port dest_ip dest_port proto app_proto direction flow.start
 flow.end flow.pkts_toserver flow.pkts_toclient flow.bytes_toserver flow.bytes_toclient
 flow.state tcp.tcp_flags tcp.tcp_flags_ts tcp.tcp_flags_tc icmp_type icmp_code alert.signature
@@ -80,10 +82,14 @@ def _derive(cells: Cells) -> dict[str, Values]:
     }
 
 
+def _ties(cells: Cells) -> dict[str, Values]:
+    return {"uid": cells.text("flowid"), "service": cells.category("appproto").renamed(d.services)}
+
+
 def _exclude(cells: Cells, kinds: tuple[str, ...]) -> dict[str, Flags]:
     kind = cells.category("eventtype")
     return {
-        "an event that is neither a flow nor an alert": kind.where(lambda it: it not in _EVENTS),
+        NO_FLOW: kind.where(lambda it: it not in _EVENTS),
         "a netflow event, in a log that has flow events": kind.where(lambda it: it not in kinds),
     }
 
@@ -135,6 +141,7 @@ SURICATA = Dialect(
     byte_basis="frame",
     cut="connection",
     details=("sensor", "fwd_flags", "bwd_flags", "stage", "icmp_type", "icmp_code"),
+    ties=d.Ties(("uid", "service"), _ties),
     joining="alerts",
     derive=_derive,
     derived_features=("duration", "fwd_tcp_flags", "bwd_tcp_flags"),

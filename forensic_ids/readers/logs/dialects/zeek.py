@@ -1,7 +1,8 @@
-"""Zeek's connection log, as TSV, CSV or JSON."""
+"""Zeek's connection log, as TSV, CSV or JSON. A file can hold lines of its other logs too."""
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from operator import or_
 
@@ -19,16 +20,22 @@ from forensic_ids.flows.protocols import (
     SYN,
     TCP,
 )
-from forensic_ids.flows.rows import Flags
+from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.table import feature_column
 from forensic_ids.readers.logs.dialects import dialect as d
+from forensic_ids.readers.logs.dialects import zeek_logs
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.readers.logs.outcomes import first_that_holds, tcp_only
+from forensic_ids.readers.logs.source import fold
+
+OTHER_LOG = "a record of another Zeek log"
+ZEEK_UNREAD = "without the fields of conn.log or of another log that fids reads."
 
 _FIELDS = """ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto service duration orig_bytes
 resp_bytes conn_state local_orig local_resp missed_bytes history orig_pkts orig_ip_bytes resp_pkts
 resp_ip_bytes tunnel_parents ip_proto"""
 
+_TRUTH = {"t": 1, "true": 1, "1": 1, "f": 0, "false": 0, "0": 0}
 _PAIRED = [kind for pairs in ICMP_PAIRS.values() for pair in pairs for kind in pair]
 # The letters of `history`: capitals for the originator, and small ones for the responder.
 _FLAGS = {"s": SYN, "h": SYN | ACK, "a": ACK, "d": PSH | ACK, "f": FIN, "r": RST}
@@ -38,7 +45,7 @@ def _headerless(cells: list[str]) -> tuple[str, ...] | None:
     """The default fields, as `zeek-cut` or `grep` leaves them."""
     if len(cells) in (21, 22) and re.fullmatch(r"C\w{12,20}", cells[1]) and cells[16].isdigit():
         return tuple(_FIELDS.split()[: len(cells)])
-    return None
+    return zeek_logs.default_fields(cells)
 
 
 def _history(written: str) -> str:
@@ -93,7 +100,22 @@ def _derive(cells: Cells) -> dict[str, Values]:
 def _exclude(cells: Cells) -> dict[str, Flags]:
     counted = ~np.isnan(cells.number("origpkts")) | ~np.isnan(cells.number("origbytes"))
     other = ~counted & ~cells.category("connstate").where(bool) & ("connstate" in cells)
-    return {"a record of another Zeek log": other}
+    return {OTHER_LOG: other}
+
+
+def _ties(cells: Cells) -> dict[str, Values]:
+    def is_local(name: str) -> Floats:
+        return cells.category(name).numbers(lambda it: _TRUTH.get(it.lower(), np.nan))
+
+    return {
+        "uid": cells.text("uid"),
+        "service": cells.category("service").renamed(d.services),
+        "local": is_local("localorig") + 2 * is_local("localresp"),
+    }
+
+
+def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
+    return _OTHER_LOGS if ZEEK.fits(names) and not zeek_logs.has_connections(names) else ZEEK
 
 
 _PLACE = d.unread("it says which network an address is in")
@@ -127,15 +149,25 @@ ZEEK = Dialect(
         "ipproto": d.helper("number", "it repeats the protocol"),
     },
     headerless=_headerless,
-    signatures=tuple(
-        ("idorigh", "idresph", name) for name in ("connstate", "origpkts", "origbytes")
+    signatures=(
+        *(("idorigh", "idresph", fold(name)) for name in zeek_logs.CONNECTION_MARKS),
+        *zeek_logs.SIGNATURES,
     ),
-    aliases={name: f"id{name}" for name in ("origh", "origp", "resph", "respp")},
+    aliases=zeek_logs.ALIASES,
     others=d.UNUSED,
-    optional_fields=(*_FIELDS.split()[6:20], "ip_proto"),
+    optional_fields=(*_FIELDS.split()[1:20], "ip_proto"),
+    dotted_keys=True,
     byte_basis="ip",
     cut="connection",
     details=("sensor", "fwd_flags", "bwd_flags", "icmp_type", "icmp_code"),
+    ties=d.Ties(
+        ("uid", "service", "local"),
+        _ties,
+        {
+            "uid": d.helper("text", d.IDENTIFIER.reason),
+            **dict.fromkeys(("localorig", "localresp"), d.helper("category", _PLACE.reason)),
+        },
+    ),
     notes=(
         "Zeek takes TCP payload sizes from sequence numbers, so they leave out retransmissions "
         "and can be wrong for a damaged connection.",
@@ -143,4 +175,6 @@ ZEEK = Dialect(
     epoch_times=True,
     derive=_derive,
     exclude=_exclude,
+    refine=_refine,
 )
+_OTHER_LOGS = replace(ZEEK, exclude=lambda cells: {OTHER_LOG: np.ones_like(cells.has_ends())})

@@ -1,0 +1,1 @@
+"""What the traffic says, as Zeek and Suricata logged it."""
