@@ -98,6 +98,9 @@ class Conversation(Talk):
         self._deferred = self._deferred or []
         self._deferred.append(self._piece.after(offset))
 
+    def exchange_ends(self) -> None:
+        self._orient(1 - self._client)
+
     def shared(self, kind: type[T]) -> T:
         values = self._joined_pair().values
         value: T = values[kind] if kind in values else values.setdefault(kind, kind())

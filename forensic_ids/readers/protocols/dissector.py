@@ -77,6 +77,10 @@ class Talk(ABC):
         """Keep the client's data from this byte on, for the dissector that follows a `switch`."""
 
     @abstractmethod
+    def exchange_ends(self) -> None:
+        """Make the server the client, as for a connection on which a server calls back."""
+
+    @abstractmethod
     def shared(self, kind: type[T]) -> T:
         """The one value of this type for all connections between these two hosts.
 
