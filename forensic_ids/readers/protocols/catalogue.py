@@ -6,12 +6,14 @@ from forensic_ids.readers.protocols.dns.local import LocalLookups
 from forensic_ids.readers.protocols.dns.lookups import Lookups
 from forensic_ids.readers.protocols.dns.netbios import Datagrams, NetbiosLookups
 from forensic_ids.readers.protocols.dns.stream import LookupsOverTcp
+from forensic_ids.readers.protocols.ftp.control import FtpControl
 from forensic_ids.readers.protocols.http.connection import HttpConnection
 from forensic_ids.readers.protocols.kerberos import Kerberos
 from forensic_ids.readers.protocols.quic.flow import Quic
 from forensic_ids.readers.protocols.quic.google import GoogleQuic
 from forensic_ids.readers.protocols.rpc.association import RpcOverTcp
 from forensic_ids.readers.protocols.smb.transport import SmbOverTcp
+from forensic_ids.readers.protocols.smtp.session import SmtpSession
 from forensic_ids.readers.protocols.ssh import SshBanners
 from forensic_ids.readers.protocols.tls.records import TlsMidway, TlsRecords
 
@@ -24,6 +26,8 @@ DISSECTORS: tuple[type[Dissector], ...] = (
     SshBanners,
     # Files and mail.
     HttpConnection,
+    FtpControl,
+    SmtpSession,
     # Windows.
     SmbOverTcp,
     RpcOverTcp,

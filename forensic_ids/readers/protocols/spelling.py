@@ -7,6 +7,7 @@ from socket import inet_ntoa
 _MAPPED = bytes(10) + b"\xff\xff"
 _GROUPS = struct.Struct(">8H").unpack
 _ZEROS = re.compile(r":0(?::0)+:").findall
+_SEPARATOR = re.compile(r"/|\\(?!x[89a-f][0-9a-f])")  # and not a byte that was spelled out
 _ESCAPES = [chr(it) if 32 <= it < 127 and it != 92 else f"\\x{it:02x}" for it in range(256)]
 
 
@@ -26,3 +27,7 @@ def address(data: bytes) -> str:
 def escaped(data: bytes) -> str:
     r"""Printable ASCII stands for itself. Any other byte, and the backslash, is written \xNN."""
     return data.decode("latin-1").translate(_ESCAPES)
+
+
+def base_name(path: str) -> str | None:
+    return _SEPARATOR.split(path)[-1] or None

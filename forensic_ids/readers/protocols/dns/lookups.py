@@ -1,6 +1,6 @@
 """Questions and their answers.
 
-Each question that is sent gives a row, also when it is sent again. A reply goes to the earliest
+Each question that is sent gives a row, also when it is sent again. A reply goes to the latest
 question that waits for it, and gives a row of its own if none does. Only the opcode of a query
 asks anything: updates, notifications and registrations give no row.
 """
@@ -97,7 +97,7 @@ class Lookups(Dissector):
     def answered(
         self, key: Key, now: Place, name: str | None, kind: str | None, reply: bytes
     ) -> tuple[Place, Dns]:
-        found = self.waiting.take(key, now, name, kind)
+        found = self.waiting.take(key, name, kind)
         place, row = found or (now, Dns(self.name, name, kind, asked=False))
         row.rcode, row.answers = CODES[reply[3] & 15], []
         return place, row

@@ -3,10 +3,8 @@
 from collections import OrderedDict
 
 from forensic_ids.flows.content import Dns
-from forensic_ids.readers.capture.packets import SECOND
 from forensic_ids.readers.protocols.dissector import Place, Talk
 
-LONGEST_WAIT = 60 * SECOND
 MOST_IDENTIFIERS, MOST_ALIKE = 10_000, 32  # and so many questions with one identifier
 _SIZE_OF_ONE = 600
 
@@ -37,17 +35,17 @@ class Waiting:
     def has(self, key: Key) -> bool:
         return key in self._asked
 
-    def take(
-        self, key: Key, now: Place, name: str | None, kind: str | None
-    ) -> tuple[Place, Dns] | None:
-        """The earliest question that fits. None for the name or the type fits any."""
+    def take(self, key: Key, name: str | None, kind: str | None) -> tuple[Place, Dns] | None:
+        """The latest question that fits. None for the name or the type fits any.
+
+        Were it the earliest, one lost reply would shift all the later answers of a client that
+        keeps its identifier.
+        """
         alike = self._asked.get(key, [])
-        for index, (place, row) in enumerate(alike):
-            if (
-                (name is None or name == row.query)
-                and (kind is None or row.type in (kind, "ANY"))
-                and now[2] - place[2] <= LONGEST_WAIT
-            ):
+        index = len(alike)
+        while index:
+            row = alike[index := index - 1][1]
+            if (name is None or name == row.query) and (kind is None or row.type in (kind, "ANY")):
                 self.held -= _SIZE_OF_ONE
                 if len(alike) == 1:
                     del self._asked[key]
