@@ -29,6 +29,7 @@ Factory = Callable[[Talk], Dissector]
 _MOST_TURNS, _MOST_DATAGRAMS, _MOST_UNKNOWN = 16, 4, 1 << 16
 _PACKETS_TRIED = 256  # in each turn of a connection that was joined midway
 _MOST_EXPECTED, _MOST_FRAGMENTS = 1000, 256
+_TURN_END = 256  # bytes
 _OPENING_LOST = "the first bytes of a connection are not in the capture"
 
 
@@ -55,7 +56,7 @@ class Conversation(Talk):
     finished = midway = False
     closing = 0  # a bit for each side that has ended or reset it
     latest = 0  # the time of its last bytes
-    before = _turn_start = b""
+    before = _turn_start = just_before = _turn_end = b""
     ordering: Ordering
     _piece: Piece
     _pair: Pair | None = None
@@ -144,7 +145,7 @@ class Conversation(Talk):
         if self.finished:
             return
         if self.dissector is None:
-            self.midway, self._opening = True, None
+            self.midway, self._opening, self._turn_end = True, None, b""
             if not self._turns:
                 self._context.results.problem(_OPENING_LOST, place)
             return
@@ -172,6 +173,10 @@ class Conversation(Talk):
             self._start(found[0], 1 - side if found[1] is Sender.SERVER else side)
         if self.dissector:
             self._call(self.dissector.feed, side == self._client, piece.data)
+        if self._switch_at is not None:
+            self._close_dissector()
+            self._switch_at, self._turns = None, 0
+            self.datagram(side, piece, 0)
 
     def fragment(self, side: int, offset: int, datagram: int, piece: Piece, missing: int) -> None:
         """The first fragment's `missing` says how much the others hold."""
@@ -209,7 +214,7 @@ class Conversation(Talk):
         self._close_dissector()
         client, deferred, self._deferred = self._client, self._deferred or (), None
         self._switch_at, self._opener, self._turn = None, client, -1
-        self._unknown, self._turn_start = 0, b""
+        self._unknown, self._turn_start, self._turn_end = 0, b"", b""
         for piece in deferred:
             self.deliver(client, piece)
 
@@ -218,10 +223,12 @@ class Conversation(Talk):
         if side != self._turn:
             self._turn, self._turns, self._opening, self._tried = side, self._turns + 1, (), 0
             self.before, self._turn_start = self._turn_start, b""
+            self.just_before, self._turn_end = self._turn_end, b""
         if self._turns > _MOST_TURNS or (self._unknown > _MOST_UNKNOWN and not self.midway):
             self.finished = True
             return
         self._unknown += len(piece.data)
+        self._turn_end = (self._turn_end + piece.data[-_TURN_END:])[-_TURN_END:]
         self._orient(side)
         recognise, found = self._context.recognise, None
         pieces = (*(self._opening or ()), piece)

@@ -43,6 +43,7 @@ class Talk(ABC):
     transport: int
     midway: bool  # the capture lacks the opening of this TCP connection
     before: bytes  # while a TCP connection is being recognised: the start of the turn before
+    just_before: bytes  # and the end of that turn
 
     @abstractmethod
     def at(self, offset: int = 0) -> Place:
@@ -70,7 +71,10 @@ class Talk(ABC):
 
     @abstractmethod
     def switch(self, offset: int) -> None:
-        """Close the dissector, and recognise anew from this byte on, as after STARTTLS."""
+        """Close the dissector, and recognise anew from this byte on, as after STARTTLS.
+
+        Over UDP the whole datagram is offered again, so it must be none that this dissector knows.
+        """
 
     @abstractmethod
     def defer(self, offset: int) -> None:
