@@ -61,7 +61,7 @@ class Http(Row):
 class Tls(Row):
     """A handshake. The certificate is the server's own, where it was sent in the clear."""
 
-    protocol: Term  # tls or quic
+    protocol: Term  # tls, quic or dtls
     server_name: HostName | None = None  # what the client claimed, in lower case
     version: Term | None = None  # that the server chose, such as TLS 1.3
     cipher: Term | None = None  # that the server chose, by its IANA name

@@ -12,15 +12,20 @@ from forensic_ids.readers.protocols.kerberos import Kerberos
 from forensic_ids.readers.protocols.quic.flow import Quic
 from forensic_ids.readers.protocols.quic.google import GoogleQuic
 from forensic_ids.readers.protocols.rpc.association import RpcOverTcp
+from forensic_ids.readers.protocols.services import SERVICES
 from forensic_ids.readers.protocols.smb.transport import SmbOverTcp
 from forensic_ids.readers.protocols.smtp.session import SmtpSession
 from forensic_ids.readers.protocols.ssh import SshBanners
+from forensic_ids.readers.protocols.tls.datagrams import Dtls
 from forensic_ids.readers.protocols.tls.records import TlsMidway, TlsRecords
+from forensic_ids.readers.protocols.tls.sql_server import SqlServer
 
 DISSECTORS: tuple[type[Dissector], ...] = (
     # Encrypted.
     TlsRecords,
     TlsMidway,
+    Dtls,
+    SqlServer,
     Quic,
     GoogleQuic,
     SshBanners,
@@ -40,4 +45,6 @@ DISSECTORS: tuple[type[Dissector], ...] = (
     LookupsOverTcp,
     Datagrams,
     LeasesV6,
+    # Named, and not read.
+    *SERVICES,
 )

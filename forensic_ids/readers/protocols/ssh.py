@@ -8,8 +8,9 @@ from forensic_ids.readers.protocols.cutting import Cutter, line
 from forensic_ids.readers.protocols.dissector import Dissector, Place, Talk, text
 
 _LONGEST_LINE, _MOST_LINES = 8192, 1024
-_OPENING = rb"SSH-([12]\.\d{1,2})-"
+_OPENING = rb"SSH-[12]\.\d{1,2}-"
 _BANNER = re.compile(_OPENING)
+_AFTER_A_NOTICE = re.compile(rb"\n(%b.*\n)" % _OPENING)
 _EITHER_VERSION = b"1.99"
 
 
@@ -26,17 +27,20 @@ class SshBanners(Dissector):
         self._row, self._lines = Ssh(), 0
         self._versions: list[bytes] = []
         self._place: Place | None = None
+        # A long notice keeps a banner from being recognised, until the other end answers it.
+        self._earlier = _AFTER_A_NOTICE.search(talk.just_before)
 
     def feed(self, from_client: bool, data: bytes) -> None:
+        if self._earlier:
+            self._take(not from_client, self.talk.at(), self._earlier[1])
+            self._earlier = None
         if from_client not in self._cutters:
             return
         for place, sent in self._cutters[from_client].cut(data):
-            if banner := _BANNER.match(sent):
-                self._place = self._place or place
-                self._versions.append(banner[1])
-                setattr(
-                    self._row, "client" if from_client else "server", text(sent.rstrip(b"\r\n"))
-                )
+            if _BANNER.match(sent):
+                self._take(from_client, place, sent)
+                return
+            if 0 in sent:  # its packets have begun
                 self.end(from_client)
                 return
             self._lines += 1
@@ -57,6 +61,12 @@ class SshBanners(Dissector):
         if self._place:
             self._row.version = _common_version(self._versions)
             self.talk.emit(self._place, self._row)
+
+    def _take(self, from_client: bool, place: Place, banner: bytes) -> None:
+        self._place = self._place or place
+        self._versions.append(banner.split(b"-")[1])
+        setattr(self._row, "client" if from_client else "server", text(banner.rstrip(b"\r\n")))
+        self.end(from_client)
 
 
 def _common_version(offered: list[bytes]) -> str | None:

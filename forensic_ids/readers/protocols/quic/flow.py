@@ -20,9 +20,13 @@ class _Connection:
 
     def __init__(self, talk: Talk, first: Initial, turned: bool) -> None:
         self.first_id, self.client_id, self.turned = first.target, first.source, turned
-        self.handshake = Handshake(talk, "quic")
-        self.handshake.place = talk.at()
+        self.handshake = Handshake(talk, "quic", talk.at())
         self.streams, self.expected = (Scattered(), Scattered()), [0, 0]
+        self.repeats = False  # the hello of an earlier one, whose row it shares
+
+    @property
+    def hello(self) -> tuple[bytes | None, str | None]:
+        return self.handshake.random, self.handshake.row.server_name
 
     def take(self, from_client: bool, number: int, payload: bytes) -> None:
         handshake, (crypto, error) = self.handshake, packets.frames(payload)
@@ -105,9 +109,8 @@ class Quic(Dissector):
         connection.take(from_client, *opened)
         if handshake.random != known:
             for other in self._connections:
-                if other is not connection and other.handshake.random == handshake.random:
-                    handshake.place = other.handshake.place
-                    self._connections.remove(other)
+                if other is not connection and other.hello == connection.hello:
+                    handshake.row, connection.repeats = other.handshake.row, True
                     break
 
     def _emit(self, connection: _Connection) -> None:
@@ -116,7 +119,7 @@ class Quic(Dissector):
             lacks_some = handshake.wanted[side] and stream.held
             if handshake.break_off(side) or lacks_some:
                 self.talk.problem("part of a QUIC hello is not in the capture")
-        if any(it.given or it.held for it in connection.streams):
+        if not connection.repeats and any(it.given or it.held for it in connection.streams):
             handshake.emit(connection.turned)
 
 

@@ -10,14 +10,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeVar
 
-from asn1crypto import core, parser
+from asn1crypto import core
 
 from forensic_ids.readers.protocols.dissector import text
 from forensic_ids.readers.protocols.tls.remembering import Remembered
 
 T = TypeVar("T")
 
-_CONTEXT, _VERSION, _DNS_NAME, _EXTENSIONS = 2, 0, 2, 3
+_VERSION, _DNS_NAME, _EXTENSIONS = 0xA0, 0x82, 0xA3  # tags
 _ALTERNATIVE_NAMES = b"\x55\x1d\x11"  # 2.5.29.17
 _LONGEST_IDENTIFIER = 64  # bytes
 _ENCODINGS = {20: "latin-1", 28: "utf-32-be", 30: "utf-16-be"} | dict.fromkeys(
@@ -54,7 +54,6 @@ _ATTRIBUTES = {
     "1.3.6.1.4.1.311.60.2.1.2": "jurisdictionST",
     "1.3.6.1.4.1.311.60.2.1.3": "jurisdictionC",
 }
-_MOST_PARTS = 10_000  # of one sequence or set
 
 
 class Described(NamedTuple):
@@ -68,12 +67,8 @@ class Described(NamedTuple):
 
 
 class _Part(NamedTuple):
-    family: int
-    constructed: int
     tag: int
-    header: bytes
     contents: bytes
-    trailer: bytes
 
 
 def _describe(der: bytes) -> Described:
@@ -82,13 +77,13 @@ def _describe(der: bytes) -> Described:
     def attempt(read: Callable[[], T]) -> T | None:
         try:
             return read()
-        except (ValueError, IndexError, KeyError, OverflowError, RecursionError) as error:
+        except (ValueError, IndexError, KeyError, OverflowError) as error:
             failures.append(error)
             return None
 
     if not (fields := attempt(lambda: _parts(_first(_first(der))))):
         return Described(sha256)
-    if fields[0].family == _CONTEXT and fields[0].tag == _VERSION:
+    if fields[0].tag == _VERSION:
         del fields[0]
     return Described(
         sha256,
@@ -102,17 +97,28 @@ def _describe(der: bytes) -> Described:
 
 
 def _first(data: bytes) -> bytes:
-    return _Part(*parser.parse(data)).contents
+    start, end = _extent(data, 0)
+    return data[start:end]
 
 
 def _parts(data: bytes) -> list[_Part]:
-    parts: list[_Part] = []
-    while data:
-        if len(parts) == _MOST_PARTS:
-            raise ValueError("too many parts")
-        parts.append(part := _Part(*parser.parse(data)))
-        data = data[len(part.header) + len(part.contents) + len(part.trailer) :]
+    parts, at = [], 0
+    while at < len(data):
+        start, end = _extent(data, at)
+        parts.append(_Part(data[at], data[start:end]))
+        at = end
     return parts
+
+
+def _extent(data: bytes, at: int) -> tuple[int, int]:
+    """Where the contents of the value at this offset start and end."""
+    start, size = at + 2, data[at + 1]
+    if size >= 0x80:
+        start += size - 0x80
+        size = int.from_bytes(data[at + 2 : start])
+    if start + size > len(data) or data[at + 1] == 0x80:
+        raise ValueError("a length that is too great, or indefinite")
+    return start, start + size
 
 
 def _name(data: bytes) -> str:
@@ -128,8 +134,8 @@ def _attribute(data: bytes) -> str:
     if not 0 < len(kind.contents) <= _LONGEST_IDENTIFIER:
         raise ValueError("no identifier")
     dotted = core.ObjectIdentifier(contents=kind.contents).dotted
-    if dotted not in _ATTRIBUTES or value.family or value.tag not in _ENCODINGS:
-        return f"{_ATTRIBUTES.get(dotted, dotted)}=#{(value.header + value.contents).hex()}"
+    if dotted not in _ATTRIBUTES or value.tag not in _ENCODINGS:
+        return f"{_ATTRIBUTES.get(dotted, dotted)}=#{data[_extent(data, 0)[1] :].hex()}"
     plain = _SPECIAL.sub(
         r"\\\g<0>", value.contents.decode(_ENCODINGS[value.tag], "surrogateescape")
     )
@@ -147,7 +153,7 @@ def _moment(part: _Part) -> int:
 
 def _alternative_names(optional: list[_Part]) -> list[str] | None:
     for field in optional:
-        if field.family == _CONTEXT and field.tag == _EXTENSIONS:
+        if field.tag == _EXTENSIONS:
             for extension in _parts(_first(field.contents)):
                 if _first(extension.contents) == _ALTERNATIVE_NAMES:
                     names = _parts(_first(_parts(extension.contents)[-1].contents))

@@ -7,11 +7,12 @@ from forensic_ids.readers.protocols.dissector import Place, Talk, text
 from forensic_ids.readers.protocols.tls import fingerprints, hellos, terms
 
 CLIENT_HELLO, SERVER_HELLO, CERTIFICATE = 1, 2, 11
-_HELLO_REQUEST, _HELLO_VERIFY_REQUEST, _DRAFT_RETRY_REQUEST, _SUPPLEMENTAL_DATA = 0, 3, 6, 23
-_PASSED_OVER = (_HELLO_REQUEST, _HELLO_VERIFY_REQUEST, _DRAFT_RETRY_REQUEST, _SUPPLEMENTAL_DATA)
+_HELLO_REQUEST, _DRAFT_RETRY_REQUEST, _SUPPLEMENTAL_DATA = 0, 6, 23
+_PASSED_OVER = (_HELLO_REQUEST, _DRAFT_RETRY_REQUEST, _SUPPLEMENTAL_DATA)
 _JA4_TRANSPORTS = {"tls": "t", "quic": "q", "dtls": "d"}
 _HEADER, _BEFORE_CERTIFICATE = 4, 6
-MOST_MESSAGE = 256 << 10  # bytes
+MOST_MESSAGE = 1 << 20  # bytes
+TOO_LONG = f"a handshake message is longer than {MOST_MESSAGE >> 20} MiB"
 
 
 class Handshake:
@@ -22,9 +23,9 @@ class Handshake:
 
     __slots__ = ("_fatal", "place", "random", "row", "talk", "version", "waiting", "wanted")
 
-    def __init__(self, talk: Talk, protocol: str) -> None:
+    def __init__(self, talk: Talk, protocol: str, place: Place) -> None:
         self.talk, self.row = talk, Tls(protocol)
-        self.place: Place | None = None
+        self.place = place
         self.random: bytes | None = None
         self.version = 0  # of the server's final hello
         self.wanted, self.waiting = [True, True], (bytearray(), bytearray())
@@ -36,25 +37,21 @@ class Handshake:
         waiting += data
         while self.wanted[from_client] and len(waiting) >= _HEADER:
             kind, size = waiting[0], int.from_bytes(waiting[1:_HEADER])
-            if (
-                kind == CERTIFICATE and size > _BEFORE_CERTIFICATE
-            ):  # the rest of a chain may be lost
+            if kind == CERTIFICATE and size > _BEFORE_CERTIFICATE:
                 if len(waiting) < _HEADER + _BEFORE_CERTIFICATE:
-                    return
+                    break
+                # The rest of the chain is not waited for, since it may be lost.
                 size = min(size, _BEFORE_CERTIFICATE + int.from_bytes(waiting[7:10]))
             if size > MOST_MESSAGE:
-                self.talk.problem(f"a handshake message is longer than {MOST_MESSAGE >> 10} KiB")
+                self.talk.problem(TOO_LONG)
+                self.wanted[from_client] = False
+            elif len(waiting) >= (end := _HEADER + size):
+                self.take(from_client, kind, bytes(waiting[_HEADER:end]))
+                del waiting[:end]
+            else:
                 break
-            if len(waiting) < (end := _HEADER + size):
-                return
-            body = bytes(waiting[_HEADER:end])
-            del waiting[:end]
-            self.take(from_client, kind, body)
-        else:
-            if self.wanted[from_client]:
-                return
-        self.wanted[from_client] = False
-        waiting.clear()
+        if not self.wanted[from_client]:
+            waiting.clear()
 
     def take(self, from_client: bool, kind: int, body: bytes) -> None:
         try:
@@ -98,8 +95,7 @@ class Handshake:
             self.talk.problem("a certificate is malformed, and was read only in part")
 
     def emit(self, turned: bool = False) -> None:
-        if self.place:
-            self.talk.emit(self.place, self.row, turned)
+        self.talk.emit(self.place, self.row, turned)
 
     @property
     def held(self) -> int:

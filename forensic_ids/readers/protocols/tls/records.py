@@ -15,17 +15,17 @@ _OLD_CLIENT_HELLO, _OLD_SERVER_HELLO, _OLD_VERSION = 1, 4, 2
 _HEADER, _LONGEST_RECORD = 5, (1 << 14) + 2048
 _HELLO = re.compile(rb"[\x01\x02][\x00-\x02]..(?:\x03[\x00-\x04]|\x7f[\x0e-\x1c])", re.DOTALL)
 _HELLO_SHOWS_IN = 6  # bytes
+_MOST_ENCRYPTED = 256 << 10  # bytes from one end, before the other is no longer waited for
 
 
 class _Side:
-    __slots__ = ("done", "header", "kind", "left", "place", "short")
+    __slots__ = ("done", "header", "kind", "left", "short")
 
     def __init__(self) -> None:
         self.done = False
         self.header = b""  # the start of one
         self.kind = self.left = -1  # of the present record; -1 before the first
         self.short: bytearray | None = None  # an alert or an SSL 2.0 hello, until it is whole
-        self.place: Place | None = None  # of its first record
 
 
 class TlsRecords(Dissector):
@@ -47,13 +47,17 @@ class TlsRecords(Dissector):
             return None
         return Sender.CLIENT if start[0] == 1 else Sender.SERVER
 
-    def __init__(self, talk: Talk) -> None:
-        self.talk, self._handshake, self._sides = talk, Handshake(talk, "tls"), (_Side(), _Side())
+    def __init__(self, talk: Talk, place: Place | None = None) -> None:
+        self.talk, self._sides = talk, (_Side(), _Side())
+        self._handshake = Handshake(talk, "tls", place or talk.at())
+        self._encrypted = 0
 
     def feed(self, from_client: bool, data: bytes) -> None:
         side, handshake, at, size = self._sides[from_client], self._handshake, 0, len(data)
-        if side.place is None:
-            side.place = self.talk.at()
+        if side.done or side.kind == APPLICATION_DATA:
+            self._encrypted += size
+            if self._encrypted > _MOST_ENCRYPTED:
+                self.talk.finish()
         while at < size and not side.done:
             if side.left <= 0:
                 end = at + _HEADER - len(side.header)
@@ -84,7 +88,6 @@ class TlsRecords(Dissector):
     def close(self) -> None:
         self._break_off(True)
         self._break_off(False)
-        self._handshake.place = self._sides[True].place or self._sides[False].place
         self._handshake.emit()
 
     @property
@@ -106,8 +109,11 @@ class TlsRecords(Dissector):
             # A client's early data comes before the server's hello, and an alert may follow it.
             if version or not from_client or self._sides[False].done:
                 self._stop(from_client)
-        elif kind == CHANGE_CIPHER and version and not terms.is_tls_1_3(version):
-            self._stop(from_client)
+        elif kind == CHANGE_CIPHER:
+            # In TLS 1.3 it means nothing, and messages in the clear can follow it.
+            lacks_hello = not from_client and self._handshake.row.version is None
+            if lacks_hello or (version and not terms.is_tls_1_3(version)):
+                self._stop(from_client)
 
     def _take_short(self, from_client: bool, side: _Side, data: bytes) -> None:
         side.short = None

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_MOST_BYTES, _OVERHEAD = 8 << 20, 500
+_MOST_BYTES, _OVERHEAD = 4 << 20, 500
 
 
 class Remembered(dict[bytes, T]):

@@ -6,6 +6,7 @@ from forensic_ids.readers.protocols.dissector import UnreadableError
 from forensic_ids.readers.protocols.tls.handshake import MOST_MESSAGE
 
 _OVERHEAD = 100  # of keeping one piece
+_TOO_SCATTERED = f"over {MOST_MESSAGE >> 20} MiB of a handshake came out of order"
 
 
 class Scattered:
@@ -19,8 +20,7 @@ class Scattered:
         """Returns the bytes that now follow on from those given before."""
         if offset > self.given:
             if self.held > MOST_MESSAGE:
-                most = MOST_MESSAGE >> 10
-                raise UnreadableError(f"over {most} KiB of a handshake came out of order")
+                raise UnreadableError(_TOO_SCATTERED)
             heapq.heappush(self._waiting, (offset, data))
             self.held += len(data) + _OVERHEAD
             return b""
