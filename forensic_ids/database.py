@@ -9,8 +9,11 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 Database = duckdb.DuckDBPyConnection
+
+_ROW_GROUP = 1 << 17
 
 
 @contextmanager
@@ -56,3 +59,14 @@ def in_equal_parts(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.
             waiting = waiting[rows:]
     if waiting:
         yield waiting.combine_chunks()
+
+
+def write_rows(db: Database, path: Path, schema: pa.Schema, rows: str, order: str) -> int:
+    """Equal rows give equal bytes, if the order is total. Returns how many there are."""
+    columns, count = ", ".join(f'"{name}"' for name in schema.names), 0
+    in_order = batches_of(db, f"SELECT {columns} FROM ({rows}) ORDER BY {order}")
+    with pq.ParquetWriter(path, schema) as writer:
+        for part in in_equal_parts(in_order, _ROW_GROUP):
+            writer.write_table(part.cast(schema))
+            count += len(part)
+    return count

@@ -132,3 +132,16 @@ def visible(text: str, kept: str = "\n\t\u00a0\u200c\u200d\u3000") -> str:
     return "".join(
         c if c.isprintable() or c in kept else c.encode("unicode_escape").decode() for c in text
     )
+
+
+def defanged(text: str) -> str:
+    """A name, a URL or other text from the traffic, written so that nothing makes it a link."""
+    if re.fullmatch(r"[\d.]+", text):  # a bare address or number
+        return text
+    text = re.sub(r"(?i)\bhttp(?=s?:)", "hxxp", text).replace("://", "[:]//").replace("@", "[@]")
+    return re.sub(r"(?<=[\w-])[.。](?=\w)", "[.]", text).replace("\\\\", "\\[\\]")
+
+
+def without_query(url: str) -> str:
+    """The query string and path parameters can hold personal data."""
+    return re.sub(r"([?#;]).+", r"\1…", url, count=1, flags=re.DOTALL)

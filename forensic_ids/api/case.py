@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from forensic_ids.audit.environments import Environment
+    from forensic_ids.casework.hosts import HostList, HostStory
     from forensic_ids.casework.summary import AnalysisResult
     from forensic_ids.casework.tracing import FlowStory
     from forensic_ids.custody.intake import Taken
@@ -301,6 +302,18 @@ class Case:
         from forensic_ids.exports.frames import with_whole_numbers
 
         return with_whole_numbers(connections_table(self._analysis(), exhibits))
+
+    def hosts(self) -> "HostList":
+        """The inside hosts, with their MACs, names and users, and the records that show each."""
+        from forensic_ids.casework.hosts import list_hosts
+
+        return list_hosts(self._analysis())
+
+    def host(self, address_or_name: str) -> "HostStory":
+        """All that one host did: its connections, look-ups, requests, files and logins."""
+        from forensic_ids.casework.hosts import host_story
+
+        return host_story(self._analysis(), address_or_name)
 
     def synthetic(self, model: str | None = None) -> "pd.DataFrame":
         """The synthetic rows that pass the privacy audit, as `export_synthetic` has them."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from forensic_ids.casework.artifacts.content import linked_tables
 from forensic_ids.casework.artifacts.findings import (
     ASSEMBLY,
     EXPLANATIONS,
@@ -93,7 +94,7 @@ class Analysis:
         tables = exhibit_tables(self.files, self.exhibits(named))
         with (
             self.workspace.scratch() as scratch,
-            open_store(tables, scratch, assemblies(self.files)) as store,
+            open_store(tables, scratch, assemblies(self.files), linked_tables(self.files)) as store,
         ):
             yield store
 

@@ -44,10 +44,12 @@ class Basis:
     labels: list[StandingRule]
     imported_models: list[RecordedFile]
     settings: Settings
+    content_by_default: bool = False
 
 
 def basis_of(workspace: Workspace, settings: Settings) -> Basis:
     entries = workspace.entries()
+    content_by_default = entries[0].parameters.get("content") is True
     return Basis(
         exhibits=[
             HeldExhibit(it.id, it.file, it.batch, it.statements, it.within, it.opened, it.member)
@@ -59,16 +61,20 @@ def basis_of(workspace: Workspace, settings: Settings) -> Basis:
             for number, entry in standing_rules(workspace).items()
         ],
         imported_models=[e.outputs["package"] for e in entries if e.action == Action.MODEL_IMPORT],
-        settings=_for_plans(settings),
+        settings=_for_plans(settings, content_by_default),
+        content_by_default=content_by_default,
     )
 
 
 def with_settings(basis: Basis, settings: Settings) -> Basis:
-    return replace(basis, settings=_for_plans(settings))
+    return replace(basis, settings=_for_plans(settings, basis.content_by_default))
 
 
-def _for_plans(settings: Settings) -> Settings:
-    return msgspec.structs.replace(settings, case=CaseDetails(), report=ReportSettings())
+def _for_plans(settings: Settings, content_by_default: bool) -> Settings:
+    analysis, changed = settings.analysis, msgspec.structs.replace
+    if analysis.content is None:
+        analysis = changed(analysis, content=content_by_default)
+    return changed(settings, case=CaseDetails(), report=ReportSettings(), analysis=analysis)
 
 
 def recorded_basis(workspace: Workspace, closing: Entry) -> Basis:

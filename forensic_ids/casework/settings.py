@@ -1,6 +1,7 @@
 """case.toml: every setting, with its default and its bounds."""
 
 import difflib
+import ipaddress
 import re
 import tomllib
 from pathlib import Path
@@ -30,6 +31,15 @@ class CaseDetails(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class AnalysisSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seed: Seed = 0
+    content: bool | None = None  # unset, it is on unless release 0.1.0 made the case
+
+
+class NetworkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    inside: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for network in self.inside:
+            ipaddress.ip_network(network, strict=False)
 
 
 class ReportSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,6 +54,7 @@ class ReportSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     case: CaseDetails = CaseDetails()
     analysis: AnalysisSettings = AnalysisSettings()
+    network: NetworkSettings = NetworkSettings()
     columns: dict[str, dict[str, str]] = {}
     reference: ReferenceSettings = ReferenceSettings()
     synthesis: SynthesisSettings = SynthesisSettings()

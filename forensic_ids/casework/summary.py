@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from forensic_ids.casework.artifacts import models as of_model
+from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS
 from forensic_ids.casework.collections import CollectionResult, summed
@@ -19,6 +20,7 @@ from forensic_ids.model.roles import ExhibitPlan, ModelPlan, Plan
 from forensic_ids.synthesis.audit.fidelity import Fidelity
 from forensic_ids.synthesis.audit.privacy import Privacy
 from forensic_ids.synthesis.records import SynthesisAccount
+from forensic_ids.traffic.content_records import Content
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class AnalysisResult:
     incomplete: str | None
     collections: list[CollectionResult] = field(default_factory=list)
     unexamined: list[Unexamined] = field(default_factory=list)
+    content: Content | None = None  # None where no questioned exhibit gives addresses
 
 
 def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> AnalysisResult:
@@ -114,6 +117,7 @@ def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> Analy
         incomplete=incomplete,
         collections=[summed(it, readings, files) for it in collections],
         unexamined=document.unexamined,
+        content=files.optional(CONTENT),
     )
 
 

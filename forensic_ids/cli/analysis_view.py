@@ -7,6 +7,7 @@ from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import collections, sentences
+from forensic_ids.reporting.content import what_was_not, what_was_read, who_is_inside
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
 
 _MOST_FINDINGS = 15
@@ -14,6 +15,10 @@ _MOST_FINDINGS = 15
 
 def show_analysis(result: AnalysisResult) -> None:
     _show_evidence(result)
+    if content := result.content:
+        heading("Hosts and content")
+        for fact in (*what_was_read(content), *what_was_not(content), who_is_inside(content)):
+            say(fact, indent=2)
     for untrained in result.untrained:
         heading(f"No model from {listed(untrained.references)}")
         say(sentence(untrained.reason), "yellow", 2)
@@ -114,7 +119,7 @@ def _show_findings(result: AnalysisResult) -> None:
         where += ", reference" * finding.in_reference
         say(
             f"- {finding.id} [{finding.strength}] {KIND_NAMES[finding.kind]} ({where}): "
-            f"{finding.headline}",
+            f"{finding.named_headline}",
             indent=2,
         )
     if (more := len(result.findings) - _MOST_FINDINGS) > 0:
@@ -126,4 +131,5 @@ def _show_findings(result: AnalysisResult) -> None:
         say(note, "dim", 2)
     say()
     explain = f"fids explain {result.findings[0].id}, or " if result.findings else ""
-    say(f"Next: {explain}fids report")
+    hosts = "fids hosts, or " if result.content and result.content.host_count else ""
+    say(f"Next: {explain}{hosts}fids report")

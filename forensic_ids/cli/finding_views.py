@@ -35,7 +35,7 @@ def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = (
                 it.kind,
                 _exhibits(it),
                 source_time(it.first, it.first_written),
-                it.headline + decided.get(it.id, ""),
+                it.named_headline + decided.get(it.id, ""),
             )
             for it in findings
         ),
@@ -52,7 +52,7 @@ def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:
     from forensic_ids.detectors.catalogue import KIND_NAMES, caveat
 
     say(f"{finding.id}  {KIND_NAMES[finding.kind]}, {finding.strength} strength", "bold")
-    say(finding.headline)
+    say(finding.named_headline)
     heading("Facts")
     table((), _facts(finding))
     heading("Measurements")
@@ -92,8 +92,8 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         None if it is None else f"{it:,}" for it in (finding.fwd_packets, finding.bwd_packets)
     )
     facts = [
-        ("From", some([it.ip for it in finding.leading_sources], finding.source_count)),
-        ("To", some([it.ip for it in finding.leading_destinations], finding.destination_count)),
+        ("From", some([it.label for it in finding.leading_sources], finding.source_count)),
+        ("To", some([it.label for it in finding.leading_destinations], finding.destination_count)),
         ("Ports", some([str(it.port) for it in finding.leading_ports], finding.port_count)),
         ("First began", source_time(first, finding.first_written) or "no time is given"),
         (

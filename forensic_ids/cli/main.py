@@ -10,6 +10,7 @@ from forensic_ids.cli import (
     findings,
     guidance,
     handover,
+    hosts,
     keys,
     log,
     reports,
@@ -68,7 +69,14 @@ _GROUPS = [
     "fids",
     commands=[
         *(*_GROUPS, log.log, verify.verify, verify.timestamp, analysis.analyze, analysis.explain),
-        *(findings.findings, findings.label, findings.review, study.validate, reports.report),
+        *(
+            hosts.hosts,
+            findings.findings,
+            findings.label,
+            findings.review,
+            study.validate,
+            reports.report,
+        ),
         *(guidance.demo, guidance.status, guidance.doctor, guidance.completion),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.artifacts.content import NAMES
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE
 from forensic_ids.casework.artifacts.findings import ASSEMBLED, ASSEMBLY
 from forensic_ids.custody.recorder import Recorder
@@ -27,7 +28,9 @@ def export_connections(recorder: Recorder, path: Path, named: Sequence[str]) -> 
         path,
         "connections",
         lambda draft: write_table(draft, _batches(analysis, named)),
-        inputs=inputs | files.cite_each(ASSEMBLY.owners(files.names()), *ASSEMBLED),
+        inputs=inputs
+        | files.cite_each(ASSEMBLY.owners(files.names()), *ASSEMBLED)
+        | files.cite(NAMES),
     )
     return Exported(path, entry.parameters["sha256"], rows)
 

@@ -18,7 +18,7 @@ from forensic_ids.errors import NotPossibleError
 from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
 from forensic_ids.findings.records import Finding, without_stand_in_dates
-from forensic_ids.wording import listed
+from forensic_ids.wording import defanged, listed
 
 _TEXT, _COUNT, _UTC = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
 _COMMON = {
@@ -38,6 +38,7 @@ _FINDINGS = pa.schema(
         **dict.fromkeys(("byte_basis", "measurements", "remarks", "innocent_explanations"), _TEXT),
         **dict.fromkeys(("representative", "review_note"), _TEXT),
         "connections": _COUNT,
+        "names": _TEXT,
     }
 )
 _TIMELINE = pa.schema(
@@ -60,6 +61,7 @@ def _row(finding: Finding, review: Review | None) -> dict[str, Any]:
             f"{it.name}: {it.value_text}" + (f" [{it.threshold_text}]" if it.thresholds else "")
             for it in finding.measurements
         ),
+        "names": " ".join(map(defanged, finding.names)) or None,
         "remarks": " ".join(finding.remarks),
         "innocent_explanations": " ".join(finding.innocent_explanations),
     }
@@ -94,7 +96,7 @@ def _timeline(case: str, findings: Sequence[Finding], reviews: Mapping[str, Revi
         for time, meaning in {finding.last: "Last flow", finding.first: "First flow"}.items():
             assert time
             event = {
-                "message": f"{finding.id} ({name}): {finding.headline}{reviewed}",
+                "message": f"{finding.id} ({name}): {finding.named_headline}{reviewed}",
                 "datetime": time.isoformat(timespec="microseconds"),
                 "timestamp": (time - _EPOCH) // timedelta(microseconds=1),
                 "timestamp_desc": f"{meaning} began",

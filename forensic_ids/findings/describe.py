@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from forensic_ids.database import batches_of, in_equal_parts
 from forensic_ids.documents import to_json
 from forensic_ids.findings.events import Event, Parties, Unit
+from forensic_ids.findings.names import with_names
 from forensic_ids.findings.plots import draw
 from forensic_ids.findings.records import (
     Finding,
@@ -145,7 +146,7 @@ def describe_events(
         finding = replace(finding, headline=event.headline(_parties(finding)))
         digest = hashlib.sha256(to_json(finding) + records[n]).hexdigest()
         findings.append(replace(finding, id=str(n), digest=digest))
-    return findings
+    return with_names(store, findings)
 
 
 def _parties(finding: Finding) -> Parties:

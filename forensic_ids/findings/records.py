@@ -6,18 +6,21 @@ the source's own text, in the field that ends in `_written`.
 An address stands in a field of its own, or plain in a sentence.
 """
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
 from forensic_ids.flows.summary import Times
-from forensic_ids.identifying import ClassName, GuessableHash
+from forensic_ids.identifying import ClassName, GuessableHash, HostName
 from forensic_ids.traffic.records import FlowRef, Overlap, Traffic
+from forensic_ids.wording import defanged
 
 Strength = Literal["high", "medium", "low"]
 
 STRENGTHS: tuple[Strength, ...] = ("high", "medium", "low")
 MODEL, ANOMALY = "model", "anomaly"  # every other kind is that of a behaviour rule
+MOST_LISTED = 1000
 NO_ERROR_RATE = (
     "The behaviour rules are fixed thresholds, and have no measured error rate. A strength says "
     "how far a finding passed them, not how likely an attack is."
@@ -65,8 +68,21 @@ class Technique:
 
 @dataclass(frozen=True)
 class HostCount:
+    """`name` is an inside machine's own, or one that the clients looked up or only claimed."""
+
     ip: str
     flows: int
+    name: HostName | None = None
+    name_is: Literal["own", "looked up", "claimed"] | None = None
+
+    @property
+    def label(self) -> str:
+        if not self.name:
+            return self.ip
+        lead = {"looked up": "looked up as ", "claimed": "claimed to be "}.get(
+            self.name_is or "", ""
+        )
+        return f"{self.ip} ({lead}{defanged(self.name)})"
 
 
 @dataclass(frozen=True)
@@ -138,7 +154,8 @@ class Finding:
     `flows` counts the flows that it rests on, and `connections` what they make up. That is None for
     the model's findings, which speak of flows. The lists and `records` are in the same `unit`.
     `first` and `last` are the starts of the first and the last; `end` is when the last ended.
-    `digest` is the SHA-256 of its records, and of all else but `id` and `in_reference`.
+    `digest` is the SHA-256 of its records, and of all else but `id`, `in_reference` and names.
+    `addresses` and `names` are those at both ends, up to `MOST_LISTED` of each.
     """
 
     id: str
@@ -177,6 +194,14 @@ class Finding:
     first_written: str | None = None
     last_written: str | None = None
     connections: int | None = None
+    addresses: list[str] = field(default_factory=list)
+    names: list[HostName] = field(default_factory=list)
+
+    @property
+    def named_headline(self) -> str:
+        """With a name beside each address that has one."""
+        labels = {it.ip: it.label for it in (*self.leading_sources, *self.leading_destinations)}
+        return re.sub(r"[\w.:-]*\w", lambda word: labels.pop(word[0], word[0]), self.headline)
 
     @property
     def unit(self) -> str:

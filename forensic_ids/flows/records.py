@@ -87,3 +87,4 @@ _ROWS: dict[str, type[content.Row]] = {
 }
 CONTENT_KINDS = {row: _kind(name, row) for name, row in _ROWS.items()}
 RECORD_KINDS = (FLOWS, *CONTENT_KINDS.values())
+EVIDENCE = pa.field("evidence", pa.string())  # goes first in a table of several exhibits

@@ -1,11 +1,12 @@
 """What the examiner states about an exhibit, and the account that a reader gives of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import msgspec
 
+from forensic_ids.grouping import grouped
 from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
 from forensic_ids.wording import counted, listed
 
@@ -139,3 +140,16 @@ def given(flows: int, content: Mapping[str, int]) -> str:
 def including(basis: str | None) -> str:
     """What a count of bytes includes, to put after it. Empty where that is not known."""
     return f" ({_BASES[basis]})" if basis else ""
+
+
+def summed(unparsed: Iterable[Unparsed], exhibits: Sequence[str]) -> list[Unparsed]:
+    """One for each reason, the most frequent first."""
+    places = {evidence: place for place, evidence in enumerate(exhibits)}
+    totals = [
+        replace(
+            min(alike, key=lambda it: (places[it.evidence], it.first_record)),
+            count=sum(it.count for it in alike),
+        )
+        for alike in grouped((it.reason, it) for it in unparsed).values()
+    ]
+    return sorted(totals, key=lambda it: (-it.count, it.reason))

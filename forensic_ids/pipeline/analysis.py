@@ -17,7 +17,8 @@ from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.roles import Plan, PlanParameters, Stated, make_plan
 from forensic_ids.pipeline.archives import open_archives
-from forensic_ids.pipeline.findings import find
+from forensic_ids.pipeline.content import read_content
+from forensic_ids.pipeline.findings import assembled, find
 from forensic_ids.pipeline.labels import apply_labels
 from forensic_ids.pipeline.modelling import build_model
 from forensic_ids.pipeline.reading import read_exhibits, unpack_models
@@ -63,7 +64,12 @@ def plan_analysis(
             build_model(steps, files, model, plan, settings)
     score_exhibits(steps, files, plan, seed)
     roles = {exhibit.id: exhibit.role for exhibit in plan.exhibits}
-    find(steps, files, roles, settings, numbering)
+    groups = assembled(steps, files, roles, settings.behaviour)
+    examined = {it for group in groups for it in group}
+    read_content(
+        steps, files, basis, [it for it in roles if roles[it] == "questioned" and it in examined]
+    )
+    find(steps, files, groups, roles, settings, numbering)
     explain_findings(steps, files, plan)
     return {**options_in(settings), "roles": roles}, files.files
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from forensic_ids.casework.artifacts.content import CONTENT, linked, linked_names, linked_tables
 from forensic_ids.casework.artifacts.exhibits import (
     FLOW_TABLE,
     SCORES,
     SUMMARY,
-    as_read,
     exhibit_tables,
 )
 from forensic_ids.casework.artifacts.findings import (
@@ -71,7 +71,8 @@ def _assemble(job: Job[Assembling]) -> None:
 def _draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> None:
     from forensic_ids.traffic.loading import open_store
 
-    with open_store(exhibit_tables(job), job.scratch, assemblies(job)) as store:
+    content = linked_tables(job) or None
+    with open_store(exhibit_tables(job), job.scratch, assemblies(job), content) as store:
         job.write(DRAFTS, detect(store, job.output(DRAFT_MEMBERS), *arguments))
 
 
@@ -115,12 +116,12 @@ STEPS = (ASSEMBLE, SEARCH, GROUP, RANK, NUMBER)
 def find(
     steps: Steps,
     files: Artifacts,
+    groups: list[list[str]],
     roles: Mapping[str, str],
     settings: Settings,
     before: Entry | None,
 ) -> None:
     """`before` numbered the last analysis's findings, however much has changed since."""
-    groups = _assembled(steps, files, roles, settings.behaviour)
     requests = dict(it for group in groups for it in _requests(files, group, roles, settings))
     drafts = Artifacts(steps.path)
     for name, made in zip(requests, steps.run_all(requests.values()), strict=True):
@@ -137,7 +138,7 @@ def find(
     files.add(made, (FINDINGS, MEMBERS, OVERVIEW))
 
 
-def _assembled(
+def assembled(
     steps: Steps, files: Artifacts, roles: Mapping[str, str], settings: BehaviourSettings
 ) -> list[list[str]]:
     """The exhibits that are examined together. A reference never is with questioned evidence."""
@@ -162,15 +163,17 @@ def _requests(
     files: Artifacts, group: list[str], roles: Mapping[str, str], settings: Settings
 ) -> Iterator[tuple[str, Request]]:
     first, named, anomalies = group[0], listed(group, 3), settings.anomalies
-    assembled = files.cite_each([first], *ASSEMBLED)
-    inputs = files.cite_each(group, *as_read()) | assembled
+    shared = files.cite_each([first], *ASSEMBLED)
+    if roles[first] == "questioned" and (content := files.optional(CONTENT)) and content.counts:
+        shared |= files.cite(*map(linked, linked_names(files)))
+    inputs = files.cite_each(group, FLOW_TABLE, SUMMARY) | shared
     searching = Searching(roles[first], settings.behaviour)
     yield (
         f"behaviour-{first}",
         Request(SEARCH, searching, inputs, f"Examining behaviour in {named}"),
     )
     if scored := [it for it in group if SCORES.of(it) in files]:
-        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | assembled
+        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | shared
         title = f"Grouping flagged flows in {listed(scored, 3)}"
         yield f"model-{first}", Request(GROUP, Parameters(), flagged, title)
     enough = files.read(ASSEMBLY.of(first)).connections >= anomalies.least_flows

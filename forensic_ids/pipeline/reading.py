@@ -120,7 +120,8 @@ def _options(exhibit: HeldExhibit, settings: Settings, expected: tuple[str, ...]
     shared = {name: stated[name] for name in ReadOptions.__struct_fields__ if name in stated}
     tables = (settings.columns.get(name, {}) for name in ("all", *exhibit.within, exhibit.id))
     columns = {column: meaning for table in tables for column, meaning in table.items()}
-    options = ReadOptions(**shared, columns=columns, expected_features=expected)
+    content = bool(settings.analysis.content)
+    options = ReadOptions(**shared, columns=columns, expected_features=expected, content=content)
     check_options(options)
     return options
 

@@ -7,6 +7,7 @@ from forensic_ids.custody.steps import Step
 from forensic_ids.pipeline import (
     analysis,
     archives,
+    content,
     findings,
     labels,
     modelling,
@@ -17,6 +18,6 @@ from forensic_ids.pipeline import (
 
 _ALL: tuple[Step[Any], ...] = (
     *(archives.OPEN, *reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
-    *(*scoring.STEPS, *findings.STEPS, *study_steps.STEPS),
+    *(*scoring.STEPS, *content.STEPS, *findings.STEPS, *study_steps.STEPS),
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

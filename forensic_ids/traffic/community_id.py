@@ -1,6 +1,7 @@
 """Version 1 of the Community ID, with the seed 0, as an SQL function."""
 
 from forensic_ids.flows.protocols import ANY_ICMP, ICMP_PAIRS, TCP, UDP
+from forensic_ids.traffic import addresses
 
 _SCTP = 132
 
@@ -15,21 +16,9 @@ _COUNTERPARTS = {(it, a): b for it, *pair in _PAIRS for a, b in (pair, pair[::-1
 _REQUESTS = {(it, kind): pair[0] for it, *pair in _PAIRS for kind in pair}
 
 # An ID is put together in hexadecimal, in which text sorts as the bytes do.
-FUNCTIONS = f"""
+FUNCTIONS = f"""{addresses.FUNCTIONS};
 CREATE MACRO icmp_counterpart(protocol, kind) AS {_by_type(_COUNTERPARTS)};
 CREATE MACRO icmp_request(protocol, kind) AS {_by_type(_REQUESTS)};
-
-CREATE MACRO hex_of_ipv4(ip) AS printf('%02x%02x%02x%02x',
-    {", ".join(f"try_cast(split_part(ip, '.', {n}) AS UTINYINT)" for n in range(1, 5))});
-CREATE MACRO hex_of_groups(groups) AS
-    regexp_replace(':000' || replace(groups, ':', ':000'), ':0*(\\w{{4}})\\b', '\\1', 'g');
-CREATE MACRO hex_of_address(ip) AS CASE
-    WHEN NOT contains(ip, ':') THEN hex_of_ipv4(ip)
-    WHEN contains(ip, '.') THEN '{"ffff":0>24}' || hex_of_ipv4(ip[8:])
-    WHEN NOT contains(ip, '::') THEN hex_of_groups(ip)
-    ELSE rpad(hex_of_groups('0' || split_part(ip, '::', 1)),
-            32 - 4 * len(string_split(split_part(ip, '::', 2), ':'))::INTEGER, '0')
-        || hex_of_groups('0' || split_part(ip, '::', 2)) END;
 
 CREATE MACRO community_text(ends, protocol) AS
     '1:' || to_base64(unhex(sha1(try(unhex(

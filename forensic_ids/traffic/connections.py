@@ -41,6 +41,7 @@ LISTED = pa.schema(
         *map(CORE.field, ("outcome", *_COUNTS)),
         *map(JOINED.field, ("byte_basis", "flows", "repeats")),
         *(("one_sided", pa.bool_()), ("community_id", pa.string())),
+        *((name, pa.string()) for name in ("service", "name", "claimed_name")),
     ]
 )
 
@@ -50,7 +51,7 @@ def as_connections(store: Store, flows: str) -> str:
     bases = sql_list(it.summary.byte_basis or "" for it in store.exhibits)
     return f"""
         SELECT id, exhibit, {", ".join(field.name for field in _OF_A_FLOW)},
-            nullif(({bases}::VARCHAR[])[exhibit + 1], '') AS byte_basis,
+            nullif(({bases}::VARCHAR[])[exhibit + 1], '') AS byte_basis, service,
             1::BIGINT AS flows, 0::BIGINT AS repeats
         FROM {flows}"""
 
@@ -62,7 +63,10 @@ def add_whole_connections(store: Store) -> None:
 
 
 def add_connections(store: Store) -> None:
-    """Make the views `pieces(id, connection, counted)` and `connections`."""
+    """Make the views `pieces(id, connection, counted)` and `connections`.
+
+    `unnamed` is the latter without the names that content gives, and is quicker to read.
+    """
     names = sql_list(it.evidence for it in store.exhibits)
     unseen = (
         f"if(one_sided AND {name[:3]}_packets = 0, NULL, whole.{name}) AS {name}"
@@ -85,11 +89,13 @@ def add_connections(store: Store) -> None:
         LEFT JOIN named first ON first.evidence = first_evidence""")
     add_whole_connections(store)
     store.run(f"""
-        CREATE VIEW connections AS
+        CREATE VIEW unnamed AS
         SELECT ({names}::VARCHAR[])[exhibit + 1] AS evidence,
             evidence || ':' || record AS connection, start AS time,
             * REPLACE ({", ".join(unseen)}, if(one_sided, 'partial', outcome) AS outcome)
-        FROM (SELECT *, {one_sided(store.sights)} AS one_sided FROM whole) whole""")
+        FROM (SELECT *, {one_sided(store.sights)} AS one_sided FROM whole) whole;
+        CREATE VIEW connections AS
+        SELECT *, NULL::VARCHAR AS name, NULL::VARCHAR AS claimed_name FROM unnamed""")
 
 
 def listing(condition: str) -> str:

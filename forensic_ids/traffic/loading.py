@@ -1,17 +1,17 @@
 """Opening the traffic store, and loading its table `examined`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 
 from forensic_ids.database import database, parquet_files, sql_list
-from forensic_ids.flows import records
 from forensic_ids.flows.protocols import ANY_ICMP, ICMP_ERRORS, TCP
-from forensic_ids.flows.records import RecordKind
+from forensic_ids.flows.records import FLOWS, RecordKind
 from forensic_ids.traffic.community_id import FUNCTIONS
 from forensic_ids.traffic.connections import add_connections, as_connections
+from forensic_ids.traffic.content_views import add_content
 from forensic_ids.traffic.store import RECORD_BITS, SECOND, Assembled, ExhibitTables, Store
 
 _SMALL_FILE = 5_000  # flows
@@ -74,10 +74,18 @@ FROM plain
 
 @contextmanager
 def open_store(
-    exhibits: Sequence[ExhibitTables], scratch: Path, assemblies: Sequence[Assembled] = ()
+    exhibits: Sequence[ExhibitTables],
+    scratch: Path,
+    assemblies: Sequence[Assembled] = (),
+    linked: Mapping[str, Path] | None = None,
+    others: Iterable[Path] = (),
 ) -> Iterator[Store]:
-    """Only the views. They hold no feature."""
+    """Only the views. They hold no feature.
+
+    There are views of content only if `linked` is given. `others` are further files to allow.
+    """
     tables = [path for exhibit in exhibits for path in exhibit.tables.values()]
+    tables += [*(linked or {}).values(), *others]
     with database(
         scratch,
         tables + [path for it in assemblies for path in (it.joined, it.pieces)],
@@ -85,12 +93,13 @@ def open_store(
         # The planner misjudges these tables. Joins run as written: the smaller side goes right.
         disabled_optimizers="join_order,build_side_probe_side",
     ) as db:
-        store = Store(db, exhibits, assemblies)
+        store = Store(db, exhibits, assemblies, has_content=bool(assemblies) and linked is not None)
         store.run(f"{_TYPES}; {FUNCTIONS}")
-        for kind in records.RECORD_KINDS:
-            add_view(store, kind)
+        add_view(store, FLOWS)
         if assemblies:
             add_connections(store)
+        if store.has_content:
+            add_content(store, linked or {})
         yield store
 
 
@@ -125,13 +134,17 @@ def number_hosts(store: Store, rows: str) -> None:
         WHERE ip IS NOT NULL""")
 
 
-def load(store: Store, rows: str = "connections") -> None:
+def add_ticks(store: Store) -> None:
+    ticks = [round((it.summary.time_resolution or 0) * SECOND) for it in store.exhibits]
+    store.put("exhibit", exhibit=range(len(ticks)), tick=ticks)
+
+
+def load(store: Store, rows: str = "unnamed") -> None:
     """Make the tables `examined`, `host` and `exhibit`, for exhibits that share a clock.
 
     Labels are never loaded.
     """
-    ticks = [round((it.summary.time_resolution or 0) * SECOND) for it in store.exhibits]
-    store.put("exhibit", exhibit=range(len(ticks)), tick=ticks)
+    add_ticks(store)
     t = "0::BIGINT" if store.times == "none" else "epoch_us(clock)"
     store.run(f"CREATE OR REPLACE VIEW arriving AS SELECT *, {t} AS t FROM {rows}")
     number_hosts(store, "arriving")

@@ -47,6 +47,7 @@ class Store:
     db: "Database"
     exhibits: Sequence[ExhibitTables]
     assemblies: Sequence[Assembled] = ()
+    has_content: bool = False
 
     @property
     def with_flows(self) -> list[ExhibitTables]:

@@ -4,22 +4,13 @@ import subprocess
 import sys
 from typing import Annotated
 
-import duckdb
-import pyarrow as pa
-import pyarrow.parquet as pq
-import pytest
-
-from forensic_ids import Case, verify
-from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.detectors.behaviour import by_behaviour
 from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.detectors.detector import Detector
 from forensic_ids.detectors.thresholds import Levels, about
 from forensic_ids.findings.events import Event, at_least
-from forensic_ids.flows import records
 from forensic_ids.progress import no_progress
-from forensic_ids.readers import exhibit
-from tests.findings.traffic import CLIENT, beacon, drafted, flow_file, scan, zeek_log
+from tests.findings.traffic import CLIENT, drafted, flow_file, scan
 
 
 class Chatter(Detector, frozen=True):
@@ -57,32 +48,6 @@ def test_a_rule_is_one_class_and_one_line_and_can_share_flows_with_another(tmp_p
     file = flow_file(tmp_path / "flows.parquet", scan(), lacks=("dst_port",))
     drafts = drafted(tmp_path, [file], by_behaviour, "questioned", WithChatter(), no_progress)
     assert "password guessing and chatter could not be sought" in drafts.unexamined[0].reason
-
-
-def test_a_further_table_of_a_reader_is_recorded_replayed_and_queried(tmp_path, monkeypatch):
-    schema = pa.schema(
-        {"record": pa.int64(), "time": pa.timestamp("us", "UTC"), "text": pa.string()}
-    )
-    notes, unused = records.RecordKind("notes", schema), records.RecordKind("unused", schema)
-    read_log = exhibit.read_log
-
-    def read_with_notes(source, folder, *arguments):
-        pq.write_table(pa.table([[2], [None], ["seen"]], schema=schema), folder / notes.file)
-        return read_log(source, folder, *arguments)
-
-    monkeypatch.setattr(records, "RECORD_KINDS", (records.FLOWS, notes, unused))
-    monkeypatch.setattr(exhibit, "read_log", read_with_notes)
-    case = Case.create(tmp_path / "a [case]'s *", examiner="Examiner")
-    case.add_evidence(zeek_log(tmp_path / "1.log", scan()), zeek_log(tmp_path / "2.log", beacon()))
-    case.analyze()
-    assert "notes/E002" in next(it for it in case.entries() if it.action == "behaviour").inputs
-    with current_analysis(case.workspace).traffic() as store:
-        joined = "SELECT evidence, dst_port, text FROM notes JOIN flows USING (evidence, record)"
-        assert sorted(store.rows(joined)) == [("E001", 2, "seen"), ("E002", 4444, "seen")]
-        assert store.rows("SELECT evidence, text FROM unused") == []
-        with pytest.raises(duckdb.PermissionException):
-            store.rows(f"FROM read_text('{tmp_path}/1.log')")
-    assert verify(case.folder, replay=True).reproduced
 
 
 def test_the_catalogue_of_rules_loads_no_numeric_library():

@@ -34,7 +34,8 @@ def test_light_commands_import_no_numeric_library(tmp_path, arguments):
 
 def test_a_new_case_states_every_default(tmp_path):
     written = tomllib.loads((new_case(tmp_path / "case") / "case.toml").read_text())
-    written["case"]["id"] = ""
+    assert written["analysis"]["content"] is True
+    written["case"]["id"], written["analysis"]["content"] = "", None
     defaults = msgspec.json.decode(msgspec.json.encode(Settings()))
     assert written | {"columns": {}} == defaults
 

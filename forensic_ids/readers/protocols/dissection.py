@@ -1,6 +1,6 @@
 """From captures that follow each other in time to the tables of what their traffic says."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import numpy as np
 from forensic_ids.flows import timeouts
 from forensic_ids.flows.content import Arp, Frame
 from forensic_ids.flows.protocols import TCP
-from forensic_ids.progress import Progress, no_progress
 from forensic_ids.readers.arrays import to_arrow
 from forensic_ids.readers.capture import hardware, streams
 from forensic_ids.readers.capture.addresses import address_text
@@ -37,11 +36,11 @@ def dissect(
     results: Results,
     share: int = 0,
     shares: int = 1,
-    progress: Progress = no_progress,
+    progress: Callable[[int, float], None] = lambda capture, share: None,
 ) -> None:
     """A connection goes on from one capture to the next. Each comes with its place in `results`.
 
-    `progress` is given the share of the present capture that has been read.
+    `progress` is given that place, and the share of that capture that has been read.
     """
     connections, talks = Connections(streams.STREAM), _Conversations(results)
     for capture, path in captures:
@@ -51,7 +50,7 @@ def dissect(
                 selection = streams.select(data, batch, connections.notes, share, shares)
                 connections.notes["unwanted"][talks.take(capture, selection, batch.packets)] = True
                 links.add(None if share else data, batch.packets, selection.macs)
-                progress(content.share_read)
+                progress(capture, content.share_read)
         links.flush()
     talks.close(list(talks.open))
     results.flush(everything=True)

@@ -10,14 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forensic_ids.flows.content import Row
-from forensic_ids.flows.records import CONTENT_KINDS
+from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE
 from forensic_ids.flows.summary import Unparsed
 from forensic_ids.readers.arrays import strings
 from forensic_ids.readers.capture.packets import NO_TIME
 from forensic_ids.readers.content_tables import ContentTables
 from forensic_ids.readers.protocols.dissector import Hash, Place
 
-EVIDENCE = pa.field("evidence", pa.string())
 _ROWS_AT_ONCE = 1 << 15
 
 

@@ -1,0 +1,31 @@
+"""The artifacts of what the traffic says, and of the hosts that it shows."""
+
+from pathlib import Path
+
+from forensic_ids.custody.artifacts import Artifact, Opaque, Readable, one_each, single
+from forensic_ids.traffic.content_records import Content, Dissection
+
+DISSECTION = one_each("dissection", "dissection.json", Dissection)  # owned by its first capture
+CONTENT = single("content.json", Content)
+_LINKED = "linked/"
+
+
+def captured(kind: str) -> Artifact[Opaque]:
+    """The records of one kind that a `DISSECTION` gave."""
+    return one_each(f"captured-{kind}", f"{kind}.parquet", Opaque)
+
+
+def linked(table: str) -> Artifact[Opaque]:
+    """One of `traffic.content_views.TABLES`, for all questioned evidence."""
+    return Artifact(f"{table}.parquet", Opaque, _LINKED + table)
+
+
+HOSTS, SIGHTINGS, NAMES = map(linked, ("hosts", "sightings", "names"))
+
+
+def linked_names(files: Readable) -> list[str]:
+    return [it.removeprefix(_LINKED) for it in files.names() if it.startswith(_LINKED)]
+
+
+def linked_tables(files: Readable) -> dict[str, Path]:
+    return {name: files.path(linked(name)) for name in linked_names(files)}

@@ -1,0 +1,77 @@
+"""The addresses and names at both ends of each finding."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from forensic_ids.findings.records import MOST_LISTED, Finding, HostCount
+from forensic_ids.grouping import grouped
+from forensic_ids.traffic.content_records import Host, own_name
+from forensic_ids.traffic.content_views import hosts_in
+from forensic_ids.traffic.store import RECORD_BITS, Store
+
+# A model's finding cites flows, so each is first traced to its connection.
+_SERVERS = f"""
+WITH named_end AS (
+    SELECT event, dst, name, claimed_name
+    FROM (SELECT event, dst, coalesce(connection, id) AS id FROM cited LEFT JOIN pieces USING (id))
+    JOIN (SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, name, claimed_name
+        FROM names JOIN named USING (evidence) WHERE coalesce(name, claimed_name) IS NOT NULL
+    ) USING (id)
+), each AS (
+    SELECT event, dst, name, false AS is_claim FROM named_end
+    UNION ALL SELECT event, dst, claimed_name, true FROM named_end
+)
+SELECT event, ip, name, is_claim FROM each JOIN host ON host = dst WHERE trim(name, '[]') <> ip
+GROUP BY event, ip, name, is_claim
+QUALIFY row_number() OVER (
+    PARTITION BY event ORDER BY is_claim, count(*) DESC, name, ip) <= {2 * MOST_LISTED}
+ORDER BY event, is_claim, count(*) DESC, name, ip"""
+_ADDRESSES = f"""
+SELECT event, ip FROM (
+    SELECT event, host, count(*) AS n
+    FROM (SELECT event, unnest([src, dst]) AS host FROM cited) GROUP BY event, host
+    QUALIFY row_number() OVER (PARTITION BY event ORDER BY n DESC, host) <= {MOST_LISTED}
+) JOIN host USING (host) ORDER BY event, n DESC, host"""
+
+_Server = tuple[str, str, bool]  # an address, a name for it, and whether that was only claimed
+
+
+def with_names(store: Store, findings: Sequence[Finding]) -> list[Finding]:
+    """The findings are those of the events in `cited`, in order."""
+    addresses: dict[int, list[str]] = grouped(store.rows(_ADDRESSES))
+    servers: dict[int, list[_Server]] = {}
+    hosts: dict[str, Host] = {}
+    if store.has_content:
+        servers = grouped((row[0], row[1:]) for row in store.rows(_SERVERS))
+        ends = {
+            it.ip for each in findings for it in (*each.leading_sources, *each.leading_destinations)
+        }
+        hosts = {it.ip: it for it in hosts_in(store, ends)}
+    return [
+        _named(replace(it, addresses=addresses.get(n, [])), servers.get(n, []), hosts)
+        for n, it in enumerate(findings)
+    ]
+
+
+def _named(finding: Finding, servers: list[_Server], hosts: dict[str, Host]) -> Finding:
+    span: tuple[datetime | None, ...] = finding.first, finding.last
+    span = span if finding.times == "utc" else (None, None)
+
+    def named(end: HostCount, as_server: bool) -> HostCount:
+        if end.ip in hosts and (name := own_name(hosts[end.ip], *span)):
+            return replace(end, name=name, name_is="own")
+        for ip, name, is_claim in servers if as_server else ():
+            if ip == end.ip:
+                return replace(end, name=name, name_is="claimed" if is_claim else "looked up")
+        return end
+
+    sources = [named(it, as_server=False) for it in finding.leading_sources]
+    targets = [named(it, as_server=True) for it in finding.leading_destinations]
+    names = [*(it.name for it in (*sources, *targets) if it.name), *(it[1] for it in servers)]
+    return replace(
+        finding,
+        leading_sources=sources,
+        leading_destinations=targets,
+        names=list(dict.fromkeys(names))[:MOST_LISTED],
+    )

@@ -1,0 +1,178 @@
+"""Tying each record to its connection, and setting aside what a second source repeats.
+
+A record from packets belongs to the flow that holds its packet. One from a log belongs to the flow
+with its `uid`, or else to the connection that had its ends at its time.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from forensic_ids.database import parquet_files, sql_list, write_rows
+from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE, RecordKind
+from forensic_ids.traffic.content_records import Dissection, RecordCount
+from forensic_ids.traffic.content_views import LINKED
+from forensic_ids.traffic.store import RECORD, RECORD_BITS, Store
+
+_ENDS = ("src_ip", "src_port", "dst_ip", "dst_port")
+_OF_CERTIFICATES = ("subject", "issuer", "not_before", "not_after", "certificate_names")
+# Zeek writes these sorts of one kind to separate logs, so each sort is compared apart.
+_SORTS = {"smb": "action", "logins": "protocol", "files": "protocol", "alerts": "sensor"}
+_OF_NO_CONNECTION = ("frames", "certificates", "arp")
+
+_TIE = """
+CREATE TABLE tied AS
+WITH by_packet AS (
+    SELECT place, f.id AS flow FROM (FROM said WHERE captured) s ASOF JOIN (
+        SELECT id, exhibit, record, ends_key(src_ip, src_port, dst_ip, dst_port, protocol) AS ends
+        FROM flows SEMI JOIN (FROM origins WHERE captured) USING (exhibit)
+    ) f ON s.exhibit = f.exhibit AND s.ends = f.ends AND s.record >= f.record
+), by_uid AS (
+    SELECT place, flow FROM said JOIN (
+        SELECT uid, min(id) AS flow FROM flows SEMI JOIN (SELECT DISTINCT uid FROM said) USING (uid)
+        GROUP BY uid) USING (uid)
+)
+SELECT kind, place, coalesce(connection, flow) AS id
+FROM (FROM by_packet UNION ALL FROM by_uid) JOIN said USING (place) LEFT JOIN pieces ON id = flow;
+
+CREATE TABLE loose AS FROM said ANTI JOIN tied USING (place) WHERE t IS NOT NULL"""
+_TIE_BY_TIME = """
+INSERT INTO tied
+SELECT kind, place, id FROM loose s ASOF JOIN (
+    SELECT ends, t, min(id) AS id, max(t + coalesce(microseconds(duration), 0)) AS until
+    FROM (SELECT id, epoch_us(time) AS t, duration,
+        ends_key(src_ip, src_port, dst_ip, dst_port, protocol) AS ends FROM unnamed)
+    SEMI JOIN loose USING (ends) GROUP BY ends, t
+) c ON s.ends = c.ends AND s.t + {skew} >= c.t
+WHERE s.t <= until + {skew}"""
+
+# First, the same line in two files. Then, of what passed between two ends without a pause, the
+# source with the most records stands, as far as it reaches in time. One sensor repeats nothing.
+_REPEATS = """
+INSERT INTO repeated
+SELECT place FROM said WHERE uid IS NOT NULL
+QUALIFY exhibit > min(exhibit) OVER (PARTITION BY kind, digest);
+
+INSERT INTO repeated
+WITH left_over AS (
+    SELECT *, hash(kind, sort, ends) AS key FROM said ANTI JOIN repeated USING (place)
+    WHERE t IS NOT NULL
+), paused AS (
+    SELECT *, t - lag(t) OVER (PARTITION BY key ORDER BY t, place) > {skew} AS is_new
+    FROM left_over SEMI JOIN (
+        SELECT key FROM left_over GROUP BY key HAVING min(origin) < max(origin)) USING (key)
+), bursts AS (
+    SELECT *, count(*) FILTER (is_new) OVER (PARTITION BY key ORDER BY t, place) AS burst
+    FROM paused
+), fullest AS (
+    SELECT key, burst, origin, list(DISTINCT uid) AS uids, min(t) AS first, max(t) AS last
+    FROM bursts GROUP BY key, burst, origin, captured
+    QUALIFY row_number() OVER (
+        PARTITION BY key, burst ORDER BY count(*) DESC, captured DESC, origin) = 1
+)
+SELECT place FROM bursts b JOIN fullest f USING (key, burst)
+WHERE b.origin <> f.origin AND NOT coalesce(list_contains(uids, uid), false)
+    AND t BETWEEN first - {skew} AND last + {skew}"""
+
+
+@dataclass(frozen=True)
+class Dissected:
+    summary: Dissection
+    tables: Mapping[str, Path]
+
+
+def link(store: Store, dissected: Sequence[Dissected], skew: int, out: Path) -> list[RecordCount]:
+    """Write each kind's table, and leave a view of it in which `id` is that of the connection."""
+    _add_origins(store, dissected)
+    sources = {kind: _add_raw(store, kind, dissected) for kind in CONTENT_KINDS.values()}
+    given = [kind for kind in sources if sources[kind] and kind.name not in _OF_NO_CONNECTION]
+    store.run("""
+        CREATE MACRO ends_key(a, a_port, b, b_port, transport) AS hash(transport::INTEGER,
+            least(hash(a, a_port), hash(b, b_port)), greatest(hash(a, a_port), hash(b, b_port)));
+        CREATE TABLE repeated (place BIGINT)""")
+    if given:
+        store.run(f"CREATE TABLE said AS {' UNION ALL '.join(map(_outline, given))}; {_TIE}")
+        if store.rows("FROM loose LIMIT 1"):
+            store.run(_TIE_BY_TIME.format(skew=skew))
+        if store.rows("SELECT 1 FROM said GROUP BY kind HAVING min(origin) < max(origin)"):
+            store.run(_REPEATS.format(skew=skew))
+    else:
+        store.run("CREATE TABLE tied (kind VARCHAR, place BIGINT, id BIGINT)")
+    counts = []
+    for kind in sources:
+        store.run(f"CREATE VIEW {kind.name} AS {_linked(store, kind)}")
+        if sources[kind] and kind.name in LINKED:
+            rows = f"FROM {kind.name}"
+            kept = write_rows(
+                store.db, out / kind.file, LINKED[kind.name], rows, "exhibit, record, place"
+            )
+            [(read, linked)] = store.rows(f"""
+                SELECT (SELECT count(*) FROM raw_{kind.name}), count(*)
+                FROM tied ANTI JOIN repeated USING (place) WHERE kind = '{kind.name}'""")
+            unlinked = 0 if kind.name in _OF_NO_CONNECTION else kept - linked
+            counts.append(RecordCount(kind.name, kept, read - kept, unlinked))
+    return counts
+
+
+def _add_origins(store: Store, dissected: Sequence[Dissected]) -> None:
+    """The captures of one chain are one source."""
+    places = {it.evidence: n for n, it in enumerate(store.exhibits)}
+    heads = {
+        places[it]: places[chain[0]]
+        for each in dissected
+        for chain in each.summary.chains
+        for it in chain
+    }
+    store.put("heads", exhibit=heads, head=heads.values())
+    store.run("""
+        CREATE TABLE origins AS
+        SELECT evidence, exhibit, coalesce(head, exhibit) AS origin, head IS NOT NULL AS captured
+        FROM named LEFT JOIN heads USING (exhibit)""")
+
+
+def _add_raw(store: Store, kind: RecordKind, dissected: Sequence[Dissected]) -> bool:
+    """Make the view of all that was read of a kind. `place` tells its rows from every other."""
+    logs = {it.evidence: it.tables[kind.name] for it in store.exhibits if kind.name in it.tables}
+    captures = [it.tables[kind.name] for it in dissected if kind.name in it.tables]
+    number = list(CONTENT_KINDS.values()).index(kind) * 2
+    place = "({}::BIGINT << 56) + (file_index::BIGINT << 36) + file_row_number AS place"
+    parts = []
+    if logs:
+        evidence = f"{sql_list(logs)}[file_index::BIGINT + 1] AS evidence"
+        parts.append(
+            f"SELECT {place.format(number)}, {evidence}, * FROM {parquet_files(logs.values())}"
+        )
+    if captures:
+        parts.append(f"SELECT {place.format(number + 1)}, * FROM {parquet_files(captures)}")
+    if not parts:
+        empty = pa.schema([("place", pa.int64()), EVIDENCE, *kind.schema]).empty_table()
+        store.db.register(f"no_{kind.name}", empty)
+    rows = " UNION ALL BY NAME ".join(parts) or f"FROM no_{kind.name}"
+    store.run(f"CREATE VIEW raw_{kind.name} AS FROM ({rows}) JOIN origins USING (evidence)")
+    return bool(parts)
+
+
+def _outline(kind: RecordKind) -> str:
+    fields = ", ".join(f'"{name}"' for name in kind.schema.names if name != "record")
+    return f"""
+        SELECT '{kind.name}' AS kind, place, exhibit, record, origin, captured, uid,
+            epoch_us(time) AS t, ends_key({", ".join(_ENDS)}, transport) AS ends,
+            hash({_SORTS.get(kind.name, "0")}) AS sort,
+            CASE WHEN uid IS NOT NULL THEN hash({fields}) END AS digest
+        FROM raw_{kind.name}"""
+
+
+def _linked(store: Store, kind: RecordKind) -> str:
+    rows = f"raw_{kind.name}"
+    if kind.name == "tls":
+        filled = (f"coalesce(r.{name}, c.{name}) AS {name}" for name in _OF_CERTIFICATES)
+        rows = f"""(SELECT r.* REPLACE ({", ".join(filled)}) FROM raw_tls r LEFT JOIN (
+            SELECT DISTINCT ON (certificate) * FROM raw_certificates ORDER BY place
+        ) c USING (certificate))"""
+    names = sql_list(it.evidence for it in store.exhibits)
+    return f"""
+        SELECT r.*, id, {names}[(id >> {RECORD_BITS}) + 1] || ':' || {RECORD} AS connection
+        FROM {rows} r ANTI JOIN repeated USING (place)
+        LEFT JOIN (SELECT place, id FROM tied WHERE kind = '{kind.name}') USING (place)"""
