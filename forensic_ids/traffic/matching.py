@@ -105,21 +105,24 @@ def _repeats(old: np.void, new: np.void, exhibits: Records, skew: int, alone: bo
     theirs, own = exhibits[old["exhibit"]], exhibits[new["exhibit"]]
     tick, later = max(theirs["tick"], own["tick"]), new["t"] - old["t"]
     same_end = abs(new["until"] - old["until"]) <= min(tick, SECOND)
+    alike = old["packets"][0] == new["packets"][0] and old["packets"][1] == new["packets"][1]
+    alike = alike and old["bytes"][0] == new["bytes"][0] and old["bytes"][1] == new["bytes"][1]
     if old["progress"] == Stage.SO_FAR or new["progress"] == Stage.SO_FAR:
         return bool(later <= tick + _ROUNDING or new["t"] < old["until"])
     if old["exhibit"] == new["exhibit"] or new["progress"] == Stage.FURTHER:
         if later or own["cut"] == Cut.CAPTURE:
             return False
-        alike = old["packets"][0] == new["packets"][0] and old["packets"][1] == new["packets"][1]
-        alike = alike and old["bytes"][0] == new["bytes"][0] and old["bytes"][1] == new["bytes"][1]
         if tick <= _EXACT:
             return bool(own["cut"] == Cut.CONNECTION or (alike and same_end))
         is_copy = new["until"] > new["t"] or old["exhibit"] != new["exhibit"]
         return bool(alike and same_end and is_copy)
     if not later or _overlap(old["t"], old["until"], new["t"], new["until"], max(tick, _DISORDER)):
         return True
-    if later > skew or not _side_by_side(theirs, own):
+    if later > skew:
         return False
+    if not _side_by_side(theirs, own):  # unless a clock is ahead, which a whole session can show
+        is_session = old["opens"] and new["opens"] and min(new["packets"][0], new["packets"][1]) > 2
+        return bool(alone and alike and is_session)
     # A run of equal flows that goes on past the end of one file is no repeat of that file.
     return bool(alone or new["t"] <= theirs["last"])
 

@@ -38,17 +38,25 @@ def sight(store: Store) -> dict[str, Sight]:
                 count(*) FILTER ({_LONE}), count(*) FILTER ({_HALF} AND ({_OPENED} OR {_STREAMED}))
             FROM whole GROUP BY exhibit""")
     }
-    found: dict[int, Sight] = dict.fromkeys(_without_replies(store, counts), "no replies")
-    found |= {n: "one way" for n, (both, _, halves) in counts.items() if halves > both}
+    found: dict[int, Sight] = {n: "one way" for n, it in counts.items() if it[2] > it[0]}
+    others = {n: it for n, it in counts.items() if n not in found}
+    found |= dict.fromkeys(_without_replies(store, others), "no replies")
     return {store.exhibits[n].evidence: found[n] for n in sorted(found)}
 
 
 def _without_replies(store: Store, counts: Mapping[int, list[int]]) -> Iterator[int]:
-    """The files of one format are judged together, since each may be a small part of a whole."""
+    """A file may be a small part of a whole. So it has seen replies if one of its hosts has an
+    exchange both ways in any file of that format.
+    """
     for alike in grouped((store.exhibits[n].summary.description, n) for n in counts).values():
-        both, lone, _ = map(sum, zip(*(counts[n] for n in alike), strict=True))
-        own = f"FROM whole WHERE exhibit IN {(-1, *alike)}"
-        sent = f"SELECT src_ip, dst_ip {own} AND fwd_packets > 0"
-        back = f"SELECT dst_ip, src_ip {own} AND fwd_packets > 0"
-        if lone and not both and not store.rows(f"({sent} INTERSECT {back}) LIMIT 1"):
-            yield from alike
+        if silent := [n for n in alike if counts[n][1] and not counts[n][0]]:
+            vouched = store.rows(f"""
+                WITH own AS (FROM whole WHERE exhibit IN {(-1, *alike)}), exchanging AS (
+                    SELECT unnest([src_ip, dst_ip]) AS ip FROM (
+                        (SELECT src_ip, dst_ip FROM own WHERE fwd_packets > 0
+                        INTERSECT SELECT dst_ip, src_ip FROM own WHERE fwd_packets > 0)
+                        UNION SELECT src_ip, dst_ip FROM own
+                        WHERE fwd_packets > 0 AND bwd_packets > 0))
+                SELECT DISTINCT exhibit FROM own WHERE exhibit IN {(-1, *silent)}
+                    AND (src_ip IN (FROM exchanging) OR dst_ip IN (FROM exchanging))""")
+            yield from set(silent).difference(n for (n,) in vouched)

@@ -260,6 +260,17 @@ def test_a_stream_is_unanswered_only_if_the_sensor_sees_replies(examine, tmp_pat
     assert (seen.found, seen.says("one-sided")) == (found, not others)
 
 
+@pytest.mark.parametrize("other", ["one-sided", "between other hosts"])
+def test_another_sensor_does_not_vouch_for_a_one_sided_stream(examine, other):
+    stream = wire.timed([wire.udp((B, 443), (A, 41641), 1200)] * 12_000, step=0.002)
+    upload = session(0, (A, 50000), (B, 443), [(1400, 0)] * 20, 0)
+    beside = {
+        "one-sided": [it for it in upload if it[1][12] == 10],
+        "between other hosts": wire.timed(wire.connection(("10.7.0.1", 40000), ("10.7.0.2", 80))),
+    }
+    assert examine(wire.pcap(stream, snap=100), wire.pcap(beside[other])).found == []
+
+
 def test_zeeks_half_connections_are_no_sweep(examine, tmp_path):
     halves = [silent(n, dst=f"198.51.100.{n}", port=22, fwd_packets=5) for n in range(1, 150)]
     seen = examine(zeek(tmp_path, halves, history="SAD", orig_bytes=2000, orig_ip_bytes=2200))

@@ -67,6 +67,10 @@ def test_any_form_gives_the_same_connections_and_findings(tmp_path_factory, form
     check(tmp_path_factory, form, seed)
 
 
+def test_a_last_small_file_of_a_sensor_that_is_ahead_repeats_nothing(tmp_path_factory):
+    check(tmp_path_factory, "whole, and split by a sensor whose clock is ahead", 7005)
+
+
 @pytest.mark.parametrize("tunnel", ["vxlan", "geneve", "gre", "erspan-2", "tzsp", "ip-in-ip"])
 def test_so_does_each_tunnel_and_the_finding_says_so(tmp_path_factory, tunnel):
     for finding in check(tmp_path_factory, tunnel, seed=len(tunnel)):
