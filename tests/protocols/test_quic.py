@@ -109,6 +109,12 @@ def test_connections_on_one_flow_keep_their_own_replies_and_direction():
     ]
 
 
+@pytest.mark.parametrize(("between", "names"), [(31, 2), (32, 1)])
+def test_a_flow_is_left_once_only_encrypted_data_comes(between, names):
+    later = handshake(tls.client_hello("later"), first=b"other-id")
+    assert len(heard([*handshake(), *[(DOWN, b"\x40" * 30)] * between, *later])) == names
+
+
 def test_a_refusal_gives_its_alert():
     close = initial(DOWN, b"\x1c" + quic.varint(0x100 + 120) + b"\x00\x00")
     assert heard([handshake()[0], (DOWN, close)], "alert") == [("no_application_protocol",)]

@@ -180,8 +180,9 @@ def test_a_name_that_is_cut_short_is_not_given():
     assert found["server_name"] is found["ja3"] is None
 
 
-def test_encrypted_records_name_the_service_only_where_the_opening_is_missing():
-    packets = tcp([(DOWN, records(bytes(3000), 23) * 2), (UP, records(bytes(30), 23))])
+@pytest.mark.parametrize("kind", [21, 23])
+def test_encrypted_records_name_the_service_only_where_the_opening_is_missing(kind):
+    packets = tcp([(DOWN, records(bytes(3000), 23) * 2), (UP, records(bytes(30), kind))])
     found = said(packets[4:])
     assert (found.values("services", "service"), found["tls"]) == ([("tls",)], [])
     assert not said(packets)["services"]

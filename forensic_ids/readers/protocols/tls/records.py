@@ -145,7 +145,10 @@ class TlsMidway(Dissector):
     """Encrypted records, where the capture lacks the handshake. They show only the service."""
 
     name, transports = "tls", (TCP,)
-    opening = rb"\x17\x03[\x00-\x03](?:\x00[\x10-\xff]|[\x01-\x47].)"
+    opening = (
+        rb"\x17\x03[\x00-\x03](?:\x00[\x10-\xff]|[\x01-\x47].)"
+        rb"|\x15\x03[\x00-\x03]\x00[\x12-\x60]"
+    )
 
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
