@@ -35,32 +35,37 @@ _WEIGHT = """CASE WHEN {0}_packets > 0 OR {0}_bytes > 0 THEN
     WHEN {1} AND coalesce(fwd_packets, fwd_bytes, 0) = 0 AND coalesce(bwd_packets, bwd_bytes, 0) = 0
         THEN 0 ELSE -1 END"""
 # `up` says that the source is the lower end. `message` keeps kinds of ICMP message apart.
-_AS_PIECES = f"""
+_CANDIDATES = f"""
+CREATE {{form}} candidate AS
 WITH ends AS (
     SELECT f.*, s.host::BIGINT << {PORT_BITS} | coalesce(src_port, -1) + 1 AS near,
         d.host::BIGINT << {PORT_BITS} | coalesce(dst_port, -1) + 1 AS far, near <= far AS up
-    FROM {{rows}} f JOIN host s ON s.ip = src_ip JOIN host d ON d.ip = dst_ip
-), plain AS (
-    SELECT * REPLACE (
-            coalesce(protocol, -1) AS protocol, try_cast(outcome AS outcome) AS outcome,
-            coalesce(stage, '')::ENUM{_STAGES} AS stage,
-            estimated IS NOT DISTINCT FROM 1 AS estimated),
-        least(near, far) AS low, greatest(near, far) AS high,
-        coalesce(icmp_request(protocol, icmp_type),
-            (icmp_type::INTEGER + 1) * 1024 + coalesce(icmp_code, 0) * 2 + up::INTEGER, -1)
-            AS message,
-        epoch_us(clock) AS t, start IS NOT NULL AS in_utc, microseconds(duration) AS lasted
-    FROM ends
+    FROM sharing f JOIN host s ON s.ip = src_ip JOIN host d ON d.ip = dst_ip
 )
-SELECT *, key % {{parts}} AS part, enum_code(stage) AS progress, t + coalesce(lasted, 0) AS until,
-    (hash(sensor) >> 16)::BIGINT << 8 | basis << 2 | cut AS source, protocol = {TCP} AS tcp,
+SELECT key % {{parts}} AS part, id, exhibit, least(near, far) AS low, greatest(near, far) AS high,
+    up, coalesce(protocol, -1) AS protocol,
+    coalesce(icmp_request(protocol, icmp_type),
+        (icmp_type::INTEGER + 1) * 1024 + coalesce(icmp_code, 0) * 2 + up::INTEGER, -1) AS message,
+    epoch_us(clock) AS t, start IS NOT NULL AS in_utc, microseconds(duration) AS lasted,
+    fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, fwd_flags, bwd_flags, icmp_type, icmp_code,
+    try_cast(outcome AS outcome) AS outcome, (hash(sensor) >> 16)::BIGINT AS sensor,
+    coalesce(stage, '')::ENUM{_STAGES} AS stage,
+    estimated IS NOT DISTINCT FROM 1 AS estimated
+FROM ends
+"""
+_IN_PART = f"""
+CREATE OR REPLACE VIEW in_part AS
+SELECT c.*, enum_code(stage) AS progress,
+    t + coalesce(lasted, 0) AS until, sensor << 8 | basis << 2 | cut AS source,
+    protocol = {TCP} AS tcp,
     protocol IN {ANY_ICMP} OR protocol NOT IN (-1, {TCP}, {UDP})
         OR least(low % {1 << PORT_BITS}, high % {1 << PORT_BITS}) > 0 AS has_ports,
     tcp AND coalesce(fwd_flags & {SYN} > 0, whole = 1 AND outcome IS DISTINCT FROM 'partial')
         AS opens,
     tcp AND coalesce(fwd_flags & {SYN} = 0, outcome = 'partial', false) AS midway,
-    {_WEIGHT.format("fwd", "true")} AS fwd_weight, {_WEIGHT.format("bwd", "false")} AS bwd_weight
-FROM plain JOIN kind USING (exhibit)
+    {_WEIGHT.format("fwd", "true")} AS fwd_weight, {_WEIGHT.format("bwd", "false")} AS bwd_weight,
+    tick, basis
+FROM candidate c JOIN kind USING (exhibit) WHERE part = {{part}}
 """
 _ENDS = ("low", "high", "protocol", "message")
 _PAIRS = {"packets": ("weight", -1), "bytes": ("bytes", 0), "flags": ("flags", -1)}
@@ -70,10 +75,10 @@ _BY_END = ", ".join(
     for end, way in (("low", "up"), ("high", "NOT up"))
 )
 # Only what matching reads is sorted. The few flows that it joins are then looked up again.
-_TO_MATCH = f"""part, id, {", ".join(_ENDS)}, t, until, source, exhibit, progress, opens, midway,
-    tcp, has_ports, {_BY_END}"""
 _IN_ORDER = f"""
-SELECT * EXCLUDE (part) FROM candidate WHERE part = {{part}}
+SELECT id, {", ".join(_ENDS)}, t, until, source, exhibit, progress, opens, midway, tcp, has_ports,
+    {_BY_END}
+FROM in_part
 ORDER BY {", ".join(_ENDS)}, t, progress = {_STAGES.index(FURTHER)}, until, id
 """
 
@@ -154,23 +159,20 @@ def _match_all(store: Store, count: int, skew: int) -> None:
     )
     number_hosts(store, "sharing")
     form = "TABLE" if parts > 1 else "VIEW"
-    store.run(f"""
-        CREATE {form} candidate AS
-        SELECT {_TO_MATCH} FROM ({_AS_PIECES.format(rows="sharing", parts=parts)});
-        CREATE TABLE link (id BIGINT, connection BIGINT, low_counted BOOL, high_counted BOOL)""")
+    store.run(_CANDIDATES.format(form=form, parts=parts))
+    if parts > 1:
+        store.run("DROP TABLE shared")  # to free its memory
     for part in range(parts):
+        store.run(_IN_PART.format(part=part))
         links = []
-        for rows in _whole_runs(batches_of(store.db, _IN_ORDER.format(part=part))):
+        for rows in _whole_runs(batches_of(store.db, _IN_ORDER)):
             pieces = _as_records(rows, matching.PIECE)
             matching.match(pieces, exhibits, skew)
             links.append(_links(rows["id"].to_numpy(), pieces))
         if any(links):
-            store.db.register("more_links", pa.Table.from_batches(links))
-            store.run("INSERT INTO link BY NAME FROM more_links")
-    store.run(f"DROP {form} candidate; DROP TABLE shared")
-    if store.rows("FROM link LIMIT 1"):
-        linked = _AS_PIECES.format(rows="(FROM keyed JOIN link USING (id))", parts=parts)
-        sum_up(store, linked, parts, bases, skew)
+            store.db.register("link", pa.Table.from_batches(links))
+            sum_up(store, bases, skew)
+    store.run(f"DROP {form} candidate")
 
 
 def _new_ends(rows: pa.RecordBatch) -> Flags:

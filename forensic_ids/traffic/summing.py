@@ -19,21 +19,16 @@ _LEAD = f"""(
     sport BETWEEN 0 AND 1023 AND dport > 1023,
     if(tick <= 1000 AND (NOT tcp OR bwd_packets IS NOT NULL), t, 0),
     -sport, NOT counted, t, id)"""
+# A piece is `telling` if it is counted, or shows an opening from before the fullest view began.
 _MATCHED = f"""
-CREATE TABLE several AS
-SELECT part, id, connection, low, high, protocol, message, up, t, until, lasted, in_utc, tick,
-    basis, stage, outcome, tcp, opens, icmp_type, icmp_code, bwd_weight,
-    fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, fwd_flags, bwd_flags,
-    (if(up, low, high) % {1 << PORT_BITS} - 1)::INTEGER AS sport,
-    (if(up, high, low) % {1 << PORT_BITS} - 1)::INTEGER AS dport,
+CREATE OR REPLACE TABLE matched AS
+SELECT * EXCLUDE (part, exhibit, sensor, source, low_counted, high_counted),
+    if(up, low, high) % {1 << PORT_BITS} - 1 AS sport,
+    if(up, high, low) % {1 << PORT_BITS} - 1 AS dport,
     if(up, low_counted, high_counted) AS fwd_counted,
     if(up, high_counted, low_counted) AS bwd_counted,
     fwd_counted AND fwd_weight >= 0 OR bwd_counted AND bwd_weight >= 0 AS counted
-FROM ({{pieces}})
-"""
-# A piece is `telling` if it is counted, or shows an opening from before the fullest view began.
-_SUMMED = f"""
-CREATE OR REPLACE VIEW matched AS FROM several WHERE part = {{part}};
+FROM in_part JOIN link USING (id);
 
 CREATE OR REPLACE TABLE lead AS
 SELECT connection, unnest(arg_min(struct_pack(id, up), {_LEAD})),
@@ -88,12 +83,9 @@ JOIN host d ON d.host = if(up, high, low) >> {PORT_BITS}
 """
 
 
-def sum_up(store: Store, pieces: str, parts: int, bases: Sequence[str], skew: int) -> None:
-    """Add the pieces that the query gives to the tables `joined` and `pieces`, a part at a time."""
-    store.run(_MATCHED.format(pieces=pieces))
-    for part in range(parts):
-        store.run(_SUMMED.format(part=part, sums=_sums(), bases=sql_list(bases), skew=skew))
-    store.run("DROP TABLE several")
+def sum_up(store: Store, bases: Sequence[str], skew: int) -> None:
+    """Add the pieces that `link` names to the tables `joined` and `pieces`."""
+    store.run(_MATCHED.format(sums=_sums(), bases=sql_list(bases), skew=skew))
 
 
 def _sums() -> str:
