@@ -98,7 +98,7 @@ def _link(job: Job[Linking]) -> None:
     job.write(CONTENT, Content(asked.content, counts, summed(unparsed, order), inside))
 
 
-_PARSERS = ("asn1crypto", "brotli", "cryptography", "httptools")
+_PARSERS = ("asn1crypto", "brotli", "cryptography")
 DISSECT = Step(
     "dissect",
     Dissecting,

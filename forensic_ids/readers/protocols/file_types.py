@@ -24,7 +24,7 @@ def _windows_program(start: Bytes) -> str | None:
 
 
 def _elf(start: Bytes) -> str:
-    kind = int.from_bytes(start[16:18], "big" if start[5:6] == b"\2" else "little")
+    kind = int.from_bytes(start[16:18], "big" if start[5:6] == b"\x02" else "little")
     return "application/x-" + {1: "object", 3: "sharedlib", 4: "coredump"}.get(kind, "executable")
 
 
@@ -50,7 +50,7 @@ def _zip(start: Bytes) -> str:
         for name, kind in _ZIP_MEMBERS.items():
             if start.startswith(name, at + 30):
                 return kind
-        at = start.find(b"PK\3\4", at + 30 + int.from_bytes(start[at + 18 : at + 22], "little"))
+        at = start.find(b"PK\x03\x04", at + 30 + int.from_bytes(start[at + 18 : at + 22], "little"))
     return "application/zip"
 
 
@@ -73,15 +73,15 @@ def _compound(start: Bytes) -> str:
 _BINARY: dict[bytes, Type] = {
     rb"MZ": _windows_program,
     rb"\x7fELF": _elf,
-    rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]\0\0\0[\1-\x14]": (
+    rb"[\xce\xcf]\xfa\xed\xfe|\xfe\xed\xfa[\xce\xcf]|\xca\xfe\xba[\xbe\xbf]\0\0\0[\x01-\x14]": (
         "application/x-mach-o-executable"
     ),
     rb"\xca\xfe\xba\xbe..\0[\x2d-\x7f]": "application/x-java-applet",
     rb"dex\n\d{3}\0": "application/x-dex",
-    rb"\0asm\1\0": "application/wasm",
-    rb"L\0\0\0\1\x14\2\0": "application/x-ms-shortcut",
-    rb"[FCZ]WS[\1-\x2f]...\0": "application/x-shockwave-flash",
-    rb"ITSF\3\0": "application/vnd.ms-htmlhelp",
+    rb"\0asm\x01\0": "application/wasm",
+    rb"L\0\0\0\x01\x14\x02\0": "application/x-ms-shortcut",
+    rb"[FCZ]WS[\x01-\x2f]...\0": "application/x-shockwave-flash",
+    rb"ITSF\x03\0": "application/vnd.ms-htmlhelp",
     rb"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d": "application/onenote",
     rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": _compound,
     rb"%PDF-": "application/pdf",
@@ -101,14 +101,14 @@ _BINARY: dict[bytes, Type] = {
     rb"\xed\xab\xee\xdb": "application/x-rpm",
     rb"!<arch>\ndebian": "application/x-debian-package",
     rb"!<arch>\n": "application/x-archive",
-    rb"Cr24[\2\3]\0": "application/chrome-ext",
+    rb"Cr24[\x02\x03]\0": "application/chrome-ext",
     rb"\x89PNG": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8[79]a": "image/gif",
     rb"RIFF....WEBP": "image/webp",
     rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0": "image/x-ms-bmp",
     rb"II\*\0|MM\0\*": "image/tiff",
-    rb"\0\0\1\0[\1-\x20]\0...[\0\xff][\0\1]\0": "image/x-icon",
+    rb"\0\0\x01\0[\x01-\x20]\0...[\0\xff][\0\x01]\0": "image/x-icon",
     rb"\0\0..ftypavi[fs]": "image/avif",
     rb"\0\0..ftyphei[cx]": "image/heic",
     rb"\0\0..ftypqt": "video/quicktime",
@@ -116,20 +116,20 @@ _BINARY: dict[bytes, Type] = {
     rb"\0\0..ftyp(?:iso|mp4|avc1|dash|M4V)": "video/mp4",
     rb"\x1a\x45\xdf\xa3.{,40}webm": "video/webm",
     rb"\x1a\x45\xdf\xa3": "video/x-matroska",
-    rb"FLV\1": "video/x-flv",
+    rb"FLV\x01": "video/x-flv",
     rb"RIFF....AVI ": "video/x-msvideo",
     rb"RIFF....WAVE": "audio/x-wav",
-    rb"ID3[\2-\4]\0": "audio/mpeg",
+    rb"ID3[\x02-\x04]\0": "audio/mpeg",
     rb"OggS\0": "application/ogg",
     rb"wOFF[\0O]": "application/font-woff",
     rb"wOF2[\0O]": "application/font-woff2",
-    rb"\0\1\0\0\0[\4-\x40].{6}[A-Za-z][A-Za-z/2 ]{3}": "application/x-font-ttf",
+    rb"\0\x01\0\0\0[\x04-\x40].{6}[A-Za-z][A-Za-z/2 ]{3}": "application/x-font-ttf",
     rb"OTTO\0": "application/vnd.ms-opentype",
     rb"\x30.{1,3}\x0a\x01\0\xa0.{2,8}\x06\x09\x2b\x06\x01\x05\x05\x07\x30": (
         "application/ocsp-response"
     ),
     rb".{257}ustar(?:\x0000|  \0)": "application/x-tar",
-    rb".{32768}\1CD001": "application/x-iso9660-image",
+    rb".{32768}\x01CD001": "application/x-iso9660-image",
 }
 
 _RUN_BY = rb"#![^\n]{0,60}?[/ ]"

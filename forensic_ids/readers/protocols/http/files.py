@@ -104,6 +104,7 @@ class Content:
             carried.spoil()
         if self._assembly:
             self._talk.shared(Assemblies).leave(self._assembly)
+            self._assembly = None
         else:
             self._record(carried, position if ended and not span else self._length)
 
