@@ -23,7 +23,7 @@ from forensic_ids.custody.recorder import Recorder, recording
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detectors.catalogue import default_tables
 from forensic_ids.exports.checkpoints import export_checkpoint
-from forensic_ids.exports.results import Exported, FindingExport
+from forensic_ids.exports.results import Exported, FileExport, FindingExport
 from forensic_ids.findings.records import Finding, FindingsDocument
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
@@ -561,6 +561,12 @@ class Case:
         from forensic_ids.model.label_options import several
 
         return self._export(export_packets, destination, id, several(evidence))
+
+    def export_file(self, which: str, destination: PathLike) -> FileExport:
+        """Write a carried file, named by its SHA-256 or its first packet, such as E001:42."""
+        from forensic_ids.exports.carried import export_file
+
+        return self._export(export_file, destination, which)
 
     def _export(
         self,

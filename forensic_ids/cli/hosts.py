@@ -1,10 +1,13 @@
-"""The command that says which machines there were, and what one of them did."""
+"""The commands that say which machines there were, and give what one of them did or carried."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from forensic_ids.cli.common import Outcome, command
+from forensic_ids.cli.common import Outcome, command, output_option
+from forensic_ids.cli.terminal import say
+from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
@@ -30,3 +33,26 @@ def hosts(case: "Case", host: str | None, everything: bool) -> Outcome:
         return Outcome(found, lambda: show_hosts(found, most))
     story = case.host(host)
     return Outcome(story, lambda: show_story(story, most))
+
+
+@command(
+    "file",
+    example="fids export file 9f86d081 -o sample.bin\nfids export file E001:42 -o sample.bin",
+)
+@click.argument("which", metavar="SHA256|EXHIBIT:PACKET")
+@output_option
+def export_file(case: "Case", which: str, output: Path) -> Outcome:
+    """A whole file that a capture carried, under a name that will not execute.
+
+    Name it by its SHA-256, a unique start of that, or the packet in which it begins. A name that
+    could run, such as one with .exe, is given the ending .inert.
+    """
+    made = case.export_file(which, output)
+
+    def show() -> None:
+        say(f"Wrote {counted(made.size, 'byte')} to {made.path}.")
+        say(f"SHA-256 {made.sha256}")
+        for note in made.notes:
+            say(note)
+
+    return Outcome(made, show)

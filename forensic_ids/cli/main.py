@@ -61,6 +61,7 @@ _GROUPS = [
         *(analysis.export_connections, analysis.export_flows),
         *(analysis.export_synthetic, analysis.export_model),
         *(findings.export_findings, findings.export_timeline, findings.export_packets),
+        hosts.export_file,
     ),
 ]
 

@@ -192,19 +192,24 @@ class Recorder:
         *,
         inputs: Mapping[str, RecordedFile] = _NONE,
         parameters: Mapping[str, object] = _NONE,
+        carried: bool = False,
     ) -> tuple[Entry, T]:
-        """Hand out a file, on the record. `write` gets a path with the destination's name."""
+        """Hand out a file, on the record. `write` gets a path with the destination's name.
+
+        The hash of a file that the traffic `carried` can be looked up, so it is kept private.
+        """
         destination = check_destination(Path(destination))
         with self.workspace.scratch() as scratch:
             draft = scratch / destination.name
             written = write(draft)
             facts = {"kind": kind, "sha256": files.sha256_of(draft), "size": draft.stat().st_size}
+            private = {"carried_sha256": facts.pop("sha256")} if carried else {}
             with files.delivering(draft, destination):
                 entry = self.record(
                     Action.EXPORT,
                     parameters={**parameters, **facts},
                     inputs=inputs,
-                    private={"destination": as_text(destination)},
+                    private={"destination": as_text(destination), **private},
                 )
         return entry, written
 

@@ -23,3 +23,16 @@ class FindingExport:
     count: int
     unit: str
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FileExport:
+    """A carried file, which begins in packet `record`. `path` may differ from the one asked for."""
+
+    path: Path
+    sha256: str
+    size: int
+    type: str | None
+    evidence: str
+    record: int
+    notes: list[str] = field(default_factory=list)

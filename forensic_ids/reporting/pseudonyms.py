@@ -30,7 +30,10 @@ LEFT_OUT = "[left out of this copy]"
 _IPV4 = re.compile(r"(?<!\d)\d{1,3}(?:\.\d{1,3}){3}(?!\d)")
 _IPV6 = re.compile(r"(?<![0-9a-z])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,}(?:(?:\.\d{1,3}){3})?", re.I)
 _OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+(\.\d+)?", "latest rows"]))
-_PATHS = ("original path", "original folder", "link target", "destination", "path")
+_NEVER_KEPT = (
+    *("original path", "original folder", "link target", "destination", "path"),
+    "carried sha256",
+)
 _FACTS_OF_CUSTODY = (
     *("id", "kind", "size", "md5", "sha1", "sha256", "acquisition hashes", "modified", "in place"),
     *("role", "simulated", "timezone", "date order", "hours", "clock offset", "sampling rate"),
@@ -120,7 +123,9 @@ class _Rewriter:
     def _detail(self, detail: tuple[str, str]) -> tuple[str, str]:
         label, text = detail
         is_fact = label.partition(":")[0] in _FACTS_OF_CUSTODY
-        return label, text if is_fact or (self._keep_text and label not in _PATHS) else LEFT_OUT
+        return label, text if is_fact or (
+            self._keep_text and label not in _NEVER_KEPT
+        ) else LEFT_OUT
 
     def _text(self, text: str, holds: Holds | None) -> str:
         if holds is Holds.FILE_NAME:
