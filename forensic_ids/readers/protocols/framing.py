@@ -1,6 +1,7 @@
 """Messages that begin with their length, so that a gap inside one spoils only that one."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from forensic_ids.readers.protocols.cutting import Cutter, Measure
 from forensic_ids.readers.protocols.dissector import Place, Talk
@@ -54,9 +55,11 @@ class Framer:
 
     @property
     def held(self) -> int:
-        return self._position if self._broken else len(self._cutter.waiting)
+        broken = self._broken
+        return self._position + 100 * len(broken.later) if broken else len(self._cutter.waiting)
 
-    def cut(self, data: bytes) -> Iterator[Message]:
+    def cut(self, data: bytes, carrier: Place | None = None) -> Iterator[Message]:
+        """`carrier` is the place of another protocol's message, if the data came in one."""
         start = 0
         if broken := self._broken:
             start = min(len(data), broken.size - self._position)
@@ -70,16 +73,22 @@ class Framer:
             if (start := self._resume(data)) < 0:
                 return
             self.lost = False
-        for place, whole in self._cutter.cut(data, start):
-            yield Message(place, whole, len(whole))
+        cutter = self._cutter
+        continued = bool(cutter.waiting)
+        for place, whole in cutter.cut(data, start):
+            yield Message(carrier if carrier and not continued else place, whole, len(whole))
+            continued = False
+        if carrier and not continued:
+            cutter.place = carrier
 
     def gap(self, size: int = _LONGEST) -> Message | None:
         """The message that ends in the gap, if its start was seen. No size means all the rest."""
-        if waiting := self._cutter.waiting:
-            if total := self._measure(waiting, 0):
-                self._broken = Message(self._cutter.place, bytes(waiting), total)
-                self._position = len(waiting)
-            waiting.clear()
+        if waiting := bytes(self._cutter.waiting):
+            self._cutter.waiting.clear()
+            with suppress(ValueError):  # cutting has already stopped at this
+                if total := self._measure(waiting, 0):
+                    self._broken = Message(self._cutter.place, waiting, total)
+                    self._position = len(waiting)
         self._position += size
         broken = self._broken
         if broken and self._position < broken.size:

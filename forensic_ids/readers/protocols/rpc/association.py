@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 from forensic_ids.flows.content import Login, Smb
@@ -69,14 +70,13 @@ def _measure(data: bytes | bytearray, at: int) -> int:
 
 
 class Association:
-    """`blank` makes a call's row, with what the transport knows. `resume` is a `Framer`'s."""
+    """`blank` is a call's row with what the transport knows. `resume` is a `Framer`'s."""
 
-    def __init__(
-        self, talk: Talk, blank: Callable[[], Smb], resume: Callable[[bytes], int]
-    ) -> None:
+    def __init__(self, talk: Talk, blank: Smb, resume: Callable[[bytes], int]) -> None:
         self._talk, self._blank = talk, blank
         self._framers = Framer(talk, _measure, resume), Framer(talk, _measure, resume)
         self._offered: list[tuple[int, Interface]] = []
+        self._login_in_offer = False
         self._contexts: dict[int, Interface] = {}
         self._accepted: set[int] = set()
         self._calls: dict[int, _Call] = {}
@@ -89,17 +89,22 @@ class Association:
 
     def feed(self, from_client: bool, data: bytes, place: Place | None = None) -> None:
         """`place` is that of the message that carried the data, if one did."""
-        for message in self._framers[from_client].cut(data):
-            message.place = place or message.place
+        for message in self._framers[from_client].cut(data, place):
             self._read(from_client, message)
 
-    def gap(self, from_client: bool, size: int, place: Place | None = None) -> None:
+    def gap(self, from_client: bool, size: int) -> None:
         framer = self._framers[from_client]
         if message := framer.gap(size):
-            message.place = place or message.place
             self._read(from_client, message)
         if framer.lost:  # a call's number can be used again, and a login can be followed by another
             self.abandon()
+
+    def close(self) -> None:
+        """What comes after this need not follow on from what came before."""
+        for from_client in (True, False):
+            if message := self._framers[from_client].gap():
+                self._read(from_client, message)
+        self.abandon()
 
     def abandon(self) -> None:
         """Emit what awaits a reply."""
@@ -137,7 +142,7 @@ class Association:
                 self._talk.problem("a malformed DCE_RPC message")
 
     def _offer(self, message: Message, layout: _Layout) -> None:
-        self._offered, data, at = [], message.data, 28
+        self._offered, self._login_in_offer, data, at = [], False, message.data, 28
         for _ in range(data[24]):
             context = layout.pair(data, at)[0]
             offered = interface(message.part(at + 4, 16), layout.little_endian)
@@ -164,15 +169,16 @@ class Association:
         if scheme in (_SPNEGO, _NTLM) and message.whole:
             ntlm.see(token, message.place)
         if kind in (_BIND, _ALTER, _AUTH3):
+            new = ntlm.login if ntlm.login is not waiting else None
+            self._login_in_offer = bool(new) and kind != _AUTH3
             if context in self._logins or len(self._logins) < MOST_CONTEXTS:
-                new = ntlm.login if ntlm.login is not waiting else None
                 self._logins[context] = new or self._logins.get(context)
         elif _ACCEPT_COMPLETED in token[:16] and self._logins.get(context) is waiting:
             ntlm.conclude(True)
 
     def _request(self, message: Message, layout: _Layout, number: int, trailer: int) -> None:
         context, operation = layout.pair(message.data, 20)
-        called, row, login = self._contexts.get(context, _UNKNOWN), self._blank(), None
+        called, row, login = self._contexts.get(context, _UNKNOWN), copy(self._blank), None
         name = called.operations.get(operation)
         row.interface, row.operation = called.name or None, name or str(operation)
         if trailer and message.whole:
@@ -211,7 +217,8 @@ class Association:
                 self._ntlm.conclude(None, status)
         elif self._offered:
             self._offered = []
-            self._ntlm.conclude(False, status)
+            if self._login_in_offer:
+                self._ntlm.conclude(False, status)
 
 
 class RpcOverTcp(Dissector):
@@ -228,7 +235,7 @@ class RpcOverTcp(Dissector):
             starts = (it.start() for it in _HEADER.finditer(data))
             return next((n for n in starts if starts_a_packet(talk, n) and sender_of(data, n)), -1)
 
-        self._association = Association(talk, lambda: Smb("call"), resume)
+        self._association = Association(talk, Smb("call"), resume)
 
     def feed(self, from_client: bool, data: bytes) -> None:
         self._association.feed(from_client, data)
@@ -237,7 +244,7 @@ class RpcOverTcp(Dissector):
         self._association.gap(from_client, size)
 
     def close(self) -> None:
-        self._association.abandon()
+        self._association.close()
 
     @property
     def held(self) -> int:

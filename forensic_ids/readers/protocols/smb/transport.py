@@ -12,7 +12,7 @@ from forensic_ids.readers.protocols.smb.channel import Channel
 _ENCRYPTED, _COMPRESSED = b"\xfdSMB", b"\xfcSMB"
 _SESSION_REQUEST, _KEEP_ALIVE = 0x81, 0x85
 _MESSAGE = rb"\0...(?:\xfeSMB\x40\0.{42}|\xffSMB.{28}|\xfdSMB.{38}\x01\0.{8})"
-_STARTS = re.compile(rb"[\xfd-\xff]SMB").finditer
+_STARTS = re.compile(b"SMB").finditer
 _IS_MESSAGE = re.compile(_MESSAGE, re.DOTALL).match
 
 
@@ -102,7 +102,7 @@ class SmbOverTcp(Dissector):
 
     def _resume(self, data: bytes) -> int:
         """A file can hold SMB messages too, so one within a packet must name a known session."""
-        for start in (it.start() - 4 for it in _STARTS(data)):
+        for start in (it.start() - 5 for it in _STARTS(data)):
             if start >= 0 and _IS_MESSAGE(data, start):
                 session = int.from_bytes(data[start + 44 : start + 52], "little")
                 if session in self._channel.scopes or starts_a_packet(self.talk, start):

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from struct import Struct, unpack_from
 
 from forensic_ids.flows.content import Login
-from forensic_ids.readers.protocols.dissector import text
 from forensic_ids.readers.protocols.framing import Message
-from forensic_ids.readers.protocols.ntlm import response_kind, user_and_domain, wide_text
-from forensic_ids.readers.protocols.smb.channel import NO_REPLY, UNASKED, Answer, Channel, Scope
+from forensic_ids.readers.protocols.ntlm import response_kind, user_and_domain
+from forensic_ids.readers.protocols.smb import blocks
+from forensic_ids.readers.protocols.smb.blocks import START, bytes_at, string_at
+from forensic_ids.readers.protocols.smb.channel import UNASKED, Answer, Channel, Scope
 from forensic_ids.readers.protocols.smb.handles import (
     CHANGES,
     DISK,
@@ -18,19 +19,13 @@ from forensic_ids.readers.protocols.smb.handles import (
     Handle,
     Opened,
     Request,
+    Tree,
 )
 from forensic_ids.readers.protocols.statuses import BUFFER_OVERFLOW, MORE_PROCESSING, SUCCESS
 
 MAGIC = b"\xffSMB"
-_START = 4  # of the header, from which offsets count
-_HEADER, _FIRST_BLOCK = Struct("<8xBIBH12xHHHH").unpack_from, _START + 32
-_REPLY, _UNICODE, _DFS, _NO_MORE, _MOST_CHAINED = 0x80, 0x8000, 0x1000, 0xFF, 16
-_NEGOTIATE, _SETUP, _LOGOFF, _CONNECT, _DISCONNECT = 0x72, 0x73, 0x74, 0x75, 0x71
-_CREATE, _OPEN, _READ, _WRITE, _OLD_WRITE, _CLOSE, _LOCK = 0xA2, 0x2D, 0x2E, 0x2F, 0x0B, 0x04, 0x24
-_DELETE, _DELETE_FOLDER, _RENAME, _TRANSACT, _TRANSACT2, _NT_TRANSACT = 6, 1, 7, 0x25, 0x32, 0xA0
-_CHAINING = {_SETUP, _LOGOFF, _CONNECT, _CREATE, _OPEN, _READ, _WRITE, _LOCK}
-_UNREAD = {0x02, 0x03, 0x0A, 0x0E, 0x0F, 0x13, 0x14, 0x1A, 0x1B, 0x1D, 0x1E, 0x26, 0x29, 0x2A}
-_UNREAD |= {0x2C, 0x33, 0x70, 0xA5, 0xC0, 0xC1}  # other ways to connect, open or move bytes
+_HEADER = Struct("<8xBIBH12xHHHH").unpack_from
+_REPLY, _UNICODE, _DFS = 0x80, 0x8000, 0x1000
 _TRANSACT_PIPE, _SET_FILE, _PASSED_THROUGH, _PIPE_LENGTH_FIRST = 0x26, 8, 1000, 0xC
 _LEVELS = {0x102: DISPOSITION, 0x104: END} | {_PASSED_THROUGH + n: it for n, it in CHANGES.items()}
 _SERVICES = {b"A:": DISK, b"IP": PIPE, b"LP": PRINTER}
@@ -57,42 +52,42 @@ class Version1:
         )
         if bool(flags & _REPLY) == from_client:
             return  # the server can ask for a lock back
-        blocks, self._latest = _chain(command, message.data), None
+        chain, self._latest = blocks.chain(command, message.data), None
         if not from_client:
-            self._reply(message, (process, number), status, blocks)
+            self._reply(message, (process, number), status, chain)
             return
-        for index, (command, at) in enumerate(blocks):
-            if command in _UNREAD:
+        for index, (command, at) in enumerate(chain):
+            if command in blocks.UNREAD:
                 self._unread()
-            elif (reader := _COMMANDS.get(command)) and (answer := reader(self, message, at)):
-                self._channel.ask((process, number, index, command), answer)
+            elif reader := _COMMANDS.get(command):
+                self._channel.ask((process, number, index, command), reader(self, message, at))
 
     def _reply(
-        self, message: Message, key: tuple[int, int], last: int, blocks: list[tuple[int, int]]
+        self, message: Message, key: tuple[int, int], last: int, chain: list[tuple[int, int]]
     ) -> None:
         channel, data = self._channel, message.data
-        for index, (command, at) in enumerate(blocks):
-            status = last if index == len(blocks) - 1 else SUCCESS
-            if answer := channel.pending.pop((*key, index, command), None):
-                try:
-                    answer(status, message, at)
-                except Exception:
-                    answer(None, NO_REPLY, 0)
-                    raise
-            elif command in (_CONNECT, _CREATE, _OPEN, _READ, _WRITE):
-                channel.talk.problem(UNASKED)
-                if status == SUCCESS and command == _CONNECT:
-                    channel.disconnect(self._scope(), self._tree)
-                elif status == SUCCESS and command in (_CREATE, _OPEN):
-                    request, start = self._request(message), at + 5 + (command == _CREATE)
-                    channel.keep(request.tree, message.part(start, 2), Handle(request, None))
-            elif command == _SETUP:
-                channel.users.pop(self._session, None)
-            if command == _NEGOTIATE and data[at] in (13, 17):
+        for index, (command, at) in enumerate(chain):
+            status = last if index == len(chain) - 1 else SUCCESS
+            if not channel.answer((*key, index, command), status, message, at):
+                self._unasked(command, status, message, at)
+            if command == blocks.NEGOTIATE and data[at] in (13, 17):
                 self._hashes_passwords = bool(data[at + 3] & 2)
-            elif command == _SETUP and status == MORE_PROCESSING and data[at] == 4:
-                token = message.part(_bytes_at(data, at), unpack_from("<7xH", data, at)[0])
+            elif command == blocks.SETUP and status == MORE_PROCESSING and data[at] == 4:
+                token = message.part(bytes_at(data, at), unpack_from("<7xH", data, at)[0])
                 channel.exchange(self._session).see(token, message.place)
+
+    def _unasked(self, command: int, status: int, reply: Message, at: int) -> None:
+        """A number that the reply gives out no longer means what it did."""
+        channel = self._channel
+        if command in (blocks.CONNECT, blocks.CREATE, blocks.OPEN, blocks.READ, blocks.WRITE):
+            channel.talk.problem(UNASKED)
+        if status == SUCCESS and command == blocks.SETUP:
+            channel.users.pop(self._session, None)
+        elif status == SUCCESS and command == blocks.CONNECT:
+            channel.attach(scope := self._scope(), self._tree, Tree(scope.losses))
+        elif status == SUCCESS and command in (blocks.CREATE, blocks.OPEN):
+            key = reply.part(at + 5 + (command == blocks.CREATE), 2)
+            channel.keep(Handle(self._request(reply), None), key)
 
     def _unread(self) -> None:
         self._channel.talk.problem("a rare SMB1 command that fids does not read")
@@ -108,19 +103,7 @@ class Version1:
         return self._latest or self._channel.handle(request, key)
 
     def _string(self, message: Message, at: int) -> tuple[str, int]:
-        """With the offset after it."""
-        data = message.data
-        if not self._flags & _UNICODE:
-            end = data.find(b"\0", at)
-        else:
-            at = end = at + at % 2
-            while (end := data.find(b"\0\0", end)) >= 0 and end % 2:
-                end += 1
-        if end < 0 and not message.whole:
-            raise ValueError
-        end = len(data) if end < 0 else end
-        wide = bool(self._flags & _UNICODE)
-        return (wide_text if wide else text)(data[at:end]), end + 1 + wide
+        return string_at(message, at, bool(self._flags & _UNICODE))
 
     def _path(self, request: Request, message: Message, at: int) -> tuple[str, int]:
         name, end = self._string(message, at)
@@ -128,7 +111,7 @@ class Version1:
 
     def _setup(self, message: Message, at: int) -> Answer:
         channel, asked_as, data = self._channel, self._session, message.data
-        start, (first, second) = _bytes_at(data, at), unpack_from("<15xHH", data, at)
+        start, (first, second) = bytes_at(data, at), unpack_from("<15xHH", data, at)
         if data[at] == 12:
             channel.exchange(asked_as).see(message.part(start, first), message.place)
         else:
@@ -141,16 +124,17 @@ class Version1:
                 method, protocol = "plaintext", "smb"
             login = Login(protocol, user, domain=domain, method=method, secret_seen=secret)
             channel.exchange(asked_as).attempt(login, message.place)
+        outcome = channel.setting_up(asked_as)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             guest = status == SUCCESS and bool(reply.data[at + 5] & 1)
-            channel.logged_in(asked_as, self._session, status, guest)
+            outcome(self._session, status, guest)
 
         return answer
 
     def _connect(self, message: Message, at: int) -> Answer:
         channel, scope, data = self._channel, self._scope(), message.data
-        share = self._string(message, _bytes_at(data, at) + unpack_from("<7xH", data, at)[0])[0]
+        share = self._string(message, bytes_at(data, at) + unpack_from("<7xH", data, at)[0])[0]
         asked = channel.connection(message.place, scope, self._session, share)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
@@ -158,15 +142,17 @@ class Version1:
             if status is not None:  # the session may have been set up in the same chain
                 request = asked._replace(user=channel.users.get(self._session))
             if status == SUCCESS:
-                request.tree.type = _SERVICES.get(reply.part(_bytes_at(reply.data, at), 2))
+                request.tree.type = _SERVICES.get(reply.part(bytes_at(reply.data, at), 2))
                 channel.attach(scope, self._tree, request.tree)
             request.emit("connect", None, status)
 
         return answer
 
-    def _disconnect(self, message: Message, at: int) -> Answer:
-        channel, scope, tree = self._channel, self._scope(), self._tree
-        return lambda status, reply, at: None if status else channel.disconnect(scope, tree)
+    def _logoff(self, message: Message, at: int) -> None:
+        self._channel.users.pop(self._session, None)
+
+    def _disconnect(self, message: Message, at: int) -> None:
+        self._channel.disconnect(self._scope(), self._tree)
 
     def _create(self, message: Message, at: int) -> Answer:
         asked = unpack_from("<16xI16xII", message.data, at)
@@ -177,29 +163,23 @@ class Version1:
 
     def _opening(self, message: Message, at: int, asked: tuple[int, ...], form: str) -> Answer:
         request, old = self._request(message), message.data[at] == 15
-        path = self._path(request, message, _bytes_at(message.data, at))[0]
-        handle = self._latest = Handle(request, path)
+        path = self._path(request, message, bytes_at(message.data, at))[0]
+        handle = self._latest = self._channel.opening(request, path)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             found = None
             if status == SUCCESS:
                 key, *facts = unpack_from(form, reply.data, at)
                 effect, attributes, size, kind = (facts[3] & 3, *facts[:3]) if old else facts
-                found = Opened(effect, attributes, size, kind in (1, 2))
-                self._channel.keep(request.tree, key, handle)
-            handle.open(asked[0], asked[1], asked[2], status, found)
-            if not found and not handle.closed:
-                self._channel.keep(request.tree, b"", handle)
+                found = Opened(key, effect, attributes, size, kind in (1, 2))
+            self._channel.opened(handle, asked, status, found)
 
         return answer
 
     def _close(self, message: Message, at: int) -> Answer:
-        request, key = self._request(message), message.part(at + 1, 2)
-        handle = self._handle(request, key)
-        handle.closed = True
-        if request.tree.handles.get(key) is handle:
-            del request.tree.handles[key]
-        return lambda status, reply, at: handle.finish()
+        handle = self._handle(self._request(message), message.part(at + 1, 2))
+        self._channel.closing(handle)
+        return lambda status, reply, at: self._channel.closed(handle)
 
     def _read(self, message: Message, at: int) -> Answer:
         data, request = message.data, self._request(message)
@@ -212,7 +192,8 @@ class Version1:
             if status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at] == 12:
                 size, start, high = unpack_from("<11xHHH", reply.data, at)
             size |= high << 16
-            handle.read(request, offset, status, size, reply.pieces(_START + start, size))
+            pieces = reply.pieces(START + start, size)
+            handle.read(request, offset, status, reply.place, size, pieces)
 
         return answer
 
@@ -220,14 +201,14 @@ class Version1:
         data, request = message.data, self._request(message)
         if old := data[at] == 5:
             key, size, offset = unpack_from("<x2sHI", data, at)
-            start, mode = _bytes_at(data, at) + 3, 0
+            start, mode = bytes_at(data, at) + 3, 0
         else:
             key, offset, mode, high, size, start = unpack_from("<5x2sI4xH2xHHH", data, at)
             offset |= unpack_from("<25xI", data, at)[0] << 32 if data[at] == 14 else 0
-            size, start = size | high << 16, start + _START
+            size, start = size | high << 16, start + START
         handle = self._handle(request, key)
         if old and not size:
-            outcome = handle.set_size(offset)
+            outcome = handle.resize(offset)
             return lambda status, reply, at: outcome(status)
         if mode & _PIPE_LENGTH_FIRST == _PIPE_LENGTH_FIRST and size >= 2 and handle.type != DISK:
             start, size = start + 2, size - 2
@@ -241,14 +222,20 @@ class Version1:
 
         return answer
 
-    def _delete(self, message: Message, at: int) -> Answer:
-        request = self._request(message)
-        path = self._path(request, message, _bytes_at(message.data, at) + 1)[0]
-        return lambda status, reply, at: request.emit("delete", path, status)
+    def _by_path(self, message: Message, at: int) -> Answer:
+        request, creates = self._request(message), message.data[START + 4] == blocks.CREATE_FOLDER
+        path = self._path(request, message, bytes_at(message.data, at) + 1)[0]
+
+        def answer(status: int | None, reply: Message, at: int) -> None:
+            row = request.row("open" if creates else "delete", path, status)
+            row.operation = "create" if creates and status == SUCCESS else None
+            request.talk.emit(request.place, row)
+
+        return answer
 
     def _rename(self, message: Message, at: int) -> Answer:
         request = self._request(message)
-        path, after = self._path(request, message, _bytes_at(message.data, at) + 1)
+        path, after = self._path(request, message, bytes_at(message.data, at) + 1)
         new_path = self._path(request, message, after + 1)[0]
         return lambda status, reply, at: request.renamed(path, new_path, status)
 
@@ -261,15 +248,15 @@ class Version1:
         request = self._request(message)
         handle = self._handle(request, key)
         handle.type = handle.type or PIPE
-        handle.write(request, 0, max(total, sent), message.pieces(_START + start, sent))
+        handle.write(request, 0, max(total, sent), message.pieces(START + start, sent))
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             done = status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at] >= 10
             total, size, start = unpack_from("<3xH8xHH", reply.data, at) if done else (0, 0, 0)
-            pieces = reply.pieces(_START + start, size)
+            pieces = reply.pieces(START + start, size)
             handle.written(request, sent, SUCCESS if done else status or None, sent * done)
             if done:
-                handle.read(request, 0, status, max(total, size), pieces)
+                handle.read(request, 0, status, reply.place, max(total, size), pieces)
 
         return answer
 
@@ -279,10 +266,10 @@ class Version1:
             self._unread()
         if function != _SET_FILE:
             return None
-        key, level = unpack_from("<2sH", message.data, _START + where)
+        key, level = unpack_from("<2sH", message.data, START + where)
         if level not in _LEVELS:
             return None
-        request, value = self._request(message), message.part(_START + start, size)
+        request, value = self._request(message), message.part(START + start, size)
         outcome = self._handle(request, key).set(request, _LEVELS[level], value, 12)
         return lambda status, reply, at: outcome(status)
 
@@ -291,35 +278,22 @@ class Version1:
             self._unread()
 
 
-def _bytes_at(data: bytes, block: int) -> int:
-    return block + 3 + 2 * data[block]
-
-
-def _chain(command: int, data: bytes) -> list[tuple[int, int]]:
-    """Each command of the message, with the offset of its block."""
-    blocks = [(command, at := _FIRST_BLOCK)]
-    while command in _CHAINING and data[at] >= 2 and (command := data[at + 1]) != _NO_MORE:
-        following = _START + unpack_from("<3xH", data, at)[0]
-        if not at < following < len(data) or len(blocks) >= _MOST_CHAINED:
-            break
-        blocks.append((command, at := following))
-    return blocks
-
-
 _COMMANDS: dict[int, Callable[[Version1, Message, int], Answer | None]] = {
-    _SETUP: Version1._setup,
-    _CONNECT: Version1._connect,
-    _DISCONNECT: Version1._disconnect,
-    _CREATE: Version1._create,
-    _OPEN: Version1._open,
-    _CLOSE: Version1._close,
-    _READ: Version1._read,
-    _WRITE: Version1._write,
-    _OLD_WRITE: Version1._write,
-    _DELETE: Version1._delete,
-    _DELETE_FOLDER: Version1._delete,
-    _RENAME: Version1._rename,
-    _TRANSACT: Version1._transact,
-    _TRANSACT2: Version1._transact2,
-    _NT_TRANSACT: Version1._nt_transact,
+    blocks.SETUP: Version1._setup,
+    blocks.LOGOFF: Version1._logoff,
+    blocks.CONNECT: Version1._connect,
+    blocks.DISCONNECT: Version1._disconnect,
+    blocks.CREATE: Version1._create,
+    blocks.OPEN: Version1._open,
+    blocks.CLOSE: Version1._close,
+    blocks.READ: Version1._read,
+    blocks.WRITE: Version1._write,
+    blocks.OLD_WRITE: Version1._write,
+    blocks.CREATE_FOLDER: Version1._by_path,
+    blocks.DELETE: Version1._by_path,
+    blocks.DELETE_FOLDER: Version1._by_path,
+    blocks.RENAME: Version1._rename,
+    blocks.TRANSACT: Version1._transact,
+    blocks.TRANSACT2: Version1._transact2,
+    blocks.NT_TRANSACT: Version1._nt_transact,
 }

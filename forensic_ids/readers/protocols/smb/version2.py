@@ -5,7 +5,7 @@ from struct import Struct, unpack_from
 
 from forensic_ids.readers.protocols.framing import Message
 from forensic_ids.readers.protocols.ntlm import wide_text
-from forensic_ids.readers.protocols.smb.channel import NO_REPLY, UNASKED, Answer, Channel
+from forensic_ids.readers.protocols.smb.channel import UNASKED, Answer, Channel
 from forensic_ids.readers.protocols.smb.handles import (
     CHANGES,
     DISK,
@@ -31,7 +31,6 @@ _BINDING, _GUEST_OR_NULL, _WITH_ATTRIBUTES, _FILE_INFO = 1, 3, 1, 1
 _SHARE_TYPES = {1: DISK, 2: PIPE, 3: PRINTER}
 _TRANSCEIVE, _COPY_CHUNKS = 0x11C017, (0x1440F2, 0x1480F2)
 _OTHER_WRITES = (0x980C8, 0x98268, 0x98344)  # zero a range, offloaded write, duplicate extents
-_SAME_FILE = b"\xff" * 16
 
 
 class Version2:
@@ -53,8 +52,7 @@ class Version2:
                     self._session, self._tree, self._latest = session, tree, None
                 if reader := _COMMANDS.get(command):
                     self._flags = flags
-                    if answer := reader(self, message, at):
-                        self._channel.ask(number, answer)
+                    self._channel.ask((number, command), reader(self, message, at))
             elif status != PENDING or not flags & _ASYNC:
                 self._reply(command, status, number, message, at)
             if not step:
@@ -65,13 +63,8 @@ class Version2:
 
     def _reply(self, command: int, status: int, number: int, message: Message, at: int) -> None:
         channel = self._channel
-        if command in _COMMANDS and (answer := channel.pending.pop(number, None)):
-            try:
-                answer(status, message, at)
-            except Exception:
-                answer(None, NO_REPLY, 0)
-                raise
-        elif command in (_CONNECT, _CREATE, _READ, _WRITE):
+        asked = channel.answer((number, command), status, message, at)
+        if not asked and command in (_CONNECT, _CREATE, _READ, _WRITE):
             channel.talk.problem(UNASKED)
         if command == _SETUP and status == MORE_PROCESSING:
             session, start, size = unpack_from("<40xQ20xHH", message.data, at)
@@ -82,7 +75,7 @@ class Version2:
         return channel.request(message.place, channel.scope(session), session, self._tree)
 
     def _handle(self, request: Request, key: bytes) -> Handle:
-        if not (self._latest and self._flags & _RELATED and key == _SAME_FILE):
+        if not self._latest:
             self._latest = self._channel.handle(request, key)
         return self._latest
 
@@ -90,13 +83,14 @@ class Version2:
         channel, asked_as = self._channel, self._session
         flags, start, size = unpack_from("<2xB9xHH", message.data, at + _BODY)
         channel.exchange(asked_as).see(message.part(at + start, size), message.place)
+        outcome = channel.setting_up(asked_as)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
-            session = guest = 0
+            session, guest = asked_as, 0
             if status == SUCCESS:
                 session, guest = unpack_from("<40xQ18xH", reply.data, at)
                 channel.scope(session, fresh=not flags & _BINDING)
-            channel.logged_in(asked_as, session, status, bool(guest & _GUEST_OR_NULL))
+            outcome(session, status, bool(guest & _GUEST_OR_NULL))
 
         return answer
 
@@ -127,7 +121,8 @@ class Version2:
     def _create(self, message: Message, at: int) -> Answer:
         *asked, start, size = unpack_from("<24xI8xIIHH", message.data, at + _BODY)
         request, name = self._request(message), wide_text(message.part(at + start, size))
-        handle = self._latest = Handle(request, request.path(name, bool(self._flags & _DFS)))
+        path = request.path(name, bool(self._flags & _DFS))
+        handle = self._latest = self._channel.opening(request, path)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             found = None
@@ -135,26 +130,20 @@ class Version2:
                 effect, times, end, attributes, key = unpack_from(
                     "<4xI32s8xQI4x16s", reply.data, at + _BODY
                 )
-                found = Opened(effect, attributes, end, not any(times))
-                self._channel.keep(request.tree, key, handle)
-            handle.open(asked[0], asked[1], asked[2], status, found)
-            if not found and not handle.closed:
-                self._channel.keep(request.tree, _SAME_FILE, handle)
+                found = Opened(key, effect, attributes, end, not any(times))
+            self._channel.opened(handle, asked, status, found)
 
         return answer
 
     def _close(self, message: Message, at: int) -> Answer:
-        request, key = self._request(message), message.part(at + _BODY + 8, 16)
-        handle = self._handle(request, key)
-        handle.closed = True
+        handle = self._handle(self._request(message), message.part(at + _BODY + 8, 16))
+        self._channel.closing(handle)
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             flags, size = (0, 0)
             if status == SUCCESS:
                 flags, size = unpack_from("<2xH44xQ", reply.data, at + _BODY)
-            if request.tree.handles.get(key) is handle:
-                del request.tree.handles[key]
-            handle.finish(size if flags & _WITH_ATTRIBUTES else None)
+            self._channel.closed(handle, size if flags & _WITH_ATTRIBUTES else None)
 
         return answer
 
@@ -168,7 +157,7 @@ class Version2:
             if status in (SUCCESS, BUFFER_OVERFLOW):
                 form, start, size = unpack_from("<HBxI", reply.data, at + _BODY)
                 size *= form == 17  # or else it is an error's body
-            handle.read(request, offset, status, size, reply.pieces(at + start, size))
+            handle.read(request, offset, status, reply.place, size, reply.pieces(at + start, size))
 
         return answer
 
@@ -194,7 +183,7 @@ class Version2:
             handle.type = handle.type or PIPE
             handle.write(request, 0, sent, message.pieces(at + start, sent))
         else:
-            handle.changed_unseen()
+            handle.content.unsure = True
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             start = size = 0
@@ -205,7 +194,7 @@ class Version2:
                 pieces = reply.pieces(at + start, size)
                 handle.written(request, sent, SUCCESS if done else status, sent * done)
                 if done:
-                    handle.read(request, 0, status, size, pieces)
+                    handle.read(request, 0, status, reply.place, size, pieces)
             elif code in _COPY_CHUNKS and size:
                 (copied,) = unpack_from("<8xI", reply.data, at + start)
                 handle.written(request, copied, status, copied)
