@@ -10,6 +10,8 @@ from benchmarks.measure import DATA, Row, Run
 TOPICS = (
     "custody",
     "captures",
+    "content",
+    "agreement",
     "logs",
     "synthesis",
     "explanation",

@@ -109,7 +109,7 @@ def one_packet_flows(count: int) -> Path:
     return path
 
 
-def _in_memory(capture: Path) -> Path:
+def in_memory(capture: Path) -> Path:
     """Neither side should pay for the disk because it ran first."""
     with capture.open("rb") as file:
         while file.read(1 << 24):
@@ -118,12 +118,12 @@ def _in_memory(capture: Path) -> Path:
 
 
 def nfstream(capture: Path) -> Run:
-    return run(PEER_PYTHON, "-c", _THEIRS, _in_memory(capture))
+    return run(PEER_PYTHON, "-c", _THEIRS, in_memory(capture))
 
 
 def _ours(capture: Path, *environment: str) -> Run:
     with tempfile.TemporaryDirectory(dir=DATA) as folder:
-        return run("env", *environment, sys.executable, "-c", _OURS, _in_memory(capture), folder)
+        return run("env", *environment, sys.executable, "-c", _OURS, in_memory(capture), folder)
 
 
 def _growth(work: str, small: Run, large: Run) -> Row:

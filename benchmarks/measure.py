@@ -25,7 +25,7 @@ class Run:
 @dataclass(frozen=True)
 class Row:
     work: str
-    ours: Run
+    ours: Run | None
     target: str
     met: bool
     peer_name: str = ""

@@ -54,6 +54,10 @@ class Linking(Parameters, frozen=True):
     inside: tuple[str, ...] = ()
 
 
+def dissecting(chains: list[list[Capture]], packets: int) -> Dissecting:
+    return Dissecting(chains, shares=2 if packets > _PACKETS_FOR_TWO else 1)
+
+
 def capture_files(job: Readable, captures: Sequence[Capture]) -> CaptureFiles:
     """From the inputs of the step that dissects them."""
     members = {file: it.members for file, it in job.read_each(_MEMBERS).items()}
@@ -187,7 +191,7 @@ def _dissection(chains: list[list[HeldExhibit]], packets: int) -> Request:
                 for number, password in enumerate(it.opened.passwords, 1):
                     inputs[PASSWORD.of(f"{capture.file}/{number}").name] = password
     title = f"Reading the content of {id_ranges((it.id for each in chains for it in each), 3)}"
-    return Request(DISSECT, Dissecting(listed, 1 + (packets > _PACKETS_FOR_TWO)), inputs, title)
+    return Request(DISSECT, dissecting(listed, packets), inputs, title)
 
 
 def _capture(exhibit: HeldExhibit) -> Capture:
