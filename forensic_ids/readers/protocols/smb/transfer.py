@@ -11,6 +11,7 @@ from forensic_ids.readers.protocols.framing import Pieces
 MOST_STAGED = 4 << 20  # bytes that a later write can still replace
 MOST_RANGES = 4096  # separate ones, within which a repeated read is known as such
 _OVERHEAD = 100  # of keeping one block
+_MOST_CUT_AGAIN = 64  # blocks, which keeps the time of many truncations linear
 _LARGEST = 1 << 62
 
 
@@ -46,7 +47,8 @@ class _Upload:
         if self._passed > size:
             self.carried.spoil()
         self._staged = [(at, data[: size - at]) for at, data in self._staged if at < size]
-        self.settle()
+        if len(self._staged) > _MOST_CUT_AGAIN:
+            self.settle()
 
     def settle(self, wholly: bool = True) -> None:
         """Windows makes room by writing one byte ahead, so such a byte waits to be replaced."""
