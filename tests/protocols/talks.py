@@ -91,6 +91,16 @@ def said(*captures):
         return found
 
 
+def zeek_log(path):
+    lines = [it.split("\t") for it in path.read_text().splitlines()]
+    names = next(it[1:] for it in lines if it[0] == "#fields")
+    return [
+        {name: None if value == "-" else value for name, value in zip(names, it, strict=True)}
+        for it in lines
+        if not it[0].startswith("#")
+    ]
+
+
 def disturbed(packets, seed):
     """The same bytes, with packets repeated and swapped after the handshake."""
     chance, rest = random.Random(seed), packets[3:]

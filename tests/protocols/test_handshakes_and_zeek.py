@@ -1,6 +1,6 @@
 """TLS, QUIC and SSH in real captures, against Zeek's logs and FoxIO's fingerprints."""
 
-from tests.protocols.talks import said
+from tests.protocols.talks import said, zeek_log
 
 VERSIONS = {"TLSv10": "TLS 1.0", "TLSv12": "TLS 1.2", "TLSv13": "TLS 1.3", None: None}
 
@@ -10,14 +10,7 @@ def logged(shared, kind):
     logs = sorted(shared.glob(f"protocols/*/{kind}.log"))
     assert logs
     for log in logs:
-        lines = [it.split("\t") for it in log.read_text().splitlines()]
-        names = next(it[1:] for it in lines if it[0] == "#fields")
-        rows = [
-            {name: None if value == "-" else value for name, value in zip(names, it, strict=True)}
-            for it in lines
-            if not it[0].startswith("#")
-        ]
-        yield rows, said(next(log.parent.glob("*.pcap*")))
+        yield zeek_log(log), said(next(log.parent.glob("*.pcap*")))
 
 
 def test_handshakes_are_those_that_zeek_logs(shared):

@@ -17,7 +17,6 @@ LONGEST_LINE = 1 << 16
 MOST_UNANSWERED = 10_000
 _SIZE_OF_ONE = 500
 _REPLY = re.compile(rb"([1-6]\d\d)([- \r\n])").match
-_GREETING = re.compile(rb"[\0\5].{7,30}220[- ]", re.DOTALL).match
 _TLS_HANDSHAKE = b"\x16\x03"
 
 Outcome = Callable[[int | None, bytes], None]
@@ -25,8 +24,7 @@ Outcome = Callable[[int | None, bytes], None]
 
 
 def follows_a_reply(talk: Talk) -> bool:
-    """A SOCKS proxy's own reply can come before the greeting."""
-    return bool(_REPLY(talk.before) or _GREETING(talk.before))
+    return bool(_REPLY(talk.before))
 
 
 def may_be_a_command(talk: Talk) -> bool:

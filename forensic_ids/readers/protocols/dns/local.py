@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from forensic_ids.flows.content import OwnName
 from forensic_ids.readers.protocols.dissector import Place, Sender, Talk
 from forensic_ids.readers.protocols.dns import wire
-from forensic_ids.readers.protocols.dns.lookups import PORT, Lookups, sender
+from forensic_ids.readers.protocols.dns.lookups import PORT, Lookups, is_telling, sender
 from forensic_ids.readers.protocols.dns.terms import TYPES
 from forensic_ids.readers.protocols.dns.waiting import Key
 from forensic_ids.readers.protocols.dns.wire import HEADER, REPLY, Question
@@ -35,9 +35,9 @@ class LocalLookups(Lookups):
 
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
-        if not protocol(talk):
+        # A reply may begin with a record, which starts like a question.
+        if not (protocol(talk) and is_telling(wire.question_at(data, HEADER.size)[0])):
             return None
-        wire.question_at(data, HEADER.size)  # or a record, which starts like one
         return Sender.CLIENT if _MULTICAST(talk.server_ip) else sender(data)
 
     def spelled(self, questions: list[Question]) -> list[Question]:

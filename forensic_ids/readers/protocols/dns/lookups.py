@@ -14,6 +14,7 @@ from forensic_ids.readers.protocols.dns.waiting import Key, Waiting
 from forensic_ids.readers.protocols.dns.wire import FIXED, HEADER, OPCODE, REPLY, Question
 
 PORT = 53
+_NO_TYPE, _OPT = TYPES[0], 41
 FLAGS = rb"[\0-\x07\x20-\x2f\x80-\x87\xa0-\xaf]."  # of a query, a notification or an update
 
 
@@ -28,14 +29,7 @@ class Lookups(Dissector):
 
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
-        ((name, kind),), _ = wire.questions(data, 1)
-        if not name:  # the root is a single zero, which shows too little by itself
-            _, _, asked, *counts = HEADER.unpack_from(data)
-            at = wire.questions(data, asked)[1]
-            end = max((it.end for it in wire.records(data, at, sum(counts))), default=at)
-            if kind == TYPES[0] or end != len(data):
-                return None
-        return sender(data)
+        return sender(data) if is_telling(wire.questions(data, 1)[0][0]) or _fits(data) else None
 
     @property
     def held(self) -> int:
@@ -70,7 +64,10 @@ class Lookups(Dissector):
         name, kind = self.spelled(questions)[0] if questions else (None, None)
         place, row = self.answered(key, now, name, kind, data)
         try:
-            add_answers(row, data, at, count)
+            if count:
+                add_answers(row, data, at, count)
+            elif data[8:10] == b"\0\0" and data[11]:
+                _extend_code(row, data, at)
         finally:
             if row.asked or questions or count:
                 self.talk.emit(place, row, key[1])
@@ -107,12 +104,31 @@ def sender(message: bytes) -> Sender:
     return Sender.SERVER if message[2] << 8 & REPLY else Sender.CLIENT
 
 
+def is_telling(question: Question) -> bool:
+    """The root, and a name with low bytes, can be read into any data that has many zeros."""
+    return bool(question[0]) and r"\x0" not in question[0] and question[1] != _NO_TYPE
+
+
+def _fits(data: bytes) -> bool:
+    """Whether the sections end where the data does."""
+    _, _, asked, *counts = HEADER.unpack_from(data)
+    questions, at = wire.questions(data, asked)
+    end = max((it.end for it in wire.records(data, at, sum(counts))), default=at)
+    return end == len(data) and questions[0][1] != _NO_TYPE
+
+
+def _extend_code(row: Dns, data: bytes, at: int) -> None:
+    """EDNS has the higher bits, as of BADCOOKIE, in a reply that holds no other records."""
+    for record in wire.records(data, at, 1):
+        if record.type == _OPT:
+            row.rcode = CODES[record.ttl >> 24 << 4 | data[3] & 15]
+
+
 def add_answers(row: Dns, data: bytes, at: int, count: int) -> None:
     """If a record cannot be read, the row keeps those before it, and None if there are none."""
-    if not count:
-        return
-    answers, row.answers = row.answers or [], row.answers or None
+    answers = row.answers or []
     for _ in range(count):
+        row.answers = answers or None
         if len(answers) >= wire.MOST_RECORDS:
             raise wire.too_many()
         at = at + 2 if data[at] >= wire.POINTER else wire.name_at(data, at)[1]

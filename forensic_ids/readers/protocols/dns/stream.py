@@ -7,13 +7,20 @@ from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.protocols.cutting import Cutter
 from forensic_ids.readers.protocols.dissector import OPENING_BYTES, Place, Sender, Talk
 from forensic_ids.readers.protocols.dns import local, wire
-from forensic_ids.readers.protocols.dns.lookups import FLAGS, Lookups, add_answers, sender
+from forensic_ids.readers.protocols.dns.lookups import (
+    FLAGS,
+    Lookups,
+    add_answers,
+    is_telling,
+    sender,
+)
 from forensic_ids.readers.protocols.dns.waiting import Key
 from forensic_ids.readers.protocols.recognition import MALFORMED
 
 _LENGTH = 2
 _LONGEST = _LENGTH + 0xFFFF
 _TRANSFERS = ("AXFR", "IXFR")
+_OF_THE_ROOT = [("", it) for it in ("NS", "SOA", "DNSKEY", "ANY", *_TRANSFERS)]
 _SIZE_OF_AN_ANSWER = 200
 _NAME = _LENGTH + wire.HEADER.size
 _OPENING = rb"...." + FLAGS + rb"\0\x01[\0-\x0f].\0.\0.[\0-\x3f]"
@@ -43,8 +50,8 @@ class LookupsOverTcp(Lookups):
             at += data[at] + 1
         end = at + 5
         if end <= min(size, len(data)):
-            (name, kind), _ = wire.question_at(data[:end], _NAME)
-            is_sound = kind != "TYPE0" and (bool(name) or size <= end + 64 or data[4] >= 0x80)
+            question, _ = wire.question_at(data[:end], _NAME)
+            is_sound = is_telling(question) or question in _OF_THE_ROOT
         else:
             letters = data[_NAME:at].translate(None, bytes(range(1, 33)))
             is_sound = len(data) >= OPENING_BYTES and end <= size and bool(_PRINTABLE(letters))
@@ -61,7 +68,10 @@ class LookupsOverTcp(Lookups):
         if start is not None:
             self._lost[from_client] = False
             for place, message in self._cutters[from_client].cut(data, start):
-                self.read(from_client, place, message[_LENGTH:])
+                try:
+                    self.read(from_client, place, message[_LENGTH:])
+                except MALFORMED:  # its length still shows where the next begins
+                    self.talk.problem(f"a malformed {self.name.upper()} message")
 
     def gap(self, from_client: bool, size: int) -> None:
         self._cutters[from_client].waiting.clear()

@@ -15,7 +15,7 @@ _NAMES = {
     "LOGIN": rb"(.*)",
     "CRAM-MD5": rb"(.*) [0-9a-fA-F]{32}$",
     "DIGEST-MD5": rb'(?:.*,)?username="([^"]*)"',
-    "XOAUTH2": rb"user=([^\1]*)\1",
+    "XOAUTH2": rb"user=([^\x01]*)\x01",
     "OAUTHBEARER": rb"[ny],a=([^,]*),",
     "SCRAM-SHA-1": _SCRAM,
     "SCRAM-SHA-256": _SCRAM,

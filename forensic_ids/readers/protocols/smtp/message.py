@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError, InvalidBase64LengthDefect
 from email.header import decode_header
 from email.message import Message
-from email.parser import BytesFeedParser
+from email.parser import BytesFeedParser, BytesHeaderParser
 from email.policy import Compat32
 from typing import cast
 
@@ -16,21 +16,22 @@ from forensic_ids.readers.protocols.spelling import base_name
 
 MOST_PARTS, DEEPEST, MOST_LINES = 1000, 20, 2_000_000
 LONGEST_HEADER = 1 << 15  # characters
-LONGEST_PARAMETERS = 4096  # in a header that describes a part
+MOST_PARAMETERS = 64  # in a header that describes a part
 
 _AT_ONCE = 1 << 20
-_HEADERS = re.compile(rb"(?:[^\r\n]++\r?\n)*+").match
+_SENSELESS = (ValueError, TypeError)  # from a parameter with an impossible charset or numbering
 _ENCODINGS = ("", "7bit", "8bit", "binary", "base64", "quoted-printable")
 _FOLD = re.compile(r"\r?\n(?=[ \t])")
-_ENCODED_WORDS = re.compile(r"(?:=\?[\w*-]{1,40}\?[bq]\?[^?]{0,1000}\?=(?:\s+(?==\?))?)+", re.I)
+_ENCODED_WORDS = re.compile(r"(?:=\?[\w*-]{1,40}\?[bq]\?[^?]*+\?=(?:\s+(?==\?))?)+", re.I)
 _MAILBOXES = re.compile(r'(?:"(?:[^"\\]|\\.)*+"?|\([^)]*+\)?|<[^>]*+>?|[^,"(<])++').findall
 
 
 class _Policy(Compat32):
     def header_fetch_parse(self, name: str, value: str) -> str:
         """The package takes quadratic time over a long header."""
-        longest = LONGEST_PARAMETERS if name.lower().startswith("content-") else LONGEST_HEADER
-        value = _FOLD.sub("", value[:longest]).strip()
+        value = _FOLD.sub("", value[:LONGEST_HEADER]).strip()
+        if name.lower().startswith("content-"):
+            value = ";".join(value.split(";")[: MOST_PARAMETERS + 1])
         return text(value.encode("utf-8", "surrogateescape"))
 
 
@@ -43,8 +44,7 @@ def describe(talk: Talk, place: Place, row: Mail, data: bytearray, is_whole: boo
         parts = list(_parts(message, not is_whole))
     except UnreadableError as error:
         talk.problem(str(error))
-        headers = _HEADERS(data, 0, _AT_ONCE)
-        message, parts = _parsed(data[: headers.end() if headers else 0]), None
+        message, parts = BytesHeaderParser(policy=_Policy()).parsebytes(data[:_AT_ONCE]), None
     row.subject, row.header_from = _header(message, "subject"), _header(message, "from")
     row.message_id = _header(message, "message-id")
     row.user_agent = _header(message, "user-agent") or _header(message, "x-mailer")
@@ -87,9 +87,12 @@ def _parsed(data: bytearray) -> Message:
             super().attach(payload)
 
     parser = BytesFeedParser(Part, policy=_Policy())
-    for start in range(0, len(data), _AT_ONCE):
-        parser.feed(data[start : start + _AT_ONCE])
-    return parser.close()
+    try:
+        for start in range(0, len(data), _AT_ONCE):
+            parser.feed(data[start : start + _AT_ONCE])
+        return parser.close()
+    except _SENSELESS:
+        raise UnreadableError("the parts of a mail are malformed") from None
 
 
 def _parts(part: Message, is_cut: bool) -> Iterator[tuple[Message, bool]]:
@@ -124,7 +127,7 @@ def _record(talk: Talk, place: Place, part: Message, name: str | None, is_cut: b
 def _file_name(part: Message) -> str | None:
     try:
         name = part.get_filename() or ""
-    except (ValueError, TypeError):  # from a character set or a numbering that makes no sense
+    except _SENSELESS:
         return None
     return base_name(_decoded(name))
 
