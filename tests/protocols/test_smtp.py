@@ -142,6 +142,12 @@ def test_a_lost_end_or_reply_gives_no_outcome_and_spares_the_next_message():
         assert found.values("mail", "accepted") == [(None,), (True,)]
 
 
+def test_one_refused_recipient_before_a_gap_is_not_a_refused_message():
+    lines = [*ENVELOPE[:3], "550 ", "RCPT TO:<lost@y.org>", "250 ", *SESSION[-4:]]
+    found = said([it for it in tcp(turns(*HELLO, *lines)) if b"lost" not in it])
+    assert found.values("mail", "sender", "accepted") == [(None, True)]
+
+
 def test_the_clients_direction_alone_gives_the_message():
     found = said([it for it in tcp(turns(*SESSION, "QUIT")) if it[15] == 1])
     assert found.values("mail", "size", "accepted") == [(len(MAIL), None)]

@@ -19,7 +19,7 @@ class Letter:
 
     def __init__(self, talk: Talk, place: Place, row: Mail) -> None:
         self.row, self.begun = row, False
-        self.replies_lost = False  # while its bytes were arriving
+        self.replies_lost = self.commands_lost = False  # before it had ended
         self._talk, self._place = talk, place
         self._kept, self._size, self._has_gap = bytearray(), 0, False
         self._tail, self._waiting = b"\r\n", 0  # the last bytes, and how many are not yet added
@@ -82,7 +82,8 @@ class Letter:
         taken = [it for number, it in enumerate(offered) if number not in self._turned_down]
         row.recipients = taken or offered or None
         if code is None:
-            refused = self._refused or self._sender_refused or (offered and not taken)
+            has_nobody = offered and not taken and not self.commands_lost
+            refused = self._refused or self._sender_refused or has_nobody
             row.accepted = False if refused else None
         elif not (self._has_gap and self.replies_lost):  # or it may be the next message's reply
             row.accepted = succeeded(code)

@@ -107,6 +107,8 @@ class SmtpSession(Dialogue):
             return
         super().gap(from_client, size)
         if from_client:
+            if self._letter:
+                self._letter.commands_lost = True
             self._end_login()
             self._end_letter(has_ended=False)(None, b"")
         elif self._letter:
