@@ -180,6 +180,15 @@ def test_related_requests_use_the_file_that_their_compound_opens():
     assert found.values("files", "name", "size", "complete") == [("a", 3, True)]
 
 
+def test_a_compound_is_read_on_after_a_gap_in_one_of_its_operations():
+    script = Smb2().start().open("a").write(bytes(5000)).rename("b").close().compound(4)
+    packets = tcp(script.turns)
+    del packets[10]
+    found = said(packets)
+    assert found.values("smb", "action", "new_path")[2:] == [("rename", "b"), ("write", None)]
+    assert found.values("files", "seen_bytes", "size", "sha256") == [(3600, 5000, None)]
+
+
 def test_an_interim_reply_is_not_the_outcome():
     script = Smb2().start().open("a", 5, DENIED)
     script.turns.insert(-1, (DOWN, framed(script.header(5, 3, 0x103) + bytes(9))))

@@ -40,6 +40,12 @@ class Message:
             if (piece := data[max(start - at, 0) : max(start + size - at, 0)])
         ]
 
+    def within(self, start: int, size: int) -> "Message":
+        pieces = self.pieces(start, size)
+        inner = Message(self.place, pieces.pop(0)[1] if pieces and not pieces[0][0] else b"", size)
+        inner.later = pieces
+        return inner
+
 
 class Framer:
     """One direction. `resume` finds the offset at which a message starts in data, or gives -1."""

@@ -5,6 +5,7 @@ get an AS-REP for an account that needs no pre-authentication, and a service get
 the names of users who never touched its host.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from forensic_ids.flows.content import Login
@@ -240,4 +241,10 @@ def _string(data: bytes, at: int, kind: int = _STRING) -> str:
 
 
 def _name(data: bytes, at: int) -> str:
-    return "/".join([_string(data, it) for it in _items(data, _fields(data, at)[1])])
+    encoded = data[at : _content(data, at)[1]]
+    return (_spelled if len(encoded) < 256 else _spelled.__wrapped__)(encoded)
+
+
+@lru_cache(4096)
+def _spelled(name: bytes) -> str:
+    return "/".join([_string(name, it) for it in _items(name, _fields(name, 0)[1])])

@@ -85,7 +85,8 @@ class Association:
 
     @property
     def held(self) -> int:
-        return self._framers[0].held + self._framers[1].held + 300 * len(self._calls)
+        entries = len(self._calls) + len(self._contexts) + len(self._logins)
+        return self._framers[0].held + self._framers[1].held + 300 * entries
 
     def feed(self, from_client: bool, data: bytes, place: Place | None = None) -> None:
         """`place` is that of the message that carried the data, if one did."""

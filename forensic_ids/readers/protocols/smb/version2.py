@@ -23,6 +23,7 @@ from forensic_ids.readers.protocols.statuses import (
 )
 
 MAGIC = b"\xfeSMB"
+MOST_COMPOUNDED = 256
 _HEADER, _BODY = Struct("<4s4xIH2xIIQ4xIQ16x").unpack_from, 64
 _REPLY, _ASYNC, _RELATED, _DFS = 0x1, 0x2, 0x4, 0x10000000
 _SETUP, _LOGOFF, _CONNECT, _DISCONNECT, _CREATE, _CLOSE = 1, 2, 3, 4, 5, 6
@@ -41,12 +42,15 @@ class Version2:
         self._session = self._tree = self._flags = 0  # of the request being read
         self._latest: Handle | None = None  # to which a related request refers
 
-    def read(self, from_client: bool, message: Message, at: int) -> None:
-        data, self._latest = message.data, None
-        while True:
-            magic, status, command, flags, step, number, tree, session = _HEADER(data, at)
-            if magic != MAGIC or flags & _REPLY == from_client:
+    def read(self, from_client: bool, whole: Message, start: int) -> None:
+        """Each operation of a compound is cut out, so that none can claim another's bytes."""
+        message, at, self._latest = whole, start, None
+        for _ in range(MOST_COMPOUNDED):
+            magic, status, command, flags, step, number, tree, session = _HEADER(message.data, at)
+            if magic != MAGIC or flags & _REPLY == from_client or 0 < step < _BODY:
                 raise ValueError
+            if step:
+                message, at = whole.within(start, step), 0
             if from_client:
                 if not flags & _RELATED:
                     self._session, self._tree, self._latest = session, tree, None
@@ -57,9 +61,12 @@ class Version2:
                 self._reply(command, status, number, message, at)
             if not step:
                 return
-            if step < _BODY:
-                raise ValueError
-            at += step
+            start += step
+            message = whole.within(start, _BODY)
+            if not any(message.data[20:24]):
+                message = whole.within(start, whole.size - start)
+        self._channel.talk.problem(f"an SMB compound has over {MOST_COMPOUNDED} operations")
+        self._channel.lose(from_client)
 
     def _reply(self, command: int, status: int, number: int, message: Message, at: int) -> None:
         channel = self._channel
