@@ -141,6 +141,13 @@ def test_a_pipe_without_rpc_has_totals_and_is_no_file_even_if_its_share_is_unkno
     assert (found.values("smb", "action", "share_type", "bytes"), found["files"]) == (expected, [])
 
 
+def test_what_may_be_a_pipe_or_an_empty_file_is_told_by_its_bytes():
+    script = Smb2().open("lsarpc", 0).write(rpc.request(2, 6)).read(rpc.response(2)).close()
+    found = said(tcp(script.open("unknown", 0).write(b"text").close().turns))
+    expected = [("open", None), ("call", "pipe"), ("open", None), ("write", None)]
+    assert (found.values("smb", "action", "share_type"), found["files"]) == (expected, [])
+
+
 @both
 def test_a_pipes_replies_are_not_joined_across_a_lost_one(version):
     script = version().start(IPC).open("svcctl", 0)

@@ -27,6 +27,7 @@ CHANGES = {RENAME: RENAME, 65: RENAME, DISPOSITION: DISPOSITION, 64: DISPOSITION
 
 _USES_CONTENT = 0xF20C0027  # rights to read, write, run or give away, and the generic ones
 _OPEN_ONLY, _FOLDER_ONLY, _DELETE_ON_CLOSE, _FOLDER = 1, 0x1, 0x1000, 0x10
+_NORMAL = 0x80  # stands for no attributes
 _EFFECTS = {0: "overwrite", 2: "create", 3: "overwrite"}
 
 Outcome = Callable[[int | None], None]
@@ -90,6 +91,13 @@ class Opened(NamedTuple):
     size: int
     is_pipe: bool
 
+    @property
+    def type(self) -> str | None:
+        """Samba describes a pipe as it does an empty file that has no attributes."""
+        if self.is_pipe:
+            return PIPE
+        return DISK if self.size or self.effect in _EFFECTS or self.attributes & ~_NORMAL else None
+
 
 class Handle:
     """Without a path, it was opened where the capture does not show."""
@@ -117,7 +125,7 @@ class Handle:
         request, effect, folder = self.request, None, options & _FOLDER_ONLY
         if found:
             effect, folder = _EFFECTS.get(found.effect), found.attributes & _FOLDER
-            self.type = self.type or (PIPE if found.is_pipe else DISK)
+            self.type = self.type or found.type
             self.content.opened(found.size)
         creates = effect if found else disposition != _OPEN_ONLY
         if (access & _USES_CONTENT and not folder) or creates or status == ACCESS_DENIED:
