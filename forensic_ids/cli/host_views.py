@@ -29,6 +29,8 @@ def show_hosts(found: HostList, most: int | None) -> None:
         say(f"{counted(more, 'more host')}: add --all.", indent=2)
     _show_sightings(hosts, every_way=False)
     say()
+    if any(it.users for it in hosts):
+        say("A host's users are the accounts that logged in from it, to any server.")
     say(who_is_inside(found.content))
     if not found.content.is_read:
         say(HEADERS_ONLY)

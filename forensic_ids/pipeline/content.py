@@ -93,9 +93,12 @@ def _link(job: Job[Linking]) -> None:
     exhibits, asked = exhibit_tables(job), job.parameters
     tables = [path for it in dissected for path in it.tables.values()]
     with open_store(exhibits, job.scratch, assemblies(job), others=tables) as store:
-        counts = link(store, dissected, round(asked.same_flow_seconds * SECOND), job.out)
-        inside = find_hosts(store, asked.inside, job.output(HOSTS), job.output(SIGHTINGS))
-        if asked.content:
+        has_records, counts = bool(tables) or any(it.summary.content for it in exhibits), []
+        if has_records:
+            counts = link(store, dissected, round(asked.same_flow_seconds * SECOND), job.out)
+        sightings = job.output(SIGHTINGS) if has_records else None
+        inside = find_hosts(store, asked.inside, job.output(HOSTS), sightings)
+        if has_records:
             name_connections(store, job.output(NAMES))
     unparsed = (it for each in dissected for it in each.summary.unparsed)
     order = [it.evidence for it in exhibits]

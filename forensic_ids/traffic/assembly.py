@@ -9,9 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from forensic_ids.database import batches_of, in_equal_parts, sql_list
+from forensic_ids.database import batches_of, sql_list, write_rows
 from forensic_ids.flows.protocols import ANY_ICMP, SYN, TCP, UDP
 from forensic_ids.flows.rows import Flags, Integers
 from forensic_ids.flows.summary import ReadSummary
@@ -26,7 +25,6 @@ from forensic_ids.traffic.summing import PORT_BITS, sum_up
 
 _FLOWS_AT_ONCE = 1_000_000
 _BATCH = 1 << 14
-_ROW_GROUP = 1 << 17
 _STAGES = ("", SO_FAR, FURTHER, LAST)  # in the order of `matching.Stage`
 
 # A view that was counted outweighs one that was estimated from a sample.
@@ -50,7 +48,7 @@ SELECT key % {{parts}} AS part, id, exhibit, least(near, far) AS low, greatest(n
     fwd_packets, bwd_packets, fwd_bytes, bwd_bytes, fwd_flags, bwd_flags, icmp_type, icmp_code,
     try_cast(outcome AS outcome) AS outcome, (hash(sensor) >> 16)::BIGINT AS sensor,
     coalesce(stage, '')::ENUM{_STAGES} AS stage,
-    estimated IS NOT DISTINCT FROM 1 AS estimated
+    estimated IS NOT DISTINCT FROM 1 AS estimated, service
 FROM ends
 """
 _IN_PART = f"""
@@ -93,14 +91,17 @@ def assemble(store: Store, skew_seconds: float, joined: Path, pieces: Path) -> A
     if count := _find_candidates(store):
         _match_all(store, count, round(skew_seconds * SECOND))
     name = f"{sql_list(it.evidence for it in store.exhibits)}[({{}} >> {RECORD_BITS}) + 1]"
-    _write(store, joined, JOINED, f"SELECT {name.format('id')} AS evidence, * FROM joined")
-    _write(
-        store,
+    write_rows(
+        store.db, joined, JOINED, f"SELECT {name.format('id')} AS evidence, * FROM joined", "id"
+    )
+    write_rows(
+        store.db,
         pieces,
         PIECES,
         f"""SELECT id, {name.format("id")} AS evidence, {RECORD} AS record, counted,
             {name.format("connection")} AS first_evidence,
             connection % {1 << RECORD_BITS} AS first_record FROM pieces""",
+        "id",
     )
     add_whole_connections(store)
     [(several, of_flows)] = store.rows(
@@ -212,13 +213,6 @@ def _links(ids: Integers, pieces: np.ndarray) -> pa.RecordBatch:
     low, high = (pieces["counted"][several, way] > 0 for way in range(2))
     names = ["id", "connection", "low_counted", "high_counted"]
     return pa.record_batch([ids[several], ids[first[several]], low, high], names)
-
-
-def _write(store: Store, path: Path, schema: pa.Schema, rows: str) -> None:
-    in_order = batches_of(store.db, f"SELECT {', '.join(schema.names)} FROM ({rows}) ORDER BY id")
-    with pq.ParquetWriter(path, schema) as writer:
-        for part in in_equal_parts(in_order, _ROW_GROUP):
-            writer.write_table(part.cast(schema))
 
 
 def _overlaps(store: Store) -> list[Overlap]:

@@ -12,7 +12,7 @@ _COUNTS = ("fwd_packets", "bwd_packets", "fwd_bytes", "bwd_bytes")
 _OF_A_FLOW = [
     *map(CORE.field, ("record", "start", "clock", "duration", "src_ip", "src_port", "dst_ip")),
     *map(CORE.field, ("dst_port", "protocol", *_COUNTS, "outcome")),
-    *map(DETAILS.field, ("fwd_flags", "bwd_flags", "icmp_type", "icmp_code")),
+    *map(DETAILS.field, ("fwd_flags", "bwd_flags", "icmp_type", "icmp_code", "service")),
 ]
 
 JOINED = pa.schema(
@@ -51,7 +51,7 @@ def as_connections(store: Store, flows: str) -> str:
     bases = sql_list(it.summary.byte_basis or "" for it in store.exhibits)
     return f"""
         SELECT id, exhibit, {", ".join(field.name for field in _OF_A_FLOW)},
-            nullif(({bases}::VARCHAR[])[exhibit + 1], '') AS byte_basis, service,
+            nullif(({bases}::VARCHAR[])[exhibit + 1], '') AS byte_basis,
             1::BIGINT AS flows, 0::BIGINT AS repeats
         FROM {flows}"""
 

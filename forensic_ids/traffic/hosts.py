@@ -1,189 +1,64 @@
-"""The inside hosts, with the hardware addresses, names and users that the evidence shows."""
+"""The inside hosts: the addresses that showed life, and what else is known of each."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import netaddr
-import pyarrow as pa
-
-from forensic_ids.database import sql_list, write_rows
+from forensic_ids.database import write_rows
 from forensic_ids.traffic.content_records import Inside
-from forensic_ids.traffic.content_views import HOSTS, SIGHTINGS
+from forensic_ids.traffic.content_views import HOSTS
 from forensic_ids.traffic.inside import find_inside
 from forensic_ids.traffic.loading import number_hosts
+from forensic_ids.traffic.machines import find_holders, write_sightings
 from forensic_ids.traffic.store import Store
 
-_FIRST_HOP_LIMITS = (1, 2, 4, 32, 64, 128, 255)  # what systems send with
-_MOST_ADDRESSES = 8  # of IPv4, that one interface is believed to have
-_MOST_DNS_NAMES = 3  # an address with more is a server of many sites, or a sinkhole
-_WHERE = "exhibit, evidence, record, time"
-_WAYS = (
-    *("DHCP", "ARP", "frames", "NetBIOS", "Kerberos", "NTLM", "mDNS", "LLMNR", "DNS answer"),
-    *("SMTP", "FTP", "HTTP"),
-)
-_WAY_OF = """CASE protocol WHEN 'nbns' THEN 'NetBIOS' WHEN 'browser' THEN 'NetBIOS'
-    WHEN 'mdns' THEN 'mDNS' WHEN 'kerberos' THEN 'Kerberos' ELSE upper(protocol) END"""
-_UNSEEN = ", outcome not seen"
-
+_SPEAKERS = {
+    **dict.fromkeys(("dns", "http", "tls", "logins", "arp", "frames"), "src_ip"),
+    **dict.fromkeys(("dhcp", "own_names"), "address"),
+}
 _TALK = """
 CREATE TABLE talk AS
 SELECT exhibit, src_ip, dst_ip, count(*) AS n, min(time) AS first,
-    max(time + to_microseconds(coalesce(microseconds(duration), 0))) AS last,
+    make_timestamptz(max(epoch_us(time) + coalesce(microseconds(duration), 0))) AS last,
     bool_or(fwd_packets IS DISTINCT FROM 0) AS asked,
     bool_or(bwd_packets > 0 OR bwd_bytes > 0 OR outcome = 'answered') AS replied
 FROM unnamed GROUP BY ALL"""
-
-# A frame shows its sender's own MAC unless a router passed it on. That lowers the hop limit, and a
-# gateway that does not lower it gives itself away by sending for public addresses, or for many.
-# A router that answers ARP for another address does not hold it.
-_HOLDING = f"""
-CREATE TABLE carried AS
-SELECT src_ip AS ip, mac, bool_or(coalesce(hop_limit IN {_FIRST_HOP_LIMITS}, true)) AS is_fresh,
-    count(hop_limit) = 0 AS is_unsure
-FROM frames GROUP BY ALL;
-
-CREATE TABLE gateways AS
-SELECT mac FROM carried JOIN host USING (ip)
-WHERE is_fresh AND NOT is_group AND NOT starts_with(ip, '169.254.') AND NOT starts_with(ip, 'fe80:')
-GROUP BY mac, contains(ip, ':')
-HAVING count(*) > CASE WHEN contains(ip, ':') THEN 1e9
-        WHEN bool_or(is_unsure OR NOT private) THEN 1 ELSE {_MOST_ADDRESSES} END
-    OR count(DISTINCT hex_of_address(ip)[:12]) FILTER (contains(ip, ':') AND NOT private) > 2;
-
-CREATE TABLE routers AS
-FROM gateways UNION SELECT mac FROM carried WHERE NOT is_fresh GROUP BY mac HAVING count(*) > 1;
-
-CREATE TABLE holding AS
-SELECT address AS ip, mac, 'DHCP' AS how, {_WHERE} FROM dhcp
-WHERE address IS NOT NULL AND mac IS NOT NULL
-UNION ALL SELECT src_ip, mac, 'ARP', {_WHERE} FROM arp a
-WHERE src_ip <> '0.0.0.0' AND mac IS NOT NULL AND NOT (operation = 'reply' AND EXISTS (
-    FROM carried c SEMI JOIN routers USING (mac)
-    WHERE c.ip = a.src_ip AND c.mac = a.mac AND NOT is_fresh))
-UNION ALL SELECT src_ip, mac, 'frames', {_WHERE} FROM frames
-WHERE coalesce(hop_limit IN {_FIRST_HOP_LIMITS}, true) AND src_ip NOT IN ('0.0.0.0', '::')
-    AND (starts_with(src_ip, 'fe80:') OR mac NOT IN (FROM gateways));
-
-CREATE TABLE sole_holder AS
-SELECT ip, min(mac) AS mac FROM holding WHERE mac NOT IN (FROM routers)
-GROUP BY ip HAVING min(mac) = max(mac)"""
-
+_SPEAKING = f"""
+INSERT INTO talk BY NAME
+SELECT src_ip, 0 AS n, min(time) AS first, max(time) AS last, true AS asked FROM (
+    {" UNION ALL ".join(f"SELECT {end} AS src_ip, time FROM {it}" for it, end in _SPEAKERS.items())}
+) GROUP BY src_ip"""
+# An address that was only sent to may be nobody's.
 _PRESENT = """
 CREATE TABLE present AS
-SELECT ip, min(first) AS first, max(last) AS last, sum(opened) AS opened, sum(received) AS received,
-    ip IN (FROM local) AS is_local
+SELECT ip, min(first) AS first, max(last) AS last, sum(opened) AS opened, sum(received) AS received
 FROM (
     SELECT src_ip AS ip, first, last, n AS opened, 0 AS received, asked AS lives FROM talk
     UNION ALL SELECT dst_ip, if(replied, first, NULL), if(replied, last, NULL), 0, n, replied
     FROM talk
-    UNION ALL SELECT ip, first, last, 0, 0, true FROM speaking
 ) WHERE ip IS NOT NULL GROUP BY ip HAVING bool_or(lives)"""
-
-# A user is a host's if a login from it succeeded. Where no reply is on record, Kerberos and NTLM
-# count too, unless that host had a login refused: it may have been guessing.
-_CLAIMS = f"""
-CREATE TABLE attempt AS
-SELECT *, {_WAY_OF} AS way, protocol IN ('kerberos', 'ntlm') AS is_windows,
-    ends_with(user, '$') AS is_machine
-FROM logins SEMI JOIN inside ON ip = src_ip;
-
-CREATE TABLE claimed AS
-SELECT address AS ip, mac, 'name' AS what, host_name AS value, NULL::VARCHAR AS domain,
-    'DHCP' AS how, {_WHERE}
-FROM dhcp WHERE address IS NOT NULL AND mac IS NULL
-UNION ALL SELECT ip, mac, 'name', host_name, NULL, 'DHCP', {_WHERE}
-FROM dhcp JOIN (SELECT DISTINCT ip, mac FROM holding) USING (mac)
-UNION ALL SELECT address, NULL, 'name', regexp_replace(name, '(?i)\\.local\\.?$', ''), NULL,
-    {_WAY_OF}, {_WHERE} FROM own_names
-UNION ALL SELECT src_ip, NULL, 'name', workstation, NULL, way, {_WHERE} FROM attempt
-WHERE is_windows AND (success OR src_ip NOT IN (SELECT src_ip FROM attempt WHERE NOT success))
-UNION ALL SELECT src_ip, NULL, 'name', user[:-2], NULL, way, {_WHERE} FROM attempt
-WHERE is_machine AND success AND method = 'AS'
-UNION ALL SELECT src_ip, NULL, 'user', user, domain, way, {_WHERE} FROM attempt
-WHERE success AND NOT is_machine AND NOT (protocol = 'ftp' AND lower(user) IN ('anonymous', 'ftp'))
-UNION ALL SELECT src_ip, NULL, 'user', user, domain, way || '{_UNSEEN}', {_WHERE} FROM attempt a
-WHERE success IS NULL AND is_windows AND NOT is_machine AND NOT EXISTS (
-    FROM attempt b WHERE b.src_ip = a.src_ip AND b.is_windows
-        AND (NOT b.success OR b.success AND lower(b.user) = lower(a.user)))
-UNION ALL SELECT ip, NULL, 'name', query, NULL, 'DNS answer', {_WHERE} FROM (
-    SELECT unnest(answers) AS ip, query, {_WHERE} FROM dns
-    WHERE protocol = 'dns' AND type IN ('A', 'AAAA')
-) SEMI JOIN inside USING (ip) WHERE ip NOT LIKE '127.%' AND ip <> '::1'
-QUALIFY count(DISTINCT query) OVER (PARTITION BY ip) <= {_MOST_DNS_NAMES}"""
-
-# A claim is that of the machine that was last seen holding the address, or else was first.
-_SIGHTINGS = f"""
-CREATE TABLE sighted AS
-WITH held AS (
-    SELECT ip, coalesce(epoch_us(time), 0) AS t, min(mac) AS mac
-    FROM holding SEMI JOIN inside USING (ip) GROUP BY ALL
-), every AS (
-    SELECT c.* REPLACE (coalesce(c.mac, held.mac, earliest.mac) AS mac)
-    FROM (FROM claimed SEMI JOIN inside USING (ip) WHERE value <> '') c
-    ASOF LEFT JOIN held ON c.ip = held.ip AND coalesce(epoch_us(time), 0) >= t
-    LEFT JOIN (SELECT ip, arg_min(mac, t) AS mac FROM held GROUP BY ip) earliest
-        ON earliest.ip = c.ip
-    UNION ALL BY NAME
-    SELECT *, 'mac' AS what, mac AS value FROM holding SEMI JOIN inside USING (ip)
-), ways AS (
-    SELECT ip, mac, what, lower(value) AS key, how, count(*) AS count,
-        min(time) AS first, max(time) AS last,
-        coalesce(list_position({sql_list(_WAYS)}, how), 99) AS doubt,
-        unnest(arg_min(struct_pack(value, domain, evidence, record),
-            (time, exhibit, record, value, domain)))
-    FROM every GROUP BY ip, mac, what, key, how
-)
-SELECT *, min((doubt, first, key)) OVER (PARTITION BY ip, mac, what, key) AS standing,
-    min(first) OVER (PARTITION BY ip, mac) AS since
-FROM ways"""
-_IN_ORDER = "since, mac, what, standing, doubt, how"
-_LIST = f"list(value ORDER BY {_IN_ORDER}) FILTER (what = '{{0}}') AS {{0}}s"
-
-_HOSTS = f"""
-WITH best AS (
-    SELECT DISTINCT ON (ip, what, key) * FROM sighted ORDER BY ip, {_IN_ORDER}
-), listed AS (
-    SELECT ip, {", ".join(map(_LIST.format, ("mac", "name", "user")))} FROM best GROUP BY ip
-)
+_WITHOUT_RECORDS = """
+CREATE TABLE on_the_link (ip VARCHAR);
+CREATE TABLE listed (ip VARCHAR, macs VARCHAR[], names VARCHAR[], users VARCHAR[])"""
+_HOSTS = """
 SELECT ip, coalesce(macs, []) AS macs, coalesce(names, []) AS names, coalesce(users, []) AS users,
-    first, last, opened, received, because AS inside_because
+    first, last, opened, received, because AS inside_because,
+    row_number() OVER (ORDER BY contains(ip, ':'), hex_of_address(ip)) AS place
 FROM present JOIN inside USING (ip) LEFT JOIN listed USING (ip)"""
-_BY_ADDRESS = "contains(ip, ':'), hex_of_address(ip)"
 
 
-def find_hosts(store: Store, stated: Sequence[str], hosts: Path, sightings: Path) -> list[Inside]:
-    """It reads the linked records. `stated` are the inside networks, if the examiner gave them."""
-    speakers = (f"SELECT src_ip AS ip, time FROM {it}" for it in ("dns", "http", "tls", "logins"))
-    others = ("SELECT address, time FROM dhcp", "SELECT address, time FROM own_names")
-    links = ("SELECT src_ip, time FROM arp", "SELECT src_ip, time FROM frames")
-    store.run(f"""{_TALK};
-        CREATE TABLE speaking AS SELECT ip, min(time) AS first, max(time) AS last
-        FROM ({" UNION ALL ".join((*speakers, *others, *links))}) GROUP BY ip;
-        CREATE VIEW local AS SELECT '' AS ip""")
-    number_hosts(store, "(SELECT src_ip, dst_ip FROM talk UNION ALL SELECT ip, ip FROM speaking)")
-    store.run(f"{_HOLDING}; {_PRESENT}")
+def find_hosts(
+    store: Store, stated: Sequence[str], hosts: Path, sightings: Path | None
+) -> list[Inside]:
+    """`stated` are the inside networks, if the examiner gave them.
+
+    `sightings` is given where there are linked records to read.
+    """
+    store.run(f"{_TALK}; {_SPEAKING if sightings else _WITHOUT_RECORDS}; {_PRESENT}")
+    number_hosts(store, "talk")
+    if sightings:
+        find_holders(store)
     inside = find_inside(store, stated)
-    store.run(f"{_CLAIMS}; {_SIGHTINGS}")
-    blocks = [
-        it for (it,) in store.rows("SELECT DISTINCT mac[:8] FROM sighted WHERE mac IS NOT NULL")
-    ]
-    makers = {"block": pa.array(blocks, "str"), "maker": pa.array(map(_maker, blocks), "str")}
-    store.db.register("makers", pa.table(makers))
-    with_makers = "FROM sighted LEFT JOIN makers ON block = mac[:8]"
-    for path, schema, rows, order in (
-        (sightings, SIGHTINGS, with_makers, f"{_BY_ADDRESS}, {_IN_ORDER}"),
-        (hosts, HOSTS, _HOSTS, _BY_ADDRESS),
-    ):
-        placed = f"SELECT *, row_number() OVER (ORDER BY {order}) AS place FROM ({rows})"
-        write_rows(store.db, path, schema, placed, "place")
+    if sightings:
+        write_sightings(store, sightings)
+    write_rows(store.db, hosts, HOSTS, _HOSTS, "place")
     return inside
-
-
-def _maker(block: str) -> str | None:
-    """To whom the IEEE gave these first three bytes. None for a random or locally set address."""
-    try:
-        owner: str = netaddr.OUI(block.replace(":", "-")).registration().org
-    except (netaddr.NotRegisteredError, ValueError):
-        return None
-    is_shared = owner in ("IEEE Registration Authority", "Private")
-    return None if int(block[:2], 16) & 2 or is_shared else owner

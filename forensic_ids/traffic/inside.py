@@ -3,20 +3,15 @@
 import ipaddress
 from collections.abc import Sequence
 
-from forensic_ids.database import sql_list
 from forensic_ids.traffic.content_records import Inside, InsideBecause
 from forensic_ids.traffic.store import Store
 
 # A public network is taken for the monitored one if it is at one end of this share of an exhibit's
 # connections, so many of them, with so many other networks.
 LEAST_SHARE, LEAST_CONNECTIONS, LEAST_PEERS = 0.8, 20, 3
-_NETWORKS_NAMED = 8
-_REASONS: tuple[InsideBecause, ...] = ("stated", "private", "local link", "sensor", "most traffic")
+_ADDRESSES_NAMED = 8
 
-_MONITORED = f"""
-CREATE MACRO network_of(ip, width) AS CASE WHEN width = 0 THEN hex_of_address(ip)
-    ELSE hex_of_address(ip)[:if(contains(ip, ':'), [16, 12], [6, 4])[width]] END;
-
+_PUBLIC_TALK = f"""
 CREATE TABLE public_talk AS
 WITH placed AS (
     SELECT exhibit, src_ip, dst_ip, n, NOT (s.private OR d.private) AS is_public
@@ -26,7 +21,10 @@ WITH placed AS (
 SELECT exhibit, src_ip, dst_ip, n, total FROM (FROM placed WHERE is_public) JOIN (
     SELECT exhibit, sum(n) AS total FROM placed GROUP BY exhibit
     HAVING total >= {LEAST_CONNECTIONS} AND sum(n) FILTER (is_public) >= {LEAST_SHARE} * total
-) USING (exhibit);
+) USING (exhibit)"""
+_MONITORED = f"""
+CREATE MACRO network_of(ip, width) AS CASE WHEN width = 0 THEN hex_of_address(ip)
+    ELSE hex_of_address(ip)[:if(contains(ip, ':'), [16, 12], [6, 4])[width]] END;
 
 CREATE TABLE network AS
 SELECT ip, [network_of(ip, 0), network_of(ip, 1), network_of(ip, 2)] AS within
@@ -46,36 +44,38 @@ SELECT width, own FROM either GROUP BY exhibit, width, own, total
 HAVING sum(n) >= {LEAST_SHARE} * total AND count(DISTINCT peer) >= {LEAST_PEERS}
 QUALIFY width = min(width) OVER (PARTITION BY exhibit)"""
 
-# A global IPv6 address is local if its machine has a private address too.
-_INFERRED = """
-CASE WHEN private THEN 'private'
-    WHEN ip IN (SELECT ip FROM holding WHERE how <> 'frames' OR contains(ip, ':')
-        AND mac IN (SELECT mac FROM holding JOIN host USING (ip) WHERE private)
-        AND mac NOT IN (FROM routers)) THEN 'local link'
-    WHEN is_local THEN 'sensor'
-    WHEN ip IN (SELECT ip FROM network, monitored WHERE within[width] = own) THEN 'most traffic'
-END"""
+_MARKED_LOCAL = """
+SELECT unnest([if(local & 1 > 0, src_ip, NULL), if(local & 2 > 0, dst_ip, NULL)])
+FROM (SELECT DISTINCT local, src_ip, dst_ip FROM flows WHERE local > 0)"""
 
 
 def find_inside(store: Store, stated: Sequence[str]) -> list[Inside]:
     """Make the table `inside(ip, because)` from `present`, the addresses that showed life."""
     networks = [str(ipaddress.ip_network(it, strict=False)) for it in stated]
+    tests: dict[InsideBecause, str]
     if networks:
-        within = f"list_bool_or([in_network(ip, it) FOR it IN {sql_list(networks)}])"
-        because = f"CASE WHEN {within} THEN 'stated' END"
+        tests = {"stated": " OR ".join(f"in_network(ip, '{it}')" for it in networks)}
     else:
-        store.run(_MONITORED)
-        because = _INFERRED
+        tests = {
+            "private": "private",
+            "local link": "ip IN (FROM on_the_link)",
+            "sensor": f"ip IN ({_MARKED_LOCAL})",
+        }
+        store.run(_PUBLIC_TALK)
+        if store.rows("FROM public_talk LIMIT 1"):
+            store.run(_MONITORED)
+            tests["most traffic"] = (
+                "ip IN (SELECT ip FROM network, monitored WHERE within[width] = own)"
+            )
+    cases = " ".join(f"WHEN {test} THEN '{reason}'" for reason, test in tests.items())
     store.run(f"""
         CREATE TABLE inside AS
-        SELECT ip, {because} AS because FROM present JOIN host USING (ip)
+        SELECT ip, CASE {cases} END AS because FROM present JOIN host USING (ip)
         WHERE NOT is_group AND because IS NOT NULL""")
-    found = {
-        reason: Inside(reason, count, networks or ([] if reason == "private" else first))
-        for reason, count, first in store.rows(
-            f"SELECT because, count(*), min(ip, {_NETWORKS_NAMED}) FROM inside GROUP BY because"
-        )
-    }
-    return [found[it] for it in _REASONS if it in found] or [Inside("stated", 0, networks)][
-        : len(networks)
+    query = f"SELECT because, count(*), min(ip, {_ADDRESSES_NAMED}) FROM inside GROUP BY because"
+    found = {reason: (count, first) for reason, count, first in store.rows(query)}
+    if networks:
+        return [Inside("stated", found["stated"][0] if found else 0, networks)]
+    return [
+        Inside(it, found[it][0], found[it][1] * (it != "private")) for it in tests if it in found
     ]

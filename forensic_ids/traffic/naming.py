@@ -48,10 +48,7 @@ CREATE TABLE served AS
 SELECT id, string_agg(service, ',' ORDER BY first) AS service FROM (
     SELECT id, service, min((exhibit, record, place)) AS first FROM services
     WHERE id IS NOT NULL GROUP BY ALL
-) GROUP BY id;
-INSERT INTO served
-SELECT connection, arg_min(service, f.id) FROM (FROM flows WHERE service IS NOT NULL) f
-JOIN pieces USING (id) ANTI JOIN served ON served.id = connection GROUP BY connection
+) GROUP BY id
 """
 
 

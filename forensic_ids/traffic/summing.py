@@ -48,7 +48,7 @@ SELECT connection, count(*) FILTER (telling) AS flows, count(*) - flows AS repea
     max(icmp_type) FILTER (leads) AS icmp_type, max(icmp_code) FILTER (leads) AS icmp_code,
     min(t) FILTER (telling) AS earliest, arg_min(id, (t, NOT leads, id)) FILTER (telling) AS id,
     max(until) FILTER (counted) AS until, count(lasted) > 0 AS timed, bool_and(in_utc) AS in_utc,
-    max(basis) FILTER (counted) AS basis,
+    max(basis) FILTER (counted) AS basis, max(service) AS service,
     bool_or(outcome = 'answered' AND (along OR NOT tcp)) AS answered,
     bool_or(outcome = 'rejected') AS rejected,
     {{sums}}
@@ -65,7 +65,7 @@ SELECT id, (id >> {RECORD_BITS})::INTEGER AS exhibit, {RECORD} AS record,
     s.ip AS src_ip, nullif(if(up, low, high) % {1 << PORT_BITS} - 1, -1) AS src_port,
     d.ip AS dst_ip, nullif(if(up, high, low) % {1 << PORT_BITS} - 1, -1) AS dst_port,
     nullif(protocol, -1) AS protocol, fwd_packets, bwd_packets, fwd_bytes, bwd_bytes,
-    fwd_flags, bwd_flags, icmp_type, icmp_code, flows, repeats,
+    fwd_flags, bwd_flags, icmp_type, icmp_code, service, flows, repeats,
     nullif({{bases}}[basis + 1], '') AS byte_basis,
     CASE WHEN led = 'partial' AND led_both_ways AND fwd_flags IS NULL THEN led::VARCHAR
         WHEN answered THEN 'answered'

@@ -62,7 +62,7 @@ class Conversation(Talk):
     _pair: Pair | None = None
     _switch_at: int | None = None
     _deferred: list[Piece] | None = None
-    _turn, _turns, _unknown, _tried = -1, 0, 0, 0
+    _turn, _turns, _unknown, _tried, _losses = -1, 0, 0, 0, 0
     _opening: tuple[Piece, ...] | None = ()
     _fragments: dict[tuple[int, int], dict[int, tuple[Piece, int]]] | None = None
 
@@ -146,8 +146,10 @@ class Conversation(Talk):
             return
         if self.dissector is None:
             self.midway, self._opening, self._turn_end = True, None, b""
-            if not self._turns:
+            if not (self._turns or self._losses):
                 self._context.results.problem(_OPENING_LOST, place)
+            self._losses += 1
+            self.finished = self._losses > _PACKETS_TRIED and not self._unknown
             return
         name = self.dissector.name.upper()
         self._context.results.problem(f"bytes of {name} traffic are not in the capture", place)
