@@ -20,6 +20,8 @@ _EXPORTS = {
     "bundle": "zip",
     "case-uco": "jsonld",
 }
+_QUERY = """SELECT dst_ip, dst_port, sum(fwd_bytes) AS sent FROM connections
+    WHERE NOT in_network(dst_ip, '10.0.0.0/8') GROUP BY ALL ORDER BY sent DESC"""
 _CALLS = ("flows", "findings", "results", "log")
 
 
@@ -35,6 +37,7 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         "status": ["status"],
         "evidence list": ["evidence", "list"],
         "findings": ["findings"],
+        "query": ["query", _QUERY],
         "explain FINDING": ["explain", finding.id],
         "explain FLOW": ["explain", flow],
         "review": ["review", finding.id, "--confirm", "--note", "Timed"],

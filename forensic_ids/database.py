@@ -2,14 +2,17 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+from duckdb.func import PythonUDFType
 
 Database = duckdb.DuckDBPyConnection
 
@@ -43,6 +46,36 @@ def parquet_files(paths: Iterable[Path]) -> str:
     """The files as one SQL table, in which `file_index` counts them from 0."""
     patterns = (glob.escape(os.fspath(path)) for path in paths)
     return f"read_parquet({sql_list(patterns)}, hive_partitioning = false, union_by_name = true)"
+
+
+def no_rows(schema: Iterable[pa.Field]) -> str:
+    """A query for an empty table. To hand DuckDB one of Arrow's would import pandas."""
+    columns = (f'NULL::{_sql_type(it.type)} AS "{it.name}"' for it in schema)
+    return f"SELECT {', '.join(columns)} WHERE false"
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    if pa.types.is_list(kind):
+        return f"{_sql_type(kind.value_type)}[]"
+    if pa.types.is_timestamp(kind):
+        return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
+    return "TINYINT" if kind == pa.int8() else str(kind)  # to SQL, int8 has eight bytes
+
+
+def add_text_function(db: Database, name: str, function: Callable[[str], str | None]) -> None:
+    """Make an SQL function that calls this once for each distinct text of a batch."""
+
+    def on_batch(texts: pa.ChunkedArray) -> pa.Array:
+        coded = texts.combine_chunks().dictionary_encode()
+        results = [(function(it) or "").encode() for it in coded.dictionary.to_pylist()]
+        # `pa.array` would import pandas, which takes longer than most queries.
+        ends = array("i", accumulate(map(len, results), initial=0))
+        buffers = map(pa.py_buffer, (ends, b"".join(results)))
+        return pa.StringArray.from_buffers(len(results), *buffers).take(coded.indices)
+
+    text = duckdb.sqltype("VARCHAR")
+    db.create_function(f"{name}_or_empty", on_batch, [text], text, type=PythonUDFType.ARROW)
+    db.execute(f"CREATE MACRO {name}(it) AS nullif({name}_or_empty(it), '')")
 
 
 def batches_of(db: Database, query: str) -> pa.RecordBatchReader:

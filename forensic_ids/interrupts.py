@@ -6,8 +6,12 @@ swallowed or turned into another, and the library goes on with what the callback
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+_LOOKING_EVERY = 0.1  # seconds
 
 
 @contextmanager
@@ -41,3 +45,20 @@ def uninterrupted() -> AbstractContextManager[None]:
 def never_losing_interrupts() -> AbstractContextManager[None]:
     """After a Ctrl-C the block ends in KeyboardInterrupt, whatever a library made of the first."""
     return _noting_interrupts(raise_at_once=True)
+
+
+def stoppable(work: Callable[[], T], stop: Callable[[], None]) -> T:
+    """Run work that is deaf to Ctrl-C on another thread, and call `stop` until it has ended."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        try:
+            while not running.done():
+                wait([running], _LOOKING_EVERY)
+        finally:
+            with uninterrupted():
+                while not running.done():
+                    stop()
+                    wait([running], _LOOKING_EVERY)
+        return running.result()

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from forensic_ids.casework.summary import AnalysisResult
     from forensic_ids.casework.tracing import FlowStory
     from forensic_ids.custody.intake import Taken
+    from forensic_ids.exports.queries import Query
+    from forensic_ids.exports.view_list import ViewList
     from forensic_ids.model.records import PackageOrigin
     from forensic_ids.pipeline.labels import Marked
     from forensic_ids.reporting.issuing import Issued
@@ -315,6 +317,24 @@ class Case:
 
         return host_story(self._analysis(), address_or_name)
 
+    def query(self, sql: str) -> "pd.DataFrame":
+        """The result of read-only SQL on the questioned evidence. Nothing is recorded."""
+        from forensic_ids.exports.frames import with_whole_numbers
+
+        return with_whole_numbers(self.prepare_query(sql).table())
+
+    def prepare_query(self, sql: str) -> "Query":
+        """The same SQL, checked and not yet run, for a result that may not fit in memory."""
+        from forensic_ids.exports.queries import checked_query
+
+        return checked_query(self._analysis(), sql)
+
+    def views(self) -> "ViewList":
+        """What `query` can read: the views with their columns, and examples."""
+        from forensic_ids.exports.view_list import list_views
+
+        return list_views(self._analysis())
+
     def synthetic(self, model: str | None = None) -> "pd.DataFrame":
         """The synthetic rows that pass the privacy audit, as `export_synthetic` has them."""
         from forensic_ids.exports.models import in_source_form, release
@@ -526,6 +546,12 @@ class Case:
         from forensic_ids.exports.connections import export_connections
 
         return self._export(export_connections, destination, exhibits)
+
+    def export_query(self, sql: str, destination: PathLike) -> Exported:
+        """Write the result of `query` as .csv, .parquet or .jsonl, and record the SQL with it."""
+        from forensic_ids.exports.queries import export_query
+
+        return self._export(export_query, destination, sql)
 
     def export_synthetic(
         self, destination: PathLike, *, model: str | None = None, override_privacy: bool = False

@@ -4,7 +4,7 @@ import atexit
 import functools
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,10 @@ scheduler_option = click.option(
 
 @dataclass(frozen=True)
 class Outcome:
-    """A command's result: `data` for `--json`, and `show` to print it for people."""
+    """A command's result: `data` for `--json`, and `show` to print it for people.
+
+    Data that may not fit in memory is an iterator over the parts of its JSON.
+    """
 
     data: object
     show: Callable[[], None]
@@ -54,7 +57,8 @@ def command(
             try:
                 outcome = _call(function, on_case, case, options)
                 if as_json:
-                    click.echo(without_controls(to_json(outcome.data)), nl=False)
+                    for part in _as_json(outcome.data):
+                        click.echo(part, nl=False)
                 else:
                     outcome.show()
             except (click.ClickException, click.Abort, BrokenPipeError):
@@ -83,6 +87,10 @@ def command(
         return made
 
     return decorate
+
+
+def _as_json(data: object) -> Iterable[bytes]:
+    return data if isinstance(data, Iterator) else [without_controls(to_json(data))]
 
 
 def _call(

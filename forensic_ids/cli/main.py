@@ -13,6 +13,7 @@ from forensic_ids.cli import (
     hosts,
     keys,
     log,
+    query,
     reports,
     study,
     verify,
@@ -72,6 +73,7 @@ _GROUPS = [
         *(*_GROUPS, log.log, verify.verify, verify.timestamp, analysis.analyze, analysis.explain),
         *(
             hosts.hosts,
+            query.query,
             findings.findings,
             findings.label,
             findings.review,

@@ -192,6 +192,7 @@ class Recorder:
         *,
         inputs: Mapping[str, RecordedFile] = _NONE,
         parameters: Mapping[str, object] = _NONE,
+        private: Mapping[str, object] = _NONE,
         carried: bool = False,
     ) -> tuple[Entry, T]:
         """Hand out a file, on the record. `write` gets a path with the destination's name.
@@ -203,7 +204,8 @@ class Recorder:
             draft = scratch / destination.name
             written = write(draft)
             facts = {"kind": kind, "sha256": files.sha256_of(draft), "size": draft.stat().st_size}
-            private = {"carried_sha256": facts.pop("sha256")} if carried else {}
+            if carried:
+                private = {**private, "carried_sha256": facts.pop("sha256")}
             with files.delivering(draft, destination):
                 entry = self.record(
                     Action.EXPORT,

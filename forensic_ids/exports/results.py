@@ -12,6 +12,7 @@ class Exported:
     sha256: str
     rows: int
     left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

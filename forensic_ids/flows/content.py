@@ -104,7 +104,7 @@ class File(Row):
     """A file that was carried. It has a hash only if it is `complete`, and gives no secret away."""
 
     protocol: Term  # http, ftp, smtp or smb
-    direction: Term | None  # UPLOAD or DOWNLOAD
+    direction: Term | None  # upload or download
     name: FileName | None = None  # without its folder
     type: Term | None = None  # a media type, by content
     size: int | None = None  # of the whole file, where that is known

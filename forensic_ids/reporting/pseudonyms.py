@@ -32,7 +32,7 @@ _IPV6 = re.compile(r"(?<![0-9a-z])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,}(?:(?:\.\d{
 _OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+(\.\d+)?", "latest rows"]))
 _NEVER_KEPT = (
     *("original path", "original folder", "link target", "destination", "path"),
-    "carried sha256",
+    *("carried sha256", "query"),
 )
 _FACTS_OF_CUSTODY = (
     *("id", "kind", "size", "md5", "sha1", "sha256", "acquisition hashes", "modified", "in place"),

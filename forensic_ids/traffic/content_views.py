@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from forensic_ids.database import parquet_files, sql_list
+from forensic_ids.database import no_rows, parquet_files, sql_list
 from forensic_ids.flows import content
 from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE, WHERE
 from forensic_ids.grouping import grouped
@@ -63,10 +63,7 @@ TABLES = {**LINKED, "names": NAMES, "hosts": HOSTS, "sightings": SIGHTINGS}
 def add_content(store: Store, tables: Mapping[str, Path]) -> None:
     """A kind with no table is an empty view. Records are those of the store's exhibits."""
     for name, schema in TABLES.items():
-        if name in tables:
-            rows = parquet_files([tables[name]])
-        else:
-            store.db.register(rows := f"no_{name}", schema.empty_table())
+        rows = parquet_files([tables[name]]) if name in tables else f"({no_rows(schema)})"
         own = "SEMI JOIN named USING (evidence)" if name in LINKED else ""
         store.run(f"CREATE VIEW {name} AS FROM {rows} {own}")
     store.run(f"""

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import pyarrow as pa
-
-from forensic_ids.database import database, parquet_files, sql_list
+from forensic_ids.database import database, no_rows, parquet_files, sql_list
 from forensic_ids.flows.protocols import ANY_ICMP, ICMP_ERRORS, TCP
 from forensic_ids.flows.records import FLOWS, RecordKind
+from forensic_ids.traffic.addresses import add_in_network
 from forensic_ids.traffic.community_id import FUNCTIONS
 from forensic_ids.traffic.connections import add_connections, as_connections
 from forensic_ids.traffic.content_views import add_content
@@ -95,6 +94,7 @@ def open_store(
     ) as db:
         store = Store(db, exhibits, assemblies, has_content=bool(assemblies) and linked is not None)
         store.run(f"{_TYPES}; {FUNCTIONS}")
+        add_in_network(db)
         add_view(store, FLOWS)
         if assemblies:
             add_connections(store)
@@ -106,8 +106,7 @@ def open_store(
 def add_view(store: Store, kind: RecordKind) -> None:
     """Beside `evidence`, a view has the exhibit's position in `exhibit`, and the record's `id`."""
     held = {n: it for n, it in enumerate(store.exhibits) if kind.name in it.tables}
-    store.db.register(f"no_{kind.name}", pa.schema([*kind.schema, *kind.optional]).empty_table())
-    rows = f"SELECT 1 AS place, * FROM no_{kind.name}"
+    rows = f"SELECT 1 AS place, * FROM ({no_rows([*kind.schema, *kind.optional])})"
     if held:
         files = parquet_files(it.tables[kind.name] for it in held.values())
         rows = f"SELECT file_index::BIGINT + 1 AS place, * FROM {files} UNION ALL BY NAME {rows}"

@@ -1,0 +1,85 @@
+"""What keeps a user's SQL to reading the views.
+
+DuckDB's own parser says what a statement is made of. Its type alone is not enough: a SELECT can
+hold a COPY in its WITH clause, or call a table function that starts a log file. Behind this check,
+the database opens no file but those of the views, and its settings are locked.
+"""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import duckdb
+
+from forensic_ids.database import Database, sql_list
+from forensic_ids.errors import UsageError
+from forensic_ids.wording import listed
+
+POINTER = "`fids query` with no SQL lists the views and their columns."
+_READING = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
+_TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
+
+
+def views_read(sql: str, views: Collection[str]) -> list[str]:
+    """Those that the SQL names. Anything but one statement that only reads them is refused."""
+    named: set[str] = set()
+    for part, local in _parts(_parsed(sql), frozenset()):
+        kind = part["type"]
+        if kind.endswith("_NODE") and kind not in _READING:
+            raise _refusal(f"this holds {kind.partition('_')[0]}")
+        if kind == "TABLE_FUNCTION":
+            if (name := part["function"].get("function_name")) not in _TABLE_FUNCTIONS:
+                allowed = listed(_TABLE_FUNCTIONS)
+                raise _refusal(f"this calls {name}. The table functions are {allowed}")
+        elif kind == "SHOW_REF" and not part.get("query"):
+            raise UsageError(f"Use DESCRIBE on one view, in place of SHOW. {POINTER}")
+        elif kind == "BASE_TABLE":
+            path = (part.get(it) for it in ("catalog_name", "schema_name", "table_name"))
+            name = ".".join(filter(None, path))
+            if name.lower() not in local and name.lower() not in views:
+                raise UsageError(f"There is no view {name}. {POINTER}")
+            named.add(name.lower())
+    return [it for it in views if it in named]
+
+
+def without_semicolons(sql: str) -> str:
+    """One statement, in a form that can stand inside another."""
+    text = bytearray(sql.encode())
+    for at, _ in duckdb.tokenize(sql):
+        if text[at : at + 1] == b";":
+            text[at] = ord(" ")
+    return text.decode()
+
+
+def lock(db: Database) -> None:
+    db.execute("SET lock_configuration = true; BEGIN TRANSACTION READ ONLY")
+
+
+def _parsed(sql: str) -> Any:
+    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as db:
+        kinds = [it.type.name for it in db.extract_statements(sql)]
+        if kinds in (["MULTI"], ["CREATE", "SELECT"]):
+            raise _refusal("this is several. A PIVOT is one only if it lists its values with IN")
+        if kinds != ["SELECT"]:
+            raise _refusal(f"this is {listed(kinds) or 'empty'}")
+        [(text,)] = db.execute(f"SELECT json_serialize_sql({sql_list([sql])}[1])").fetchall()
+    tree = json.loads(text)
+    if tree["error"]:
+        raise _refusal("this is none")
+    return tree
+
+
+def _parts(tree: Any, local: frozenset[str]) -> Iterator[tuple[dict[str, Any], frozenset[str]]]:
+    """Each part that has a type, with the names that WITH clauses have given around it."""
+    if isinstance(tree, dict):
+        local |= {it["key"].lower() for it in tree.get("cte_map", {}).get("map", ())}
+        if isinstance(tree.get("type"), str):
+            yield tree, local
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _parts(branch, local)
+
+
+def _refusal(reason: str) -> UsageError:
+    return UsageError(f"A query is one SELECT that only reads the views, and {reason}. {POINTER}")
