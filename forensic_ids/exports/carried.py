@@ -42,11 +42,13 @@ def export_file(recorder: Recorder, path: Path, which: str) -> FileExport:
         notes.append(f"The name was given the ending {INERT}, so that the file will not run.")
         path = path.with_name(path.name + INERT)
 
+    inputs = analysis.files.cite(_CAPTURED.of(owner))
+    (table,) = inputs.values()
+    shares, start = workspace.chain().producers[table].parameters["shares"], chain.index(evidence)
+
     def write(draft: Path) -> None:
         with contents(workspace, captures) as paths:
-            if not extract(
-                [paths[it] for it in chain], chain.index(evidence), packet, sha256, draft
-            ):
+            if not extract([paths[it] for it in chain], shares, (start, packet), sha256, draft):
                 raise NotPossibleError(
                     f"Read again, {evidence} does not give the recorded hash at packet {packet}, "
                     "so nothing was written. If fids has been updated since, run `fids analyze`."
@@ -56,7 +58,7 @@ def export_file(recorder: Recorder, path: Path, which: str) -> FileExport:
         path,
         "file",
         write,
-        inputs=analysis.files.cite(_CAPTURED.of(owner)) | as_inputs(captures),
+        inputs=inputs | as_inputs(captures),
         parameters={"carried_in": evidence, "packet": packet},
         carried=True,
     )

@@ -39,7 +39,7 @@ class Dns(Row):
 
 
 class Http(Row):
-    """A request with its reply. The sizes are those of the bodies, decoded."""
+    """A request with its reply. The sizes are those of the bodies, decoded, as far as they went."""
 
     method: FreeText | None = None
     host: HostName | None = None  # what the client claimed, in lower case and without a port

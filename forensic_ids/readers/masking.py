@@ -35,11 +35,12 @@ _IN_URLS = (
 )
 
 # Python's own matcher would try each word at each byte, so names are found first and then judged.
-_LONGEST_NAME = 40
+_LONGEST_NAME, _MOST_CACHED = 40, 1024  # bytes
 _NAME = re.compile(rf"{_named('^', 'pin|ticket')}\Z".encode())
 _NAME_IN_A_REPLY = re.compile(rf"(?:{_CLEAR}|^(?:jwt|sid|pass|session)){_ENDING}\Z".encode())
 _WORD = rb"(?<![\w.$\[\]%-])([\w.$\[\]%-]++)"
 _PARAMETER = re.compile(_WORD + rb"=[^&;#]")
+_BACKWARD_PARAMETER = re.compile(rb"=(?<=[^&;#]=)([\w.$\[\]%%-]{1,%d})" % _LONGEST_NAME)
 _FIELD = re.compile(_WORD + rb"""\\?["']?\s{,8}+[=:>]\s{,8}+(?![&<]|""|null|\Z)""")
 _DATUM = re.compile(rb'"([\w.-]++)"\s*+:\s*+"[^"]|<(?:\w++:)?(\w++)(?: [^<>]*+)?>[^<\s]')
 _FORM = re.compile(rb"(?:[\w.%\[\]-]++=\S*+\s*+)++")
@@ -60,7 +61,7 @@ def is_secret_name(name: bytes) -> bool:
 
 def has_secret_field(names: bytes) -> bool:
     """Whether the name of one of these HTTP header fields promises a secret."""
-    return bool(_HEADER.search(names.lower()))
+    return (_fits if len(names) <= _MOST_CACHED else _fits.__wrapped__)(_HEADER, names)
 
 
 def url_has_secret(url: str) -> bool:
@@ -68,7 +69,7 @@ def url_has_secret(url: str) -> bool:
         return False
     plain = unquote_to_bytes(url)
     return bool(
-        any(map(is_secret_name, _PARAMETER.findall(plain)))
+        any(map(_is_secret_backward, _BACKWARD_PARAMETER.findall(plain[::-1])))
         or _WEB_TOKEN.search(plain)
         or (b"@" in plain and _USER_AND_PASSWORD.search(plain))
     )
@@ -90,6 +91,12 @@ def reply_has_secret(body: bytes, structured: bool) -> bool:
         names = set(_PARAMETER.findall(body)) if _FORM.fullmatch(body) else set()
     named = any(_fits(_NAME_IN_A_REPLY, it[-_LONGEST_NAME:]) for it in names)
     return named or bool(_WEB_TOKEN.search(body))
+
+
+@lru_cache(4096)
+def _is_secret_backward(name: bytes) -> bool:
+    """Read backward, a URL shows each equals sign before its name, which is faster."""
+    return is_secret_name(name[::-1])
 
 
 @lru_cache(4096)

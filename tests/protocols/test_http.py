@@ -12,8 +12,6 @@ from tests.captures import build
 from tests.protocols.http_messages import PROGRAM, chunked, ranged, reply, request, upload
 from tests.protocols.talks import DOWN, UP, fuzz, said, said_however_it_is_cut, tcp, udp
 
-LOST = "bytes of HTTP traffic are not in the capture"
-
 
 def pairs(found):
     return found.values("http", "uri", "status")
@@ -104,6 +102,8 @@ def test_protocols_that_look_alike_are_not_http():
         b"OPTIONS sip:" + b"n" * 70 + b" SIP/2.0\r\n\r\n",
         b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
         b"GET key\r\n",
+        b'CONNECT {"verbose":false,"pedantic":false,"user":"ann","pass":"hunter2"}\r\n',
+        b"DELETE FROM orders WHERE " + b"1=1 AND " * 9,
         b"RETR /pub/file\r\n",
         *(chance.randbytes(80) for _ in range(200)),
     ]
@@ -171,6 +171,12 @@ def test_no_loss_pairs_a_pipelined_request_with_anothers_reply():
     rows = [it[1:] for it in rows if it[0] != 2003]  # Its first request could be anything.
     assert all(status == 200 + int(uri[1:]) for uri, status in rows if uri and status)
     assert sum(bool(uri) for uri, _ in rows) == 25
+
+
+def test_pipelined_requests_are_not_paired_when_the_capture_starts_among_them():
+    (q1, a1), (q2, a2), (q3, a3) = numbered(3)
+    found = said(tcp([q1, q2, q3, a1, a2, a3])[4:])
+    assert pairs(found) == [("/2", None), ("/3", None), *((None, it) for it in (201, 202, 203))]
 
 
 def test_one_direction_alone_gives_its_half():

@@ -141,13 +141,14 @@ def test_a_range_is_whole_only_if_it_covers_the_file():
     found = said(
         fetches(
             ranged(PROGRAM, 0, size),
+            reply(PROGRAM, Content_Range="items 0-9/50"),
             ranged(packed, 0, len(packed), Content_Encoding="gzip"),
             reply(multipart(*parts), 206, Content_Type=both, ETag='"1"'),
             ranged(packed, 0, 50, Content_Encoding="gzip"),
             reply(PROGRAM, 206),
         )
     )
-    assert files(found) == [whole(PROGRAM)] * 3 + [(None, None, False)] * 2
+    assert files(found) == [whole(PROGRAM)] * 4 + [(None, None, False)] * 2
     piece = request("/a", "PUT", PROGRAM, Content_Range=f"bytes 0-{size - 1}/9000")
     assert files(said(tcp([piece]))) == [(9000, None, False)]
 

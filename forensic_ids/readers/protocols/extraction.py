@@ -17,10 +17,16 @@ from forensic_ids.readers.protocols.results import Results
 _IN_MEMORY = 1 << 20  # bytes
 
 
-def extract(captures: Sequence[Path], capture: int, packet: int, sha256: str, path: Path) -> bool:
-    """Write the file with this hash that begins in this packet, if there is one."""
+def extract(
+    captures: Sequence[Path], shares: int, start: tuple[int, int], sha256: str, path: Path
+) -> bool:
+    """Write the file with this hash that starts in this capture and packet, if there is one.
+
+    The traffic is read in the same `shares` as before, so that the limits fall in the same places.
+    """
     try:
-        dissect(enumerate(captures), _Search((capture, packet), sha256, path))
+        for share in range(shares):
+            dissect(enumerate(captures), _Search(start, sha256, path), share, shares)
     except _Found:
         return True
     return False

@@ -14,7 +14,7 @@ from forensic_ids.readers.protocols.http.logins import Logins, has_login
 
 MOST_UNANSWERED = 1024
 _MOST_EARLY = 64 << 10  # bytes that are sent into a tunnel before it is open
-_TUNNEL_OPEN = re.compile(r"(?i)\s*(?:connection|tunnel) established")
+_TUNNEL_OPEN = re.compile(rb"(?i)\s*(?:connection|tunnel) established")
 _UNPAIRED = "an HTTP reply whose request is uncertain, since some are missing"
 
 
@@ -29,7 +29,7 @@ class HttpConnection(Dissector):
 
     _logins: Logins | None = None
     _early: int | None = None  # what the client has sent since an unanswered CONNECT
-    _pipelined = _unpaired = _request_lost = False
+    _pipelined = _unpaired = False
     _fed = 0  # the size of the client's latest data
 
     @classmethod
@@ -39,6 +39,7 @@ class HttpConnection(Dissector):
     def __init__(self, talk: Talk) -> None:
         self.talk = talk
         self._requests, self._replies = Framer(talk, True), Framer(talk, False)
+        self._uncounted = talk.midway  # requests that were never seen may still await replies
         self._unanswered: deque[Exchange | None] = deque()  # None stands for lost requests
 
     @property
@@ -87,20 +88,20 @@ class HttpConnection(Dissector):
             self._give_up_waiting()
         elif self._pipelined or (surely and self._unanswered):
             self._unpaired = True
-        else:
-            self._request_lost = True
-            if not self._unanswered:
-                self._unanswered.append(None)
+        elif not self._unanswered:
+            self._unanswered.append(None)
+        self._uncounted = True
 
     def _answers_an_open_head(self) -> bool:
         return self._requests.is_in_head and self._replies.is_idle and not self._pipelined
 
     def _request(self, head: Head, offset: int) -> None:
         exchange, unanswered = Exchange(self.talk, head.place, head), self._unanswered
-        if unanswered:
+        if unanswered and not self._unpaired:
             self._pipelined = True
-            self._unpaired |= self._request_lost or len(unanswered) >= MOST_UNANSWERED
-        self._request_lost = False
+            self._unpaired = self._uncounted or len(unanswered) >= MOST_UNANSWERED
+            if self._uncounted:
+                self._give_up_waiting()
         if self._unpaired:
             self._settle(exchange, None)
             exchange.end(False, None)
@@ -114,7 +115,7 @@ class HttpConnection(Dissector):
             if offset < self._fed:
                 self._defer(offset, self._fed - offset)
         elif length := body_length(head.fields, 0):
-            self._requests.read_body(Body(self.talk, exchange, True, head, length), length)
+            self._requests.read_body(self, Body(self.talk, exchange, True, head, length), length)
         else:
             exchange.end(True, 0)
 
@@ -133,7 +134,7 @@ class HttpConnection(Dissector):
         if not head.whole:
             exchange.end(False, None)
             return
-        connect = method == "CONNECT" or (not asked and _TUNNEL_OPEN.match(head.target))
+        connect = method == "CONNECT" or (not asked and _TUNNEL_OPEN.match(head.reason))
         if status == 101 or (connect and (status < 300 or self._early)):
             exchange.end(False, 0 if status < 300 else None)
             self._switch(offset)
@@ -148,9 +149,9 @@ class HttpConnection(Dissector):
             else body_length(head.fields, UNTIL_CLOSED)
         )
         if length:
-            self._replies.read_body(Body(talk, exchange, False, head, length), length)
+            self._replies.read_body(self, Body(talk, exchange, False, head, length), length)
             # It may be the reply to a HEAD request.
-            self._replies.doubtful = not asked and length != UNKNOWN
+            self._replies.doubtful = (self._uncounted or not asked) and length != UNKNOWN
         else:
             exchange.end(False, 0)
 

@@ -33,10 +33,14 @@ class Exchange:
                 request_type=request.text(b"content-type"),
             ),
         )
-        row, names = self.row, b",".join(request.names)
+        row, names = self.row, request.names
         if request.whole:
             row.header_names, row.secret_seen = text(names), False
-        if has_secret_field(names) or url_has_secret(target) or url_has_secret(row.referrer or ""):
+        if (
+            has_secret_field(names)
+            or url_has_secret(target)
+            or (row.referrer and url_has_secret(row.referrer))
+        ):
             row.secret_seen = True
 
     def answer(self, reply: Head) -> None:

@@ -1,6 +1,7 @@
 """Where each message begins and ends, in one direction of a connection (RFC 9112, section 6)."""
 
 import re
+from collections.abc import Iterator
 from typing import Protocol
 
 from forensic_ids.readers.protocols.dissector import Place, Talk
@@ -68,24 +69,24 @@ class Framer:
         self.stopped = False
         self._left = 0
 
-    def read_body(self, body: Body, length: int) -> None:
+    def read_body(self, to: Listener, body: Body, length: int) -> None:
         self.body, self._left = body, length
         if length > 0:
             self._state = _BODY
         elif length == UNKNOWN:
-            self._talk.problem(_BAD_LENGTH)
-            self._end_body(False, _LOST)
+            self._fail(to, _BAD_LENGTH)
         else:
             self._state = _CHUNK_SIZE if length == CHUNKED else _REST
 
     def feed(self, to: Listener, data: bytes) -> None:
-        at, size = 0, len(data)
+        at, size, starts = 0, len(data), None
         while at < size and not self.stopped:
             if (body := self.body) is None:
                 if self._state == _HEAD:
                     at = self._head(to, data, at)
                 elif self._state == _LOST:
-                    at = self._resume(data, at)
+                    starts = starts or iter(self._talk.packet_starts())
+                    at = self._resume(data, at, starts)
                 else:
                     at = self._line(to, data, at)
             elif self.doubtful:
@@ -178,7 +179,7 @@ class Framer:
             to.on_head(self, head, end)
             return end
         self._fail(to, _NOT_HTTP)
-        return start + 1
+        return end if self._likely.match(data) else start + 1
 
     def _line(self, to: Listener, data: bytes, at: int) -> int:
         """One of the lines around chunks."""
@@ -209,8 +210,8 @@ class Framer:
         self.break_off(to)
         to.on_lost(self, False)
 
-    def _resume(self, data: bytes, at: int) -> int:
-        for start in self._talk.packet_starts():
+    def _resume(self, data: bytes, at: int, starts: Iterator[int]) -> int:
+        for start in starts:
             if start >= at and self._likely.match(data, start):
                 self._state = _HEAD
                 return start

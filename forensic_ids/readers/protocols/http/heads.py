@@ -5,6 +5,7 @@ Scanners and malware send what a strict parser refuses, so whatever a server mig
 
 import re
 
+from forensic_ids.grouping import grouped
 from forensic_ids.readers.protocols.dissector import OPENING_BYTES, Place, Sender, text
 
 Fields = dict[bytes, bytes]
@@ -12,7 +13,7 @@ Fields = dict[bytes, bytes]
 CUT = "[cut]"
 _KNOWN = (
     rb"GET|POST|HEAD|PUT|DELETE|OPTIONS|CONNECT|TRACE|PATCH|PROPFIND|PROPPATCH|MKCOL|REPORT"
-    rb"|(?:UN)?SUBSCRIBE|NOTIFY|(?:BITS|CCM)_POST|RPC_(?:IN|OUT)_DATA"
+    rb"|COPY|MOVE|(?:UN)?LOCK|SEARCH|(?:UN)?SUBSCRIBE|NOTIFY|(?:BITS|CCM)_POST|RPC_(?:IN|OUT)_DATA"
 )
 _METHOD = rb"[\w!#$%&'*+.^`|~-]{1,40}"
 _STATUS = rb"(?i:HTTP)/\d(?:\.\d)? +(\d{3})(?!\d)"
@@ -29,10 +30,12 @@ START_OF_REPLY = re.compile(rb"(?i)HTTP/|(?:H|HT|HTT|HTTP)\Z")
 _USUAL_LINE = re.compile(rb"(%s) (\S+) HTTP/(1\.[01])\r?\n" % _METHOD)
 _ANY_LINE = re.compile(rb"(%s)[ \t]([^\n]*)(\n)?" % _METHOD)
 _VERSION_AT_END = re.compile(rb"(?:^|[ \t])%s\S{,10}\Z" % _VERSION)
-_KNOWN_METHOD = re.compile(_KNOWN)
 _OTHER_PROTOCOL = re.compile(rb"(?i) (?:RTSP|SIP|ICAP|ICE)/\d|^\S+ (?:rtsp|sip|icap)s?:|^PRI \* ")
-_LONG_LINE = re.compile(rb"(?:%s) +[!-~]|([A-Z_-]{3,20}) (?:/|https?://)" % _KNOWN)
+# What passes for a request without its version. SQL and NATS have commands of the same names.
+_PLAUSIBLE = re.compile(rb"(?:%s) +[\w%%:.-]*+[/?\\]|CONNECT [\w.:@%%\[\]-]++(?: H|\Z)" % _KNOWN)
+_UNKNOWN_METHOD = re.compile(rb"[A-Z_-]{3,20} (?:/|https?://)")
 _BARE_LINE = re.compile(rb"(?:GET|POST|HEAD) /")
+_NAME = re.compile(rb"\n([A-Za-z0-9_-]{1,100}+):[ \t]*+")
 _FIELD = re.compile(rb"\n([^\s:=][^\n:=]{,99}):[ \t]*([^\r\n]*)")
 _FOLD = re.compile(rb"\n[ \t]+")
 _LISTS = (b"-length", b"-encoding", b"-authenticate")  # of other fields, the first counts
@@ -47,6 +50,7 @@ class Head:
         "method",
         "names",
         "place",
+        "reason",
         "size",
         "status",
         "target",
@@ -55,9 +59,10 @@ class Head:
     )
 
     method: str
-    target: str  # or the reason of a reply
+    target: str
     version: str | None
     status: int
+    reason: bytes
 
     def __init__(self, data: bytes, first_line: int, place: Place, whole: bool) -> None:
         self.place, self.whole, self.size = place, whole, len(data)
@@ -80,8 +85,8 @@ def sender(opening: bytes, midway: bool) -> Sender | None:
     if ended:
         fits = _VERSION_AT_END.search(line.rstrip()) or (not midway and _BARE_LINE.match(line))
         return Sender.CLIENT if fits else None
-    found = _LONG_LINE.match(line) if len(opening) >= OPENING_BYTES else None
-    return Sender.CLIENT if found and not (midway and found[1]) else None
+    fits = _PLAUSIBLE.match(line) or (not midway and _UNKNOWN_METHOD.match(line))
+    return Sender.CLIENT if fits and len(opening) >= OPENING_BYTES else None
 
 
 def request(data: bytes, place: Place, whole: bool) -> Head | None:
@@ -91,7 +96,7 @@ def request(data: bytes, place: Place, whole: bool) -> Head | None:
         method, target, version = line[1], line[2].strip(), None
         if found := _VERSION_AT_END.search(target):
             target, version = target[: found.start()].rstrip(), found[1]
-        elif not _KNOWN_METHOD.fullmatch(method):
+        elif not _PLAUSIBLE.match(line[0]):
             return None
         elif not line[3]:
             target = _cut(target)
@@ -108,24 +113,31 @@ def reply(data: bytes, place: Place, whole: bool) -> Head | None:
         return None
     end = data.find(b"\n")
     head = Head(data, end, place, whole)
-    head.status, head.target = int(line[1]), text(data[line.end() : end])
+    head.status, head.reason = int(line[1]), data[line.end() : end]
     return head
 
 
-def read_fields(lines: bytes) -> tuple[Fields, list[bytes]]:
+def read_fields(lines: bytes) -> tuple[Fields, bytes]:
     """By their names in lower case, and the names as sent. Each line follows a line feed."""
-    if _FOLD.search(lines, 1):
-        lines = lines[:1] + _FOLD.sub(b" ", lines[1:].replace(b"\r\n", b"\n"))
-    pairs = _FIELD.findall(lines)
-    fields = {name.lower(): value for name, value in pairs}
-    if len(fields) < len(pairs):
-        values: dict[bytes, list[bytes]] = {}
-        for name, value in pairs:
-            values.setdefault(name.lower(), []).append(value)
-        fields = {
-            name: b",".join(it) if name.endswith(_LISTS) else it[0] for name, it in values.items()
-        }
-    return fields, [name for name, _ in pairs]
+    parts = _NAME.split(lines.replace(b"\r", b""))
+    names, values = b",".join(parts[1::2]), parts[2::2]
+    tidy = lines.count(b"\r") == lines.count(b"\n") - 1 == len(values) + 1
+    if tidy and values and lines.endswith(b"\n\r\n"):
+        values[-1] = values[-1].rstrip(b"\n")
+        fields = dict(zip(names.lower().split(b","), values))  # noqa: B905
+        if len(fields) == len(values):
+            return fields, names
+    return _read_untidy_fields(lines)
+
+
+def _read_untidy_fields(lines: bytes) -> tuple[Fields, bytes]:
+    """Some are folded, repeated, cut or no fields at all."""
+    pairs = _FIELD.findall(lines[:1] + _FOLD.sub(b" ", lines[1:].replace(b"\r\n", b"\n")))
+    values = grouped((name.lower(), value) for name, value in pairs)
+    fields = {
+        name: b",".join(it) if name.endswith(_LISTS) else it[0] for name, it in values.items()
+    }
+    return fields, b",".join([name for name, _ in pairs])
 
 
 def authority(head: Head) -> str | None:
@@ -137,7 +149,10 @@ def authority(head: Head) -> str | None:
 
 
 def host_name(authority: str) -> str | None:
-    host = authority.rpartition("@")[2].lower()
+    host = authority.lower()
+    if ":" not in host and "@" not in host:
+        return host
+    host = host.rpartition("@")[2]
     if host.startswith("["):
         return host[1:].partition("]")[0] or None
     name, _, port = host.partition(":")
