@@ -14,6 +14,7 @@ from forensic_ids.identifying import Holds
 from forensic_ids.readers.masking import masked_urls
 
 LONGEST_TEXT = 8192  # characters
+_SELDOM_REPEATED = ("record", "time", "src_port", "uid")
 
 
 class ContentTables:
@@ -49,7 +50,10 @@ class ContentTables:
                 columns[name] = pc.utf8_slice_codeunits(column, 0, LONGEST_TEXT)
         if kind.name not in self._writers:
             self._writers[kind.name] = pq.ParquetWriter(
-                self._folder / kind.file, schema, write_statistics=["record", "time"]
+                self._folder / kind.file,
+                schema,
+                write_statistics=["record", "time"],
+                use_dictionary=[it for it in schema.names if it not in _SELDOM_REPEATED],
             )
         self._writers[kind.name].write_table(pa.table(list(columns.values()), schema=schema))
         self.counts[kind.name] += len(rows)

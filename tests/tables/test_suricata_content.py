@@ -114,12 +114,14 @@ def test_files_and_alerts_have_the_client_first(read):
         return event("fileinfo", fields, flow, 8000, turned, app_proto="http")
 
     log = event("http", {"url": "/"}, port=8000) + file(1, True) + file(1, False, gaps=True)
+    log += file(1, False)
     log += file(2, True, state="TRUNCATED") + event("alert", {"severity": 1}, 1, 8000, True)
     log += event("alert", {"severity": 2}, 3, turned=True, direction="to_client")
     found = read(log, content=True)
     assert found.rows("files", "src_port direction name complete sha256") == [
         (40000, "download", "a.exe", True, SHA256),
         (40000, "upload", "a.exe", False, None),
+        (40000, "upload", "a.exe", True, None),  # a request's body can be a login form
         (8000, None, "a.exe", False, None),
     ]
     assert found.rows("alerts", "src_ip src_port severity") == [(*CLIENT, 1), (*CLIENT, 2)]
@@ -153,10 +155,13 @@ def test_smb_commands_get_their_share_user_and_interface(read):
         return event("smb", head | {"tree_id": tree} | more, port=445)
 
     bind = {"request": "BIND", "interfaces": [{"uuid": "00000000-1111"}] * 2}
+    services = bind | {"interfaces": [{"uuid": "367abb81-9844-35f1-ad32-98f038001003"}]}
     log = smb("SESSION_SETUP", 0, ntlmssp={"user": "ann", "domain": "LAB", "host": "PC-1"})
     log += smb("TREE_CONNECT", share="\\\\dc\\C$", share_type="FILE")
     log += smb("CREATE", filename="a.exe") + smb("CREATE", 2, filename="b") + smb("CLOSE")
-    log += smb("WRITE", 2, dcerpc=bind) + smb("IOCTL", 2, dcerpc={"request": "REQUEST", "opnum": 9})
+    log += smb("WRITE", 2, dcerpc=services) + smb(
+        "IOCTL", 2, dcerpc={"request": "REQUEST", "opnum": 12}
+    )
     log += event("dcerpc", bind, 2) + event(
         "dcerpc", {"request": "REQUEST", "req": {"opnum": 3}}, 2
     )
@@ -165,7 +170,7 @@ def test_smb_commands_get_their_share_user_and_interface(read):
         (2, "connect", "\\\\dc\\C$", None, "ann", None, None),
         (3, "open", "\\\\dc\\C$", "a.exe", "ann", None, None),
         (4, "open", None, "b", "ann", None, None),
-        (7, "call", None, None, "ann", "00000000-1111", "9"),
+        (7, "call", None, None, "ann", "svcctl", "CreateServiceW"),
         (9, "call", None, None, None, "00000000-1111", "3"),
     ]
     assert found.rows("logins", "user workstation success") == [("ann", "PC-1", True)]

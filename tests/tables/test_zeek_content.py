@@ -196,6 +196,8 @@ def test_only_a_file_that_is_shown_whole_has_a_hash(read):
     rows = [z.FILES | {"fuid": f"F{n}"} | it for n, it in enumerate(changes)]
     found = read(tsv([*rows, rows[0] | {"uid": "C2"}]), content=True)
     assert found.rows("files", "complete sha256") == [(False, None), (False, None), (None, None)]
+    form = z.FILES | {"is_orig": True, "filename": None, "mime_type": "text/plain"}
+    assert read(tsv([form]), content=True).rows("files", "complete sha256") == [(True, None)]
     old = {name: it for name, it in z.FILES.items() if not name.startswith(("id.", "uid"))}
     old |= {"tx_hosts": ["10.0.0.2"], "rx_hosts": ["10.0.0.1"], "conn_uids": ["C1", "C2"]}
     for log in (tsv([old]), json_lines([old])):

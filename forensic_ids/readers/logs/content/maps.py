@@ -5,9 +5,11 @@ from `READINGS`. A field that no expression names is never read.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+
+import pyarrow as pa
 
 from forensic_ids.flows.content import Row
 from forensic_ids.flows.protocols import TCP as _TCP
@@ -45,6 +47,7 @@ class Output:
     columns: Mapping[str, str]
     where: str = "true"
     then: str = ""
+    finish: Callable[[pa.Table], pa.Table] | None = None  # for the rows that `then` gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +141,7 @@ def is_no_refusal(error: str) -> str:
     return f"coalesce(regexp_matches({error}, '{words}'), false)"
 
 
+HASHES = ("sha256", "sha1", "md5")
 FILE_COMMANDS = (
     *("RETR", "STOR", "STOU", "APPE", "DELE", "RNFR", "RNTO"),
     *("MKD", "RMD", "LIST", "NLST", "MLSD"),

@@ -171,4 +171,4 @@ class Gathered:
                         SELECT record, COLUMNS('^({names.removeprefix("record|")})$')
                         FROM ({output.then}) ORDER BY ALL"""
                     for part in in_equal_parts(batches_of(db, query), _GROUP_ROWS):
-                        yield output, part
+                        yield output, output.finish(part) if output.finish else part

@@ -102,6 +102,10 @@ _WHOLE = """CASE WHEN flag(fileinfo.gaps) OR text(fileinfo.state) = 'TRUNCATED' 
     WHEN text(fileinfo.state) = 'CLOSED' AND text(app_proto) <> 'smb' THEN true END"""
 _NAME = f"""if({_CARRIER} = 'http' AND prefix(text(fileinfo.filename), '/'),
     regexp_replace(text(fileinfo.filename), '[?;&=].*', ''), text(fileinfo.filename))"""
+# From the hash of a login form, its password could be guessed.
+_UNLESS_A_FORM = ", ".join(
+    f"if(is_nameless AND is_turned IS NOT true, NULL, {it}) AS {it}" for it in m.HASHES
+)
 _FILES = Output(
     c.File,
     {
@@ -120,14 +124,16 @@ _FILES = Output(
             WHEN 'http' THEN if(prefix(text(http.url), '/'), concat('http://' ||
                 text(http.hostname) || concat(':' || nullif(number(http.http_port), 80)),
                 text(http.url)), text(http.url)) END""",
-        **{it: f"if({_WHOLE}, text(fileinfo.{it}), NULL)" for it in ("sha256", "sha1", "md5")},
+        **{it: f"if({_WHOLE}, text(fileinfo.{it}), NULL)" for it in m.HASHES},
+        "is_nameless": f"{_CARRIER} = 'http' AND coalesce(prefix({_NAME}, '/'), true)",
     },
     where=f"{_CARRIER} IS NOT NULL",
     # Either end can open FTP's data connection.
     then=f"""
-        SELECT *, if(is_turned, reply_type, NULL) AS claimed_type, CASE WHEN protocol <> 'ftp' THEN
-            CASE is_turned WHEN true THEN '{c.DOWNLOAD}' WHEN false THEN '{c.UPLOAD}' END
-        END AS direction
+        SELECT * REPLACE ({_UNLESS_A_FORM}), if(is_turned, reply_type, NULL) AS claimed_type,
+            CASE WHEN protocol <> 'ftp' THEN
+                CASE is_turned WHEN true THEN '{c.DOWNLOAD}' WHEN false THEN '{c.UPLOAD}' END
+            END AS direction
         FROM ({ORIENTED})""",
 )
 

@@ -1,6 +1,10 @@
 """Suricata's events of Kerberos, SMB and DCE/RPC."""
 
+import numpy as np
+import pyarrow as pa
+
 from forensic_ids.flows import content as c
+from forensic_ids.readers.arrays import Categories, whole
 from forensic_ids.readers.logs.content import maps as m
 from forensic_ids.readers.logs.content.maps import LogMap, Output
 from forensic_ids.readers.logs.content.suricata_ends import AS_WRITTEN, CLIENT, ORIENTED, served_at
@@ -54,7 +58,26 @@ def _call(rpc: str) -> dict[str, str]:
         "is_bind": f"text({rpc}.request) IN ('BIND', 'ALTER_CONTEXT')",
         "bound": f"if(len({uuids}) = 1, {uuids}[1], NULL)",
         "operation": f"coalesce(number({rpc}.opnum), number({rpc}.req.opnum))::VARCHAR",
+        "status": m.mapped(f"text({rpc}.response)", {"RESPONSE": "ANSWERED", "FAULT": "FAULT"}),
     }
+
+
+def _with_names(calls: pa.Table) -> pa.Table:
+    """Well-known interfaces and operations, by the names that they have in a capture."""
+    from forensic_ids.readers.protocols.rpc.interfaces import known
+
+    uuids, numbers = (Categories.of(whole(calls[it])) for it in ("interface", "operation"))
+    width = len(numbers.values)
+    pairs, codes = np.unique(uuids.codes * np.int64(width) + numbers.codes, return_inverse=True)
+    interfaces, operations = [], []
+    for pair in pairs.tolist():
+        uuid, number = uuids.values[pair // width] or "", numbers.values[pair % width]
+        found = known().get(uuid)
+        interfaces.append(found.name if found else uuid)
+        operations.append(found.operations.get(int(number), number) if found and number else number)
+    for name, values in (("interface", interfaces), ("operation", operations)):
+        calls = calls.drop_columns(name).append_column(name, Categories(codes, values).to_arrow())
+    return calls
 
 
 # Older versions name the interface in the bind alone. With several, the call's is not known.
@@ -92,11 +115,12 @@ SMB = LogMap(
                     nullif(text(smb.filename), '<share_root>'), text(smb.directory))""",
                 "new_path": "text(smb.rename.to)",
                 "user": f"if({_SUCCESS}, {_USER['user']}, NULL)",
-                "status": f"if(text(smb.dcerpc.response) = 'FAULT', 'FAULT', {_STATUS})",
+                "status": f"if({_ACTION} = 'call', {_call('smb.dcerpc')['status']}, {_STATUS})",
                 "session": "text(smb.session_id)",
                 "tree": "text(smb.tree_id)",
             },
             where=f"{_ACTION} IS NOT NULL OR {_BY_NTLM} OR {_call('smb.dcerpc')['is_bind']}",
+            finish=_with_names,
             then=f"""
                 SELECT * REPLACE (
                     if(action = 'connect', share, last(share IGNORE NULLS) OVER tree) AS share,
@@ -134,11 +158,9 @@ DCERPC = LogMap(
                 **AS_WRITTEN,
                 **_call("dcerpc"),
                 "action": "if(text(dcerpc.request) = 'REQUEST', 'call', NULL)",
-                "status": m.mapped(
-                    "text(dcerpc.response)", {"RESPONSE": "SUCCESS", "FAULT": "FAULT"}
-                ),
             },
             where=f"text(dcerpc.request) = 'REQUEST' OR {_call('dcerpc')['is_bind']}",
+            finish=_with_names,
             then=f"""SELECT *, {_INTERFACE} AS interface FROM lines
                 WINDOW whole AS (PARTITION BY {_FLOW}) QUALIFY action IS NOT NULL""",
         ),

@@ -100,7 +100,7 @@ _SSL = {
     # The log has QUIC's handshakes too, and does not say which those are.
     "transport": f"""CASE WHEN prefix(text(version), 'DTLS') THEN {m.UDP}
         WHEN {_VERSION} <> 'TLS 1.3' THEN {m.TCP} END""",
-    "protocol": "'tls'",
+    "protocol": "if(prefix(text(version), 'DTLS'), 'dtls', 'tls')",
     "server_name": "lower(text(server_name))",
     "version": _VERSION,
     "cipher": m.mapped("text(cipher)", _CIPHERS, "text(cipher)"),
@@ -162,6 +162,9 @@ _CARRIER = m.mapped(
 _WHOLE = """CASE WHEN number(missing_bytes) > 0 OR number(overflow_bytes) > 0
     OR number(seen_bytes) < number(total_bytes) THEN false
     WHEN number(seen_bytes) = number(total_bytes) THEN true END"""
+# From the hash of a login form, its password could be guessed.
+_MAY_BE_A_FORM = """(text(source) = 'HTTP' AND flag(is_orig) IS NOT false AND text(filename) IS NULL
+    AND coalesce(regexp_matches(text(mime_type), '^text/|json|xml|form'), true))"""
 _FILES = Output(
     c.File,
     {
@@ -181,7 +184,9 @@ _FILES = Output(
         "complete": _WHOLE,
         "seen_bytes": "number(seen_bytes)",
         "source": "if(text(source) = 'SMB', text(filename), NULL)",
-        **{it: f"if({_WHOLE}, lower(text({it})), NULL)" for it in ("sha256", "sha1", "md5")},
+        **{
+            it: f"if({_WHOLE} AND NOT {_MAY_BE_A_FORM}, lower(text({it})), NULL)" for it in m.HASHES
+        },
         "file": "coalesce(text(fuid), record::VARCHAR)",
     },
     where=f"{_CARRIER} IS NOT NULL",

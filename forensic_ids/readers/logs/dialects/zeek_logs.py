@@ -43,9 +43,6 @@ class ZeekLog:
         own = [tuple(map(key_of, it.split("+"))) for it in f"{self.marks} {self.cuts}".split()]
         return [(*names, *context) for names in own for context in _CONTEXTS]
 
-    def fits(self, keys: Collection[str]) -> bool:
-        return any(all(it in keys for it in own) for own in self.signatures)
-
 
 _CONTEXTS = (
     *(("idorigh",), ("idresph",)),
@@ -86,8 +83,12 @@ SIGNATURES = (*(it for log in LOGS for it in log.signatures), (PATH, "ts"))
 
 def logs_in(names: Iterable[str]) -> list[ZeekLog]:
     """Those of which a table with these columns can have lines."""
-    keys = set(map(key_of, names))
-    return [log for log in LOGS if log.fits(keys)]
+    return list(_fitting(frozenset(map(key_of, names))))
+
+
+@lru_cache(64)
+def _fitting(keys: frozenset[str]) -> tuple[ZeekLog, ...]:
+    return tuple(log for log in LOGS if any(map(keys.issuperset, log.signatures)))
 
 
 def only_log(names: Collection[str]) -> ZeekLog | None:

@@ -42,7 +42,8 @@ def read_times(
     written, offsets = np.full(len(cells), np.nan), np.zeros(len(cells))
     rest = present(cells)
     # The kind of the first cell is tried first, since the other kind is slow to fail.
-    starts_as_text = bool(matching(cells[:1], ":").any())
+    first = int(rest.argmax()) if len(rest) else 0
+    starts_as_text = bool(matching(cells[first : first + 1], ":").any())
     for is_text in (starts_as_text, not starts_as_text):
         if not rest.any():
             break
