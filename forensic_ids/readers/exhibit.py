@@ -53,13 +53,14 @@ _ETL = (
 # The header of a trace names its logger and then its own file, in UTF-16.
 _ETL_NAME = re.compile(re.escape(".etl\0".encode("utf-16-le")), re.IGNORECASE)
 # An alert of Suricata's can stand for a flow, and carry a request or a packet's bytes with it.
-_QUOTES_CONTENT = re.compile(
-    r'^(?=.*event_type[\\":\s]+alert)'
-    r'.*"(?:(?:payload|payload_printable|packet)[\\"]+\s*:'
-    r'|(?:http|ftp|smtp|email|mqtt|pgsql|pop3|sip|snmp|rfb|ldap|websocket)[\\"]+\s*:\s*\{\s*[\\"]).*',
-    re.MULTILINE,
+_QUOTING_ALERT = (
+    r"event_type",
+    r"\balert\b",
+    r"\b(payload(_printable)?|packet)\b|"
+    r"\b(http|ftp|smtp|email|mqtt|pgsql|pop3|sip|snmp|rfb|ldap|websocket)"
+    r"""([\\"]+\s*:\s*\{\s*[\\"]|\.\w)""",
 )
-_WITHHELD = "(An alert that quotes the traffic. It can hold a password, and so is not shown.)"
+_WITHHELD = "(Not shown, since the record quotes the traffic and so can hold a password.)"
 
 
 def read_exhibit(
@@ -100,7 +101,8 @@ def original_records(
     try:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
             log = _open_log(source, _start_of(source), options, Path(folder))
-            return _QUOTES_CONTENT.sub(_WITHHELD, log.shown.originals(set(records)))
+            shown = log.shown.originals(set(records))
+            return _WITHHELD if all(re.search(it, shown) for it in _QUOTING_ALERT) else shown
     except DeclinedError as cause:
         raise UsageError(f"{source.name} has no records to show. {cause}") from None
 

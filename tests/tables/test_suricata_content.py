@@ -194,5 +194,7 @@ def test_flows_stay_as_they_are_and_an_alert_does_not_show_its_payload(read, tmp
     assert (off.summary.records_skipped, on.summary.records_skipped) == (1, 0)
     assert on.rows("frames", "src_ip mac") == [("10.0.0.1", "08:00:27:00:00:01")]
     assert on.rows("alerts", "signature") == [("One",), ("Two",)]
-    shown = original_records(tmp_path / "exhibit", ReadOptions(), [1, 4])
-    assert "dcerpc" in shown and "is not shown" in shown and SECRET not in shown
+    for indent in (None, 2):
+        flows = read("".join(json.dumps(it, indent=indent) + "\n" for it in events))["record"]
+        first, _, last = (original_records(tmp_path / "exhibit", ReadOptions(), [it]) for it in flows)
+        assert "dcerpc" in first and last.startswith("(Not shown") and SECRET not in last
