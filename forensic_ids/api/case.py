@@ -170,7 +170,7 @@ class Case:
     def content_read(self) -> dict[str, str]:
         """What the latest analysis took from each log that gave more than flows, in words."""
         from forensic_ids.casework.artifacts.exhibits import SUMMARY
-        from forensic_ids.flows.summary import given
+        from forensic_ids.reporting.content import given
 
         last = last_analysis(self.workspace)
         readings = last.files.read_each(SUMMARY) if last else {}

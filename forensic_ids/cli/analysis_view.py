@@ -4,10 +4,9 @@ from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
-from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import collections, sentences
-from forensic_ids.reporting.content import what_was_not, what_was_read, who_is_inside
+from forensic_ids.reporting.content import given, what_was_not, what_was_read, who_is_inside
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
 
 _MOST_FINDINGS = 15

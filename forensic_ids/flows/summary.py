@@ -1,6 +1,6 @@
 """What the examiner states about an exhibit, and the account that a reader gives of it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,7 +8,6 @@ import msgspec
 
 from forensic_ids.grouping import grouped
 from forensic_ids.identifying import ClassName, ColumnName, FeatureKey, FreeText
-from forensic_ids.wording import counted, listed
 
 ByteBasis = Literal["payload", "ip", "frame"]
 Times = Literal["utc", "as-written", "none"]
@@ -17,23 +16,6 @@ Cut = Literal["connection", "interval", "unknown"]
 """What one record covers: a connection from its start, or what passed in some stretch of time."""
 
 _BASES = {"payload": "payload only", "ip": "with IP headers", "frame": "whole frames"}
-_NOUNS = {
-    "dns": ("DNS look-up",),
-    "http": ("HTTP request",),
-    "tls": ("TLS handshake",),
-    "certificates": ("certificate",),
-    "ssh": ("SSH session",),
-    "files": ("carried file",),
-    "logins": ("login attempt",),
-    "smb": ("SMB or RPC operation",),
-    "ftp": ("FTP command",),
-    "mail": ("mail message",),
-    "alerts": ("sensor alert",),
-    "dhcp": ("DHCP record",),
-    "arp": ("ARP message",),
-    "frames": ("sighting of a hardware address", "sightings of hardware addresses"),
-    "own_names": ("claim to a name", "claims to names"),
-}
 
 
 class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -129,12 +111,6 @@ class ReadSummary:
     @property
     def records_skipped(self) -> int:
         return sum(skip.count for skip in self.skipped)
-
-
-def given(flows: int, content: Mapping[str, int]) -> str:
-    """Such as "12 flows and 1,204 DNS look-ups"."""
-    others = [counted(content[kind], *nouns) for kind, nouns in _NOUNS.items() if kind in content]
-    return listed([counted(flows, "flow")] * bool(flows or not others) + others, len(_NOUNS) + 1)
 
 
 def including(basis: str | None) -> str:

@@ -1,6 +1,6 @@
 """What was read of the content, in sentences that the terminal and the report share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from forensic_ids.traffic.content_records import Content, Inside
 from forensic_ids.wording import counted, listed
@@ -75,3 +75,11 @@ def _inside(it: Inside) -> str:
     more = ", and others" * (it.because != "stated" and it.hosts > len(it.networks))
     examples = f" ({', '.join(it.networks)}{more})" if it.networks else ""
     return f"{counted(it.hosts, 'host')} {_BECAUSE[it.because]}{examples}"
+
+
+def given(flows: int, content: Mapping[str, int]) -> str:
+    """What reading gave, such as "12 flows and 1,204 name look-ups"."""
+    nouns = NOUNS | {"frames": "hardware address record"}
+    own = (kind for kind in nouns if kind in content)
+    others = [counted(content[it], nouns[it], _PLURALS.get(it, "")) for it in own]
+    return listed([counted(flows, "flow")] * bool(flows or not others) + others, len(nouns) + 1)

@@ -18,11 +18,11 @@ from forensic_ids.errors import UsageError
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.flows.protocols import protocol_name
-from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.reporting import collections, sentences
+from forensic_ids.reporting.content import given
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.resources import REPORT_TEMPLATES

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import EvidenceResult
 from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding
-from forensic_ids.flows.summary import given
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import sentences
+from forensic_ids.reporting.content import given
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.wording import counted, id_ranges, interval, listed, moment, percent, sentence
 

@@ -196,5 +196,7 @@ def test_flows_stay_as_they_are_and_an_alert_does_not_show_its_payload(read, tmp
     assert on.rows("alerts", "signature") == [("One",), ("Two",)]
     for indent in (None, 2):
         flows = read("".join(json.dumps(it, indent=indent) + "\n" for it in events))["record"]
-        first, _, last = (original_records(tmp_path / "exhibit", ReadOptions(), [it]) for it in flows)
+        first, _, last = (
+            original_records(tmp_path / "exhibit", ReadOptions(), [it]) for it in flows
+        )
         assert "dcerpc" in first and last.startswith("(Not shown") and SECRET not in last

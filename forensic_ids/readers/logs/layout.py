@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from forensic_ids.errors import DeclinedError
 from forensic_ids.readers.logs.dialects import headerless_names, recognise
 from forensic_ids.readers.logs.dialects.zeek import ZEEK_UNREAD
+from forensic_ids.readers.logs.dialects.zeek_logs import has_connections, is_lookalike
 from forensic_ids.readers.logs.source import carriers, unique_names
 
 ZEEK_FIELDS = "#fields"
@@ -80,7 +81,8 @@ def _heads_an_export(cells: list[str], separator: str) -> bool:
 def _zeek_layout(lines: list[str]) -> Layout:
     for number, line in enumerate(lines, 1):
         found = re.match(f"{ZEEK_FIELDS}([{_SEPARATORS}])", line)
-        if found and recognise(cells := header_cells(line, found[1])):
+        cells = header_cells(line, found[1]) if found else []
+        if found and recognise(cells) and (has_connections(cells) or not is_lookalike(cells)):
             return Layout(found[1], tuple(unique_names(cells)), line, number + 1)
     paths = (found[1] for line in lines if (found := re.match(r"#path\W+(\w{1,40})", line)))
     raise DeclinedError(f"It is a Zeek log ({next(paths, 'of no stated kind')}) {ZEEK_UNREAD}")

@@ -2,18 +2,9 @@
 
 from forensic_ids.flows import content as c
 from forensic_ids.readers.logs.content import maps as m
+from forensic_ids.readers.logs.content import zeek_windows
 from forensic_ids.readers.logs.content.maps import LogMap, Output
-
-_ANY = {
-    "time": "time(ts)",
-    "uid": "text(uid)",
-    "src_ip": "address(id.orig_h)",
-    "src_port": "port(id.orig_p)",
-    "dst_ip": "address(id.resp_h)",
-    "dst_port": "port(id.resp_p)",
-}
-_TCP, _UDP = ({**_ANY, "transport": it} for it in (m.TCP, m.UDP))
-_STATED = {**_ANY, "transport": "protocol(proto)"}
+from forensic_ids.readers.logs.content.zeek_ends import ENDS, OVER_TCP, OVER_UDP, WITH_PROTO
 
 _IS_NBNS = f"{m.dns_protocol('port(id.resp_p)', 'port(id.orig_p)')} = 'nbns'"
 # Older versions have no name for the newer types, and NetBIOS has its own for two numbers.
@@ -27,7 +18,7 @@ _TYPE = f"""CASE WHEN number(qtype) IN (32, 33) AND {_IS_NBNS}
 _DNS = Output(
     c.Dns,
     {
-        **_STATED,
+        **WITH_PROTO,
         "protocol": m.dns_protocol("port(id.resp_p)", "port(id.orig_p)"),
         "query": m.domain("text(query)"),
         "type": _TYPE,
@@ -44,7 +35,7 @@ _DNS = Output(
 )
 _REGISTRATIONS = Output(
     c.OwnName,
-    {**_STATED, "address": "address(id.orig_h)", "name": "text(query)", "protocol": "'nbns'"},
+    {**WITH_PROTO, "address": "address(id.orig_h)", "name": "text(query)", "protocol": "'nbns'"},
     where=f"""number(opcode) IN (5, 8, 9, 15) AND {_IS_NBNS} AND number(qtype) IS NOT NULL
         AND address(id.orig_h) IS NOT NULL AND text(query) IS NOT NULL""",
     # The log does not say which names are those of a group, but only a group's is shared.
@@ -55,7 +46,7 @@ _REGISTRATIONS = Output(
 _HTTP = Output(
     c.Http,
     {
-        **_TCP,
+        **OVER_TCP,
         "method": "text(method)",
         "host": m.host("text(host)"),
         "uri": "text(uri)",
@@ -73,7 +64,7 @@ _HTTP = Output(
 _BASIC = Output(
     c.Login,
     {
-        **_TCP,
+        **OVER_TCP,
         **m.account("text(username)"),
         "protocol": "'http'",
         "success": """CASE WHEN number(status_code) IN (401, 407) THEN false
@@ -96,7 +87,7 @@ _CIPHERS = {
     "unknown-4867": "TLS_CHACHA20_POLY1305_SHA256",
 }
 _SSL = {
-    **_ANY,
+    **ENDS,
     # The log has QUIC's handshakes too, and does not say which those are.
     "transport": f"""CASE WHEN prefix(text(version), 'DTLS') THEN {m.UDP}
         WHEN {_VERSION} <> 'TLS 1.3' THEN {m.TCP} END""",
@@ -115,7 +106,7 @@ _SSL = {
     "alert": "text(last_alert)",
 }
 _QUIC = {
-    **_UDP,
+    **OVER_UDP,
     "protocol": "'quic'",
     "server_name": "lower(text(server_name))",
     "alpn_offered": "if(text(client_protocol) IS NULL, NULL, [text(client_protocol)])",
@@ -131,7 +122,7 @@ _X509 = {
     "certificate_names": "list_transform(texts(san.dns), lambda it: lower(it))",
 }
 _SSH = {
-    **_TCP,
+    **OVER_TCP,
     "client": "text(client)",
     "server": "text(server)",
     "version": "number(version)::VARCHAR",
@@ -139,7 +130,7 @@ _SSH = {
     "guessed_success": "flag(auth_success)",
 }
 _DHCP = {
-    **_UDP,
+    **OVER_UDP,
     "uid": "coalesce(text(uid), texts(uids)[1])",
     "src_ip": "coalesce(address(client_addr), address(id.orig_h))",
     "dst_ip": "coalesce(address(server_addr), address(id.resp_h))",
@@ -168,7 +159,7 @@ _MAY_BE_A_FORM = """(text(source) = 'HTTP' AND flag(is_orig) IS NOT false AND te
 _FILES = Output(
     c.File,
     {
-        **_TCP,
+        **OVER_TCP,
         "uid": "coalesce(text(uid), texts(conn_uids)[1])",
         "src_ip": """coalesce(address(id.orig_h), CASE flag(is_orig)
             WHEN true THEN address(tx_hosts) WHEN false THEN address(rx_hosts) END)""",
@@ -194,61 +185,11 @@ _FILES = Output(
     then="FROM lines QUALIFY record = min(record) OVER (PARTITION BY file, time, seen_bytes)",
 )
 
-_PRINCIPAL = m.account("regexp_replace(text(client), '/[^/]*$', '')")
-_GOES_ON = m.is_no_refusal("text(error_msg)")
-_KERBEROS = {
-    **_ANY,
-    "protocol": "'kerberos'",
-    "user": _PRINCIPAL["user"],
-    "domain": "nullif(regexp_extract(text(client), '/([^/]*)$', 1), '')",
-    "success": f"if({_GOES_ON}, NULL, flag(success))",
-    "service": "text(service)",
-    "method": "text(request_type)",
-    "reason": f"if({_GOES_ON}, NULL, {m.term('text(error_msg)')})",
-}
-_NTLM_USER = m.account("text(username)")
-_NTLM = {
-    **_TCP,
-    "protocol": "'ntlm'",
-    "user": _NTLM_USER["user"],
-    "domain": f"coalesce(text(domainname), {_NTLM_USER['domain']})",
-    "success": "flag(success)",
-    "workstation": "text(hostname)",
-    "service": "coalesce(text(server_dns_computer_name), text(server_nb_computer_name))",
-    "reason": f"if(flag(success), NULL, {m.term('text(status)')})",
-    "secret_seen": "if(text(username) IS NOT NULL, true, NULL)",
-}
-
-_ACTION = "lower(regexp_extract(text(action), '_(OPEN|READ|WRITE|DELETE|RENAME)$', 1))"
-_SHARE_TYPES = {"DISK": "disk", "FILE": "disk", "PIPE": "pipe", "PRINT": "printer"}
-_SMB_FILES = {
-    **_TCP,
-    "action": _ACTION,
-    "share": "text(path)",
-    "share_type": m.mapped("regexp_extract(text(action), '([A-Z]+)_', 1)", _SHARE_TYPES),
-    "path": f"if({_ACTION} = 'rename', text(prev_name), nullif(text(name), '<share_root>'))",
-    "new_path": f"if({_ACTION} = 'rename', text(name), NULL)",
-}
-_SMB_MAPPING = {
-    **_TCP,
-    "action": "'connect'",
-    "share": "text(path)",
-    "share_type": m.mapped("text(share_type)", _SHARE_TYPES),
-}
-_DCE_RPC = {
-    **_TCP,
-    "action": "'call'",
-    # Over plain TCP the field holds a port.
-    "path": r"nullif(regexp_replace(text(named_pipe), '(?i)^\\pipe\\|^\d+$', ''), '')",
-    "interface": "regexp_replace(text(endpoint), '^unknown-', '')",
-    "operation": "regexp_replace(text(operation), '^unknown-', '')",
-}
-
 _FTP_USER = "nullif(text(user), '<unknown>')"
 _FTP = Output(
     c.Ftp,
     {
-        **_TCP,
+        **OVER_TCP,
         "command": "upper(text(command))",
         # Zeek makes a URL of it, with a dot for a working folder that it does not know.
         "path": r"regexp_replace(text(arg), '^ftp://[^/]*(/\./)?', '')",
@@ -260,7 +201,7 @@ _FTP = Output(
 _FTP_LOGINS = Output(
     c.Login,
     {
-        **_TCP,
+        **OVER_TCP,
         **m.account(_FTP_USER),
         "protocol": "'ftp'",
         "is_attempt": "upper(text(command)) IS NOT DISTINCT FROM 'PASS'",
@@ -283,7 +224,7 @@ _FTP_LOGINS = Output(
 _SMTP = Output(
     c.Mail,
     {
-        **_TCP,
+        **OVER_TCP,
         "sender": m.mailbox("text(mailfrom)"),
         "recipients": f"list_transform(texts(rcptto), lambda it: {m.mailbox('it')})",
         "subject": "header(subject)",
@@ -299,7 +240,7 @@ _SMTP = Output(
     where="coalesce(text(mailfrom), texts(rcptto)[1], header(from), header(subject)) IS NOT NULL",
 )
 _NOTICE = {
-    **_STATED,
+    **WITH_PROTO,
     "src_ip": "coalesce(address(id.orig_h), address(src))",
     "dst_ip": "coalesce(address(id.resp_h), address(dst))",
     "sensor": "'Zeek'",
@@ -314,7 +255,9 @@ def _frames(side: str, ends: dict[str, str]) -> Output:
     return Output(c.Frame, {**ends, "mac": mac}, f"{mac} IS NOT NULL AND number({side}_pkts) > 0")
 
 
-CONNECTIONS = LogMap((_frames("orig", _STATED), _frames("resp", m.turned(_STATED))), is_flow=True)
+CONNECTIONS = LogMap(
+    (_frames("orig", WITH_PROTO), _frames("resp", m.turned(WITH_PROTO))), is_flow=True
+)
 MAPS = {
     "dns": LogMap((_DNS, _REGISTRATIONS), "a DNS message that is no look-up"),
     "http": LogMap((_HTTP, _BASIC)),
@@ -329,14 +272,7 @@ MAPS = {
     "files": LogMap(
         (_FILES,), "a certificate, or another file that HTTP, FTP, SMTP and SMB did not carry"
     ),
-    "kerberos": LogMap((Output(c.Login, _KERBEROS),)),
-    "ntlm": LogMap((Output(c.Login, _NTLM),)),
-    "smb_files": LogMap(
-        (Output(c.Smb, _SMB_FILES, f"{_ACTION} <> ''"),),
-        "an SMB command that does not open, read, write, delete or rename a file",
-    ),
-    "smb_mapping": LogMap((Output(c.Smb, _SMB_MAPPING),)),
-    "dce_rpc": LogMap((Output(c.Smb, _DCE_RPC),)),
+    **zeek_windows.MAPS,
     "ftp": LogMap((_FTP, _FTP_LOGINS), "an FTP command that shows neither a file nor a user"),
     "smtp": LogMap((_SMTP,), "an SMTP session with no message in the clear"),
     "notice": LogMap((Output(c.Alert, _NOTICE),)),

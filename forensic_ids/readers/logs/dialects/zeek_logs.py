@@ -97,8 +97,15 @@ def only_log(names: Collection[str]) -> ZeekLog | None:
     marked = [it for it in logs if any(keys.issuperset(map(key_of, sign)) for sign in it.signs)]
     if len(marked) > 1 or not logs or PATH in keys:
         return None
-    log = (marked or logs)[0]
-    return log if keys.isdisjoint(map(key_of, log.unless.split())) else None
+    return None if is_lookalike(names) else (marked or logs)[0]
+
+
+def is_lookalike(names: Collection[str]) -> bool:
+    """Whether these are the fields of another protocol's log, such as SIP's beside HTTP's."""
+    logs = logs_in(names)
+    return len(logs) == 1 and not set(map(key_of, names)).isdisjoint(
+        map(key_of, logs[0].unless.split())
+    )
 
 
 def has_connections(names: Iterable[str]) -> bool:
