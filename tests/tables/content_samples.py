@@ -105,7 +105,8 @@ LOGS = {
     ),
     "dce_rpc": _line(
         "rtt named_pipe endpoint operation",
-        {"named_pipe": "\\pipe\\svcctl", "endpoint": "svcctl", "operation": "CreateServiceW"},
+        {"named_pipe": "\\pipe\\svcctl", "endpoint": "svcctl", "operation": "CreateServiceW"}
+        | {"id.resp_p": 445},
     ),
     "smtp": _line(
         """trans_depth helo mailfrom rcptto date from to cc reply_to msg_id in_reply_to subject

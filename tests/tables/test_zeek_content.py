@@ -198,6 +198,9 @@ def test_only_a_file_that_is_shown_whole_has_a_hash(read):
     assert found.rows("files", "complete sha256") == [(False, None), (False, None), (None, None)]
     form = z.FILES | {"is_orig": True, "filename": None, "mime_type": "text/plain"}
     assert read(tsv([form]), content=True).rows("files", "complete sha256") == [(True, None)]
+    body = form | {"source": "SMTP"}
+    found = read(tsv([body, body | {"filename": "a.txt"}]), content=True)
+    assert found.rows("files", "name direction") == [("a.txt", "upload")]
     old = {name: it for name, it in z.FILES.items() if not name.startswith(("id.", "uid"))}
     old |= {"tx_hosts": ["10.0.0.2"], "rx_hosts": ["10.0.0.1"], "conn_uids": ["C1", "C2"]}
     for log in (tsv([old]), json_lines([old])):
@@ -227,4 +230,4 @@ def test_every_line_of_real_logs_is_accounted_for(read, shared):
         summary = read(path, content=True).summary
         lines = [it for it in path.read_bytes().splitlines() if it and not it.startswith(b"#")]
         assert (summary.format, summary.records_read) == (f"zeek-{path.stem}", len(lines))
-        assert not summary.skipped or path.parent.name == "smtp-starttls"
+        assert not summary.skipped or path.parent.name.startswith("smtp-")

@@ -180,7 +180,8 @@ _FILES = Output(
         },
         "file": "coalesce(text(fuid), record::VARCHAR)",
     },
-    where=f"{_CARRIER} IS NOT NULL",
+    where=f"""{_CARRIER} IS NOT NULL AND NOT (text(source) = 'SMTP' AND text(filename) IS NULL
+        AND coalesce(prefix(text(mime_type), 'text/'), true))""",
     # A file that came over several connections has a line for each.
     then="FROM lines QUALIFY record = min(record) OVER (PARTITION BY file, time, seen_bytes)",
 )
@@ -270,7 +271,7 @@ MAPS = {
     "ssh": LogMap((Output(c.Ssh, _SSH),)),
     "dhcp": LogMap((Output(c.Dhcp, _DHCP),)),
     "files": LogMap(
-        (_FILES,), "a certificate, or another file that HTTP, FTP, SMTP and SMB did not carry"
+        (_FILES,), "a certificate, the text of a message, or a file of another protocol"
     ),
     **zeek_windows.MAPS,
     "ftp": LogMap((_FTP, _FTP_LOGINS), "an FTP command that shows neither a file nor a user"),

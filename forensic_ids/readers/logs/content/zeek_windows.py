@@ -25,7 +25,7 @@ _NTLM = {
     "domain": f"coalesce(text(domainname), {_NTLM_USER['domain']})",
     "success": "flag(success)",
     "workstation": "text(hostname)",
-    "service": "coalesce(text(server_dns_computer_name), text(server_nb_computer_name))",
+    "service": "coalesce(text(server_nb_computer_name), text(server_dns_computer_name))",
     "reason": f"if(flag(success), NULL, {m.term('text(status)')})",
     "secret_seen": "if(text(username) IS NOT NULL, true, NULL)",
 }
@@ -49,8 +49,9 @@ _SMB_MAPPING = {
 _DCE_RPC = {
     **OVER_TCP,
     "action": "'call'",
-    # Over plain TCP the field holds a port.
-    "path": r"nullif(regexp_replace(text(named_pipe), '(?i)^\\pipe\\|^\d+$', ''), '')",
+    # The server names a port or a pipe there, even where the call came over plain TCP.
+    "path": r"""CASE WHEN port(id.resp_p) IN (139, 445)
+        THEN nullif(regexp_replace(text(named_pipe), '(?i)^\\pipe\\|^\d+$', ''), '') END""",
     "interface": "regexp_replace(text(endpoint), '^unknown-', '')",
     "operation": "regexp_replace(text(operation), '^unknown-', '')",
 }
