@@ -120,7 +120,7 @@ class File(Row):
 class Login(Row):
     """An attempt to log in."""
 
-    protocol: Term  # kerberos, ntlm, ftp, http or smtp
+    protocol: Term  # kerberos, ntlm, smb, ftp, http or smtp
     user: UserName | None  # without its domain
     success: bool | None = None
     domain: HostName | None = None

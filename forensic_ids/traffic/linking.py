@@ -16,7 +16,8 @@ from forensic_ids.traffic.content_records import Dissection, RecordCount
 from forensic_ids.traffic.content_views import LINKED
 from forensic_ids.traffic.store import RECORD, RECORD_BITS, Store
 
-_ENDS = ("src_ip", "src_port", "dst_ip", "dst_port")
+_ONE, _OTHER = "hash(src_ip, src_port)", "hash(dst_ip, dst_port)"
+_KEY = f"hash(least({_ONE}, {_OTHER}), greatest({_ONE}, {_OTHER}))"  # the same either way round
 _OF_CERTIFICATES = ("subject", "issuer", "not_before", "not_after", "certificate_names")
 # Zeek writes these sorts of one kind to separate logs, so each sort is compared apart.
 _SORTS = {"smb": "action", "logins": "protocol", "files": "protocol", "alerts": "sensor"}
@@ -26,9 +27,10 @@ _TIE = """
 CREATE TABLE tied AS
 WITH by_packet AS (
     SELECT place, f.id AS flow FROM (FROM said WHERE captured) s ASOF JOIN (
-        SELECT id, exhibit, record, ends_key(src_ip, src_port, dst_ip, dst_port, protocol) AS ends
+        SELECT id, exhibit, record, protocol, {_KEY} AS ends
         FROM flows SEMI JOIN (FROM origins WHERE captured) USING (exhibit)
-    ) f ON s.exhibit = f.exhibit AND s.ends = f.ends AND s.record >= f.record
+    ) f ON s.exhibit = f.exhibit AND s.ends = f.ends AND transport = protocol
+        AND s.record >= f.record
 ), by_uid AS (
     SELECT place, flow FROM said JOIN (
         SELECT uid, min(id) AS flow FROM flows SEMI JOIN (SELECT DISTINCT uid FROM said) USING (uid)
@@ -38,21 +40,27 @@ SELECT kind, place, coalesce(connection, flow) AS id
 FROM (FROM by_packet UNION ALL FROM by_uid) JOIN said USING (place) LEFT JOIN pieces ON id = flow;
 
 CREATE TABLE loose AS FROM said ANTI JOIN tied USING (place) WHERE t IS NOT NULL"""
-_TIE_BY_TIME = """
+_TIE_BY_TIME = f"""
 INSERT INTO tied
 SELECT kind, place, id FROM loose s ASOF JOIN (
-    SELECT ends, t, min(id) AS id, max(t + coalesce(microseconds(duration), 0)) AS until
-    FROM (SELECT id, epoch_us(time) AS t, duration,
-        ends_key(src_ip, src_port, dst_ip, dst_port, protocol) AS ends FROM unnamed)
+    SELECT ends, t, min(id) AS id, arg_min(protocol, id) AS protocol,
+        max(t + coalesce(microseconds(duration), 0)) AS until
+    FROM (SELECT id, epoch_us(time) AS t, duration, protocol, {_KEY} AS ends FROM unnamed)
     SEMI JOIN loose USING (ends) GROUP BY ends, t
-) c ON s.ends = c.ends AND s.t + {skew} >= c.t
-WHERE s.t <= until + {skew}"""
+) c ON s.ends = c.ends AND s.t + {{skew}} >= c.t
+WHERE s.t <= until + {{skew}} AND coalesce(transport = protocol, true)"""
+
+# Zeek logs a QUIC handshake in quic.log, again after a Retry, and more fully in ssl.log.
+_OVER_QUIC = "SELECT uid FROM raw_tls WHERE protocol = 'quic'"
+_QUIC_REPEATS = f"""
+INSERT INTO repeated SELECT place FROM raw_tls WHERE uid IN ({_OVER_QUIC})
+QUALIFY row_number() OVER (PARTITION BY uid, server_name ORDER BY version IS NULL, place) > 1"""
 
 # First, the same line in two files. Then, of what passed between two ends without a pause, the
 # source with the most records stands, as far as it reaches in time. One sensor repeats nothing.
 _REPEATS = """
 INSERT INTO repeated
-SELECT place FROM said WHERE uid IS NOT NULL
+SELECT place FROM said ANTI JOIN repeated USING (place) WHERE uid IS NOT NULL
 QUALIFY exhibit > min(exhibit) OVER (PARTITION BY kind, digest);
 
 INSERT INTO repeated
@@ -88,10 +96,9 @@ def link(store: Store, dissected: Sequence[Dissected], skew: int, out: Path) -> 
     _add_origins(store, dissected)
     sources = {kind: _add_raw(store, kind, dissected) for kind in CONTENT_KINDS.values()}
     given = [kind for kind in sources if sources[kind] and kind.name not in _OF_NO_CONNECTION]
-    store.run("""
-        CREATE MACRO ends_key(a, a_port, b, b_port, transport) AS hash(transport::INTEGER,
-            least(hash(a, a_port), hash(b, b_port)), greatest(hash(a, a_port), hash(b, b_port)));
-        CREATE TABLE repeated (place BIGINT)""")
+    store.run("CREATE TABLE repeated (place BIGINT)")
+    if any("tls" in it.tables for it in store.exhibits):
+        store.run(_QUIC_REPEATS)
     if given:
         store.run(f"CREATE TABLE said AS {' UNION ALL '.join(map(_outline, given))}; {_TIE}")
         if store.rows("FROM loose LIMIT 1"):
@@ -158,7 +165,7 @@ def _outline(kind: RecordKind) -> str:
     fields = ", ".join(f'"{name}"' for name in kind.schema.names if name != "record")
     return f"""
         SELECT '{kind.name}' AS kind, place, exhibit, record, origin, captured, uid,
-            epoch_us(time) AS t, ends_key({", ".join(_ENDS)}, transport) AS ends,
+            epoch_us(time) AS t, {_KEY} AS ends, transport,
             hash({_SORTS.get(kind.name, "0")}) AS sort,
             CASE WHEN uid IS NOT NULL THEN hash({fields}) END AS digest
         FROM raw_{kind.name}"""
@@ -167,7 +174,8 @@ def _outline(kind: RecordKind) -> str:
 def _linked(store: Store, kind: RecordKind) -> str:
     rows = f"raw_{kind.name}"
     if kind.name == "tls":
-        filled = (f"coalesce(r.{name}, c.{name}) AS {name}" for name in _OF_CERTIFICATES)
+        filled = [f"coalesce(r.{name}, c.{name}) AS {name}" for name in _OF_CERTIFICATES]
+        filled.append(f"if(r.uid IN ({_OVER_QUIC}), 'quic', protocol) AS protocol")
         rows = f"""(SELECT r.* REPLACE ({", ".join(filled)}) FROM raw_tls r LEFT JOIN (
             SELECT DISTINCT ON (certificate) * FROM raw_certificates ORDER BY place
         ) c USING (certificate))"""

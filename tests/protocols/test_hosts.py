@@ -186,6 +186,21 @@ def test_what_a_capture_and_a_log_both_say_counts_once(tmp_path):
     ]
 
 
+def test_zeeks_three_logs_of_one_handshake_make_one_row(tmp_path):
+    hello = {"ts": build.EPOCH, "uid": "C1", "id.orig_p": 4000, "server_name": "shop.example"}
+    chosen = {"version": "TLSv13", "cipher": "TLS_AES_128_GCM_SHA256", "cert_chain_fps": ["ab12"]}
+    certificate = {"ts": build.EPOCH, "fingerprint": "ab12", "certificate.subject": "CN=shop"}
+    logs = [
+        zeek(tmp_path / "quic.log", "quic", *[hello | {"client_initial_dcid": it} for it in "ab"]),
+        zeek(tmp_path / "ssl.log", "ssl", hello | chosen),
+        zeek(tmp_path / "x509.log", "x509", certificate),
+    ]
+    fids("analyze", "--case", case := new_case(tmp_path / "case", *logs))
+    assert rows(case, "SELECT protocol, version, subject FROM tls") == [
+        ("quic", "TLS 1.3", "CN=shop")
+    ]
+
+
 def test_headers_only_reads_no_content_and_inside_can_be_inferred_or_stated(tmp_path):
     packets = [
         packet

@@ -52,7 +52,9 @@ def test_it_shows_its_findings_labels_reviews_and_study(case):
 
 
 def test_it_takes_a_new_analysis_and_report(case):
-    findings = fids_json("analyze", "--case", case)["findings"]
+    result = fids_json("analyze", "--case", case)
+    findings = result["findings"]
+    assert result["content"]["is_read"] is False
     assert (findings[0]["id"], findings[0]["src_ip"]) == ("F001", "203.0.113.74")
     report = Path(fids_json("report", "--format", "html", "--case", case)["html"])
     assert report.name == "report-002.html"
