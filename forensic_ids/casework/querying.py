@@ -1,5 +1,6 @@
 """A user's SQL on the questioned evidence of an analysis."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -95,7 +96,7 @@ def explaining_errors() -> Iterator[None]:
     """Arrow passes an error on as text when it arises after the first rows."""
     try:
         yield
-    except (duckdb.Error, pa.ArrowException, OSError) as error:
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
         if str(error).startswith("Out of Memory"):
@@ -103,4 +104,5 @@ def explaining_errors() -> Iterator[None]:
                 "The query needs more memory than fids allows itself. Ask for fewer rows or "
                 "columns, or for smaller lists."
             ) from error
-        raise UsageError(f"{str(error).strip()}\n{POINTER}") from error
+        own = re.search(f"{UsageError.__name__}: (.*)", str(error))  # from a function of ours
+        raise UsageError(f"{own[1] if own else str(error).strip()}\n{POINTER}") from error

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LONGEST_CELL = 300
 # A computed column does not say what it holds, so each word is judged by its looks.
-_LINK = re.compile(r"[.。][^\W\d_]|://|@|\\\\|(?i:https?:)|(\d\.\d+){2}[:/]")
+_LINK = re.compile(r"[.。][^\W\d_]|://|@|\\\\|(?i:https?:)|\d(\.\d+){3}(:\d+)?/(?!\d\d?$)")
 
 
 def show_rows(result: "Preview", notes: Sequence[str]) -> None:

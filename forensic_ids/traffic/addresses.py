@@ -1,10 +1,12 @@
 """SQL functions on IP addresses in their standard form."""
 
 import ipaddress
+import re
 import socket
 from functools import lru_cache
 
 from forensic_ids.database import Database, add_text_function
+from forensic_ids.errors import UsageError
 
 FUNCTIONS = f"""
 CREATE MACRO hex_of_ipv4(ip) AS printf('%02x%02x%02x%02x',
@@ -21,16 +23,15 @@ CREATE MACRO hex_of_address(ip) AS CASE
 """
 
 _OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_USAGE = "in_network takes an address, and then a network such as 10.0.0.0/8"
 _NUMBER_OF_IPV4 = " + ".join(
     f"split_part(ip, '.', {n})::BIGINT * {256 ** (4 - n)}" for n in range(1, 5)
 )
 # A network is nearly always a constant, and DuckDB then works its bounds out once.
 _IN_NETWORK = rf"""
 CREATE MACRO in_network(ip, network) AS CASE
-    WHEN network IS NULL THEN NULL
-    WHEN bounds_of(network) IS NULL THEN error(
-        'in_network takes an address, then a network such as 10.0.0.0/8, and not ' || network)
-    WHEN contains(ip, ':') THEN CASE WHEN contains(network, ':')
+    WHEN bounds_of(network) IS NULL THEN NULL
+    WHEN contains(ip, ':') OR contains(ip, '/') THEN CASE WHEN contains(network, ':')
         THEN digits_of_ipv6(ip) BETWEEN bounds_of(network)[:32] AND bounds_of(network)[33:]
         WHEN digits_of_ipv6(ip) IS NOT NULL THEN false END
     WHEN regexp_full_match(ip, '({_OCTET}\.){{3}}{_OCTET}') THEN CASE
@@ -48,7 +49,7 @@ def add_in_network(db: Database) -> None:
 
 
 @lru_cache(1 << 16)
-def _bounds(written: str) -> str | None:
+def _bounds(written: str) -> str:
     """The network's first address and then its last, in hexadecimal."""
     address, slash, mask = (part.strip("[] \t") for part in written.partition("/"))
     if slash and ":" not in address:
@@ -56,7 +57,7 @@ def _bounds(written: str) -> str | None:
     try:
         network = ipaddress.ip_network(address + slash + mask, strict=False)
     except ValueError:
-        return None
+        raise UsageError(f"{_USAGE}. This is no network: {written}") from None
     return (network[0].packed + network[-1].packed).hex()
 
 
@@ -64,4 +65,6 @@ def _digits_of_ipv6(ip: str) -> str | None:
     try:
         return socket.inet_pton(socket.AF_INET6, ip).hex()
     except (OSError, ValueError):
+        if re.fullmatch(r"[\da-fA-F]*[.:][\da-fA-F.:]+/\d+", ip):  # or nothing would ever match
+            raise UsageError(f"{_USAGE}. This is no address: {ip}") from None
         return None

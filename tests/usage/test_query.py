@@ -19,6 +19,7 @@ from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE
 from forensic_ids.casework.artifacts.findings import PIECES
 from forensic_ids.casework.querying import VIEWS, Views
+from forensic_ids.cli.query_views import show_rows
 from forensic_ids.errors import UsageError
 from forensic_ids.exports.queries import on_views
 from tests.commands import fids, fids_json, new_case
@@ -105,15 +106,23 @@ def test_the_list_explains_every_column_and_its_examples_run(case):
 
 def test_the_terminal_is_bounded_defanged_and_printable(case):
     sql = """SELECT 'http://' || host || '/a' AS url, [host], user_agent, src_ip, time, 'TLS 1.3',
-        repeat('x', 999) FROM http, range(20_000)"""
+        '10.0.0.0/8', dst_ip || '/a', repeat('x', 999) FROM http, range(20_000)"""
     shown = fids("query", sql, "--rows", 2, "--case", case).stdout
     assert shown.count("hxxp[:]//example[.]org/a  [example[.]org]") == 2
     assert r"=cmd\x1b[2J\u202e  10.0.0.1  2019-03-01 21:00:00.250000 UTC  TLS 1.3" in shown
+    assert "10.0.0.0/8" in shown and "10[.]0[.]0[.]2/a" in shown
     assert "The first 2 of 20,000 rows." in shown
     assert "x" * 301 not in shown and "Values are cut" in shown
     as_json = fids("query", "SELECT host, user_agent FROM http", "--json", "--case", case).stdout
     assert json.loads(as_json)["rows"] == [{"host": "example.org", "user_agent": HOSTILE}]
     assert as_json.isascii()
+
+
+def test_rows_too_wide_for_the_terminal_are_shown_a_column_to_a_line(case, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "20")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    show_rows(Case(case).prepare_query("SELECT src_ip, dst_ip, type FROM dns").preview(9), [])
+    assert "  src_ip  10.0.0.1\n  dst_ip  10.0.0.2\n  type    A\n" in capsys.readouterr().out
 
 
 def test_json_holds_every_type(case):
@@ -175,7 +184,8 @@ def test_a_mistake_gets_duckdbs_message_and_a_pointer(case):
         "SELECT exhibit FROM flows": '"exhibit" not found',
         "FROM pieces": "There is no view pieces",
         "FROM main.flows": "There is no view main.flows",
-        "SELECT in_network('10.0.0.1', '10.0.0.0/33')": "and not 10.0.0.0/33",
+        "SELECT in_network('10.0.0.1', '10.0.0.0/33')": "no network: 10.0.0.0/33\n`fids",
+        "FROM dns WHERE in_network('10.0.0.0/8', src_ip)": "no address: 10.0.0.0/8",
         "SHOW TABLES": "Use DESCRIBE",
         "": "this is empty",
     }.items():
@@ -245,6 +255,18 @@ def test_a_case_with_no_questioned_evidence_has_empty_views(tmp_path):
     listing = fids_json("query", "--case", case)
     assert {it["rows"] for it in listing["views"]} == {0}
     assert "no questioned evidence" in listing["notes"][0]
+
+
+def test_stated_networks_and_unread_content_show_in_the_views(tmp_path):
+    (tmp_path / "conn.log").write_text(zeek_tsv([ZEEK_ROW]))
+    case = new_case(tmp_path / "case", tmp_path / "conn.log")
+    settings = '[analysis]\ncontent = false\n[network]\ninside = ["10.0.0.2/31", "fe80::/10"]'
+    (case / "case.toml").write_text(settings)
+    fids("analyze", "--case", case)
+    sql = "SELECT ip, in_network(ip, '10/8') AS own FROM hosts WHERE own"
+    answer = fids_json("query", sql, "--case", case)
+    assert answer["rows"] == [{"ip": "10.0.0.2", "own": True}]
+    assert "Content was not read" in answer["notes"][0]
 
 
 def test_an_earlier_releases_analysis_gives_what_it_has(tmp_path):
