@@ -70,8 +70,8 @@ def find_inside(store: Store, stated: Sequence[str]) -> list[Inside]:
     cases = " ".join(f"WHEN {test} THEN '{reason}'" for reason, test in tests.items())
     store.run(f"""
         CREATE TABLE inside AS
-        SELECT ip, CASE {cases} END AS because FROM present JOIN host USING (ip)
-        WHERE NOT is_group AND because IS NOT NULL""")
+        FROM (SELECT ip, CASE {cases} END AS because FROM present JOIN host USING (ip)
+            WHERE NOT is_group) WHERE because IS NOT NULL""")
     query = f"SELECT because, count(*), min(ip, {_ADDRESSES_NAMED}) FROM inside GROUP BY because"
     found = {reason: (count, first) for reason, count, first in store.rows(query)}
     if networks:

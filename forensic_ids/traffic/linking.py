@@ -23,7 +23,7 @@ _OF_CERTIFICATES = ("subject", "issuer", "not_before", "not_after", "certificate
 _SORTS = {"smb": "action", "logins": "protocol", "files": "protocol", "alerts": "sensor"}
 _OF_NO_CONNECTION = ("frames", "certificates", "arp")
 
-_TIE = """
+_TIE = f"""
 CREATE TABLE tied AS
 WITH by_packet AS (
     SELECT place, f.id AS flow FROM (FROM said WHERE captured) s ASOF JOIN (
