@@ -179,6 +179,12 @@ def test_pipelined_requests_are_not_paired_when_the_capture_starts_among_them():
     assert pairs(found) == [("/2", None), ("/3", None), *((None, it) for it in (201, 202, 203))]
 
 
+def test_a_lost_first_reply_is_allowed_for_when_the_servers_syn_is_lost_too():
+    packets = without(tcp([turn for both in numbered(2) for turn in both]), b" 201 ")
+    del packets[1]
+    assert pairs(said(packets)) == [("/1", None), ("/2", None), (None, 202)]
+
+
 def test_one_direction_alone_gives_its_half():
     turns = [request("/1", "HEAD"), reply(None, 201, Content_Length=9), *numbered(2)[1]]
     up, down = (

@@ -55,6 +55,7 @@ class Conversation(Talk):
     dissector: Dissector | None = None
     finished = midway = False
     closing = 0  # a bit for each side that has ended or reset it
+    rooted = 0  # a bit for each side that has sent bytes, and whose SYN was seen
     latest = 0  # the time of its last bytes
     before = _turn_start = just_before = _turn_end = b""
     ordering: Ordering
@@ -75,6 +76,9 @@ class Conversation(Talk):
 
     def at(self, offset: int = 0) -> Place:
         return self._piece.at(offset)
+
+    def saw_server_start(self) -> bool:
+        return bool(self.rooted >> (1 - self._client) & 1)
 
     def packet_starts(self) -> list[int]:
         return self._piece.packet_starts()

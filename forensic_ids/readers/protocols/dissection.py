@@ -84,6 +84,8 @@ class _Conversations:
                     talk.closing = 3
                     continue
                 talk.closing |= (marks & ENDS) << side
+                if marks & FROM_START:
+                    talk.rooted |= 1 << side
                 talk.ordering.take(talk, side, offset, acknowledged, piece, missing, marks & ENDS)
             elif marks & PIECE:
                 talk.fragment(side, offset, acknowledged, piece, missing)

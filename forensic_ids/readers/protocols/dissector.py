@@ -50,6 +50,10 @@ class Talk(ABC):
         """The packet that held this byte of the data that is being fed."""
 
     @abstractmethod
+    def saw_server_start(self) -> bool:
+        """If not, bytes may be missing before the server's first, and no gap tells of them."""
+
+    @abstractmethod
     def packet_starts(self) -> list[int]:
         """The offsets in the data that is being fed at which a packet begins."""
 

@@ -29,7 +29,7 @@ class HttpConnection(Dissector):
 
     _logins: Logins | None = None
     _early: int | None = None  # what the client has sent since an unanswered CONNECT
-    _pipelined = _unpaired = False
+    _pipelined = _unpaired = _answered = False
     _fed = 0  # the size of the client's latest data
 
     @classmethod
@@ -121,6 +121,10 @@ class HttpConnection(Dissector):
 
     def _reply(self, head: Head, offset: int) -> None:
         talk, status, requests = self.talk, head.status, self._requests
+        if not self._answered:
+            self._answered = True
+            if (self._pipelined or self._unpaired) and not talk.saw_server_start():
+                self.on_lost(self._replies, False)
         exchange = self._unanswered.popleft() if self._unanswered else None
         if exchange is None:
             exchange = Exchange(talk, head.place, None)
