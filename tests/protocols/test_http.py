@@ -167,10 +167,9 @@ def test_no_loss_pairs_a_pipelined_request_with_anothers_reply():
         own = tcp([q1, q2, a1, q3, a2, q4, a3, a4], ("10.0.0.1", 2000 + lost))
         packets += own[:lost] + own[lost + 1 :]
     assert pairs(said(whole)) == [(f"/{n}", 200 + n) for n in (1, 2, 3, 4)]
-    rows = said(packets).values("http", "src_port", "uri", "status")
-    rows = [it[1:] for it in rows if it[0] != 2003]  # Its first request could be anything.
+    rows = pairs(said(packets))
     assert all(status == 200 + int(uri[1:]) for uri, status in rows if uri and status)
-    assert sum(bool(uri) for uri, _ in rows) == 25
+    assert sum(bool(uri) for uri, _ in rows) == 28
 
 
 def test_pipelined_requests_are_not_paired_when_the_capture_starts_among_them():

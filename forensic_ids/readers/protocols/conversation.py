@@ -63,6 +63,7 @@ class Conversation(Talk):
     _pair: Pair | None = None
     _switch_at: int | None = None
     _deferred: list[Piece] | None = None
+    _lost = 0  # a bit for each side of which bytes were missing before it was recognised
     _turn, _turns, _unknown, _tried, _losses = -1, 0, 0, 0, 0
     _opening: tuple[Piece, ...] | None = ()
     _fragments: dict[tuple[int, int], dict[int, tuple[Piece, int]]] | None = None
@@ -79,6 +80,9 @@ class Conversation(Talk):
 
     def saw_server_start(self) -> bool:
         return bool(self.rooted >> (1 - self._client) & 1)
+
+    def lost_only_the_clients_start(self) -> bool:
+        return self._lost == 1 << self._client and self._turns == 1 and self._turn == self._client
 
     def packet_starts(self) -> list[int]:
         return self._piece.packet_starts()
@@ -152,7 +156,7 @@ class Conversation(Talk):
             self.midway, self._opening, self._turn_end = True, None, b""
             if not (self._turns or self._losses):
                 self._context.results.problem(_OPENING_LOST, place)
-            self._losses += 1
+            self._losses, self._lost = self._losses + 1, self._lost | 1 << side
             self.finished = self._losses > _PACKETS_TRIED and not self._unknown
             return
         name = self.dissector.name.upper()

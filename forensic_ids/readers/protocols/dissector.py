@@ -54,6 +54,10 @@ class Talk(ABC):
         """If not, bytes may be missing before the server's first, and no gap tells of them."""
 
     @abstractmethod
+    def lost_only_the_clients_start(self) -> bool:
+        """Bytes of the client are missing before these, and the server has not answered them."""
+
+    @abstractmethod
     def packet_starts(self) -> list[int]:
         """The offsets in the data that is being fed at which a packet begins."""
 

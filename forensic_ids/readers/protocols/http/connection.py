@@ -41,6 +41,8 @@ class HttpConnection(Dissector):
         self._requests, self._replies = Framer(talk, True), Framer(talk, False)
         self._uncounted = talk.midway  # requests that were never seen may still await replies
         self._unanswered: deque[Exchange | None] = deque()  # None stands for lost requests
+        if talk.midway and talk.lost_only_the_clients_start():
+            self._unanswered.append(None)
 
     @property
     def held(self) -> int:
