@@ -33,7 +33,9 @@ def case(tmp_path_factory):
     ends = {"id.orig_h": "10.0.0.7", "id.orig_p": 3000, "id.resp_h": "10.0.0.8", "id.resp_p": 80}
     line = {"ts": 1.7e9, "fuid": "F1", "uid": "C1", **ends, "source": "HTTP", "seen_bytes": 5}
     line |= {"total_bytes": 5, "missing_bytes": 0, "overflow_bytes": 0, "timedout": False}
-    (folder / "files.log").write_text(json.dumps(line | {"sha256": LOGGED}) + "\n")
+    (folder / "files.log").write_text(
+        json.dumps(line | {"filename": "a.exe", "is_orig": False, "sha256": LOGGED}) + "\n"
+    )
     case = new_case(folder / "case", folder / "ring.zip", folder / "files.log")
     fids("analyze", "--case", case)
     return case
