@@ -20,6 +20,7 @@ class Holds(Enum):
     MAC = auto()
     URL = auto()
     DIGEST = auto()
+    TRAFFIC_TEXT = auto()
 
 
 FreeText = Annotated[str, Holds.FREE_TEXT]
@@ -50,3 +51,6 @@ Url = Annotated[str, Holds.URL]
 
 Digest = Annotated[str, Holds.DIGEST]
 """The hash of a carried file or a certificate, or a client's fingerprint: each can be looked up."""
+
+TrafficText = Annotated[str, Holds.TRAFFIC_TEXT]
+"""Other text that a report takes from the traffic, such as a mail's subject or a MAC's maker."""

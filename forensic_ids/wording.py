@@ -142,6 +142,11 @@ def defanged(text: str) -> str:
     return re.sub(r"(?<=[\w-])[.。](?=\w)", "[.]", text).replace("\\\\", "\\[\\]")
 
 
+def quoted(text: str, most: int = 100) -> str:
+    """Text from the traffic, defanged. A long one loses its middle, since a domain ends a name."""
+    return defanged(text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}")
+
+
 def without_query(url: str) -> str:
     """The query string and path parameters can hold personal data."""
     return re.sub(r"([?#;]).+", r"\1…", url, count=1, flags=re.DOTALL)

@@ -14,7 +14,7 @@ from typing import Literal
 from forensic_ids.flows.summary import Times
 from forensic_ids.identifying import ClassName, GuessableHash, HostName
 from forensic_ids.traffic.records import FlowRef, Overlap, Traffic
-from forensic_ids.wording import defanged
+from forensic_ids.wording import quoted
 
 Strength = Literal["high", "medium", "low"]
 
@@ -82,7 +82,7 @@ class HostCount:
         lead = {"looked up": "looked up as ", "claimed": "claimed to be "}.get(
             self.name_is or "", ""
         )
-        return f"{self.ip} ({lead}{defanged(self.name)})"
+        return f"{self.ip} ({lead}{quoted(self.name)})"
 
 
 @dataclass(frozen=True)

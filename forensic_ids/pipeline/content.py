@@ -11,6 +11,7 @@ from forensic_ids.casework.archives import passwords_in
 from forensic_ids.casework.artifacts.content import (
     CONTENT,
     DISSECTION,
+    HIGHLIGHTS,
     HOSTS,
     NAMES,
     SIGHTINGS,
@@ -78,6 +79,8 @@ def _dissect(job: Job[Dissecting]) -> None:
 
 
 def _link(job: Job[Linking]) -> None:
+    from forensic_ids.traffic.content_views import TABLES
+    from forensic_ids.traffic.highlights import highlights
     from forensic_ids.traffic.hosts import find_hosts
     from forensic_ids.traffic.linking import Dissected, link
     from forensic_ids.traffic.loading import open_store
@@ -100,6 +103,10 @@ def _link(job: Job[Linking]) -> None:
         inside = find_hosts(store, asked.inside, job.output(HOSTS), sightings)
         if has_records:
             name_connections(store, job.output(NAMES))
+    if counts:
+        written = {it: path for it in TABLES if (path := job.output(linked(it))).exists()}
+        with open_store(exhibits, job.scratch, assemblies(job), written) as store:
+            job.write(HIGHLIGHTS, highlights(store))
     unparsed = (it for each in dissected for it in each.summary.unparsed)
     order = [it.evidence for it in exhibits]
     job.write(CONTENT, Content(asked.content, counts, summed(unparsed, order), inside))
@@ -139,7 +146,7 @@ def read_content(steps: Steps, files: Artifacts, basis: Basis, questioned: Seque
         inputs = files.cite_each(questioned, *as_read(), *ASSEMBLED, DISSECTION, *_CAPTURED)
         asked = Linking(content, settings.behaviour.same_flow_seconds, settings.network.inside)
         made = steps.run(Request(LINK, asked, inputs, "Finding hosts and their names"))
-        files.add(made, (CONTENT, *map(linked, TABLES)))
+        files.add(made, (CONTENT, HIGHLIGHTS, *map(linked, TABLES)))
 
 
 def _chains(files: Artifacts, captures: Sequence[HeldExhibit]) -> list[list[HeldExhibit]]:

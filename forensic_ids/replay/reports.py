@@ -44,7 +44,7 @@ def check_report(workspace: Workspace, entry: Entry) -> Iterator[tuple[str, Soft
     inputs_entry = workspace.chain().producers[entry.inputs[STATED]]
     inputs, software = workspace.private(inputs_entry, ReportInputs), report_software()
     try:
-        report = as_issued(build_report(before, issue, inputs_entry), inputs.pseudonym_key)
+        report = as_issued(build_report(before, issue, inputs_entry), inputs.pseudonym_key, before)
     except NotPossibleError as error:
         raise IntegrityError("it was made with no current analysis") from error
     if recorded["model"] != (model := to_json(report)):

@@ -26,6 +26,7 @@ HEADERS_ONLY = (
     "Only headers were read, since `content` is off under [analysis] in case.toml. Names, "
     "requests, files, logins and hardware addresses were not examined."
 )
+_HOW_TO_STATE = "To state the networks, set `inside` under [network] in case.toml."
 _BECAUSE = {
     "stated": "in the networks that case.toml states",
     "private": "with a private address",
@@ -61,8 +62,7 @@ def what_was_not(content: Content) -> Iterator[str]:
         yield f"Not read: {it.reason} ({times})."
 
 
-def who_is_inside(content: Content) -> str:
-    advice = "To state the networks, set `inside` under [network] in case.toml."
+def who_is_inside(content: Content, advice: str = _HOW_TO_STATE) -> str:
     if not content.inside:
         return f"No host could be told to be inside. {advice}"
     hosts = listed(map(_inside, content.inside))

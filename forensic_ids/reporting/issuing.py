@@ -89,7 +89,9 @@ def issue_report(
     title = f"Writing report {number}"
     workspace.watcher(title, 0)
     inputs, checkpoint = workspace.private(inputs_entry, ReportInputs), recorder.checkpoint()
-    report = as_issued(build_report(workspace, issue, inputs_entry), inputs.pseudonym_key)
+    report = as_issued(
+        build_report(workspace, issue, inputs_entry), inputs.pseudonym_key, workspace
+    )
     page = render_html(report, inputs.logo, checkpoint_element(checkpoint), inputs.templates)
     workspace.watcher(title, 0.3)
     contents, pages = {"model": to_json(report)}, None

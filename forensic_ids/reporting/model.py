@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.casework.analysis import analyses, current_analysis, steps_behind
+from forensic_ids.casework.analysis import Analysis, analyses, current_analysis, steps_behind
+from forensic_ids.casework.artifacts.content import HIGHLIGHTS
 from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
+from forensic_ids.casework.basis import recorded_basis
 from forensic_ids.casework.labels import RecordedRule, rules
 from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
 from forensic_ids.casework.reviews import Review, reviews
@@ -23,7 +25,7 @@ from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_plain
-from forensic_ids.findings.records import ANOMALY, Finding
+from forensic_ids.findings.records import ANOMALY, Finding, HostCount
 from forensic_ids.grouping import grouped
 from forensic_ids.identifying import FileName, FreeText
 from forensic_ids.ledger.chain import remarks
@@ -31,14 +33,16 @@ from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.explanation.records import Examples, FlowExplanation
 from forensic_ids.model.settings import VerdictSettings
 from forensic_ids.pipeline.registry import STEPS
+from forensic_ids.reporting.hosts import HostPart, listed_hosts, named_addresses
 from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
 from forensic_ids.reporting.study import StudyPart, study_part
+from forensic_ids.traffic.highlight_records import Highlights
 from forensic_ids.traffic.records import Overview
 from forensic_ids.wording import id_ranges, listed, ranges
 
 _MOST_LEDGER_ROWS = 200
 _MOST_LISTED = 8
-_NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels", "members")
+_NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels", "members", "chains")
 
 
 class Issue(msgspec.Struct, frozen=True):
@@ -89,6 +93,7 @@ class Run:
     seed: int
     synthesizer: str
     exhibits: int
+    reads_content: bool
 
 
 @dataclass(frozen=True)
@@ -134,6 +139,14 @@ class Report:
     collection_custody: dict[str, list[CustodyEvent]]
     stated_simulated: list[str]
     sampling_rates: dict[str, int]  # by exhibit, where it is stated
+    hosts: list[HostPart]
+    named_addresses: list[HostCount]
+    highlights: Highlights | None  # None where no content was read
+
+    @property
+    def reads_content(self) -> bool:
+        """The setting, whether or not the evidence holds any."""
+        return self.runs[-1].reads_content
 
     @property
     def simulated(self) -> list[str]:
@@ -156,7 +169,8 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     result, collected = summarise(files, groups), {it.id for it in groups}
     listed = result.findings[: inputs.settings.listed_findings]
     detailed = _detailed(listed, inputs.settings.detailed_findings)
-    explained = analysis.explanations()
+    explained, overview = analysis.explanations(), analysis.overview()
+    highlights = files.optional(HIGHLIGHTS)
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter((it.kind, it.strength, it.in_reference) for it in result.findings)
     shown = ((step.action, _shown_parameters(workspace, step, issue)) for step in steps)
@@ -180,14 +194,14 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         explanations={number: explained[number] for number in detailed if number in explained},
         reviews=reviews(workspace, result.findings),
         label_rules=rules(workspace),
-        overview=analysis.overview(),
+        overview=overview,
         examples={
             model.id: files.read(EXAMPLES.of(model.id))
             for model in result.models
             if not model.origin
         },
         study=study_part(workspace),
-        runs=[_run(each.entry) for each in analyses(workspace)],
+        runs=[_run(each) for each in analyses(workspace)],
         standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
         ledger=list(_ledger(entries)),
@@ -201,6 +215,9 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         },
         stated_simulated=[id for id, it in stated.items() if it.simulated],
         sampling_rates={id: it.sampling_rate for id, it in stated.items() if it.sampling_rate > 1},
+        hosts=listed_hosts(files, result.findings),
+        named_addresses=named_addresses(files, overview, highlights.servers if highlights else []),
+        highlights=highlights and replace(highlights, servers=[]),
     )
     return msgspec.convert(to_plain(report), Report)
 
@@ -243,9 +260,12 @@ def _exhibits(held: Sequence[Exhibit], events: Sequence[CustodyEvent]) -> list[E
     ]
 
 
-def _run(entry: Entry) -> Run:
-    stated = entry.parameters
-    return Run(entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]))
+def _run(analysis: Analysis) -> Run:
+    entry, stated = analysis.entry, analysis.entry.parameters
+    content = bool(recorded_basis(analysis.workspace, entry).settings.analysis.content)
+    return Run(
+        entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]), content
+    )
 
 
 def _shown_parameters(workspace: Workspace, step: Entry, issue: Issue) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """A report with nothing in it that names a person or a machine.
 
 It goes by what each field is declared to hold (`forensic_ids.identifying`), not by searching the
-finished text. Addresses, classes and columns get keyed pseudonyms; free text is left out.
+finished text. Addresses, names, users, MACs, classes and columns get keyed pseudonyms, and the rest
+is left out. Free text that is kept on request is rid of each identifier that the traffic holds.
 """
 
+import contextlib
 import functools
 import hmac
 import ipaddress
@@ -14,7 +16,9 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
+from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.custody.history import CustodyEvent
+from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import SampleFlow
 from forensic_ids.flows.catalogue import column_of, is_known, unknown_key
@@ -23,12 +27,19 @@ from forensic_ids.identifying import Holds
 from forensic_ids.model.explanation.records import Contribution
 from forensic_ids.model.label_rules import OUTLIER
 from forensic_ids.readers.logs.label_names import is_common_name
+from forensic_ids.reporting.known_names import Known, known_names, without_known
 from forensic_ids.reporting.model import Report
 
 LEFT_OUT = "[left out of this copy]"
 
 _IPV4 = re.compile(r"(?<!\d)\d{1,3}(?:\.\d{1,3}){3}(?!\d)")
 _IPV6 = re.compile(r"(?<![0-9a-z])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,}(?:(?:\.\d{1,3}){3})?", re.I)
+_NETWORK = re.compile(rf"(?:{_IPV4.pattern}|{_IPV6.pattern})/\d{{1,3}}(?!\d)", re.I)
+_PSEUDONYM_OF_AN_ADDRESS = re.compile(r"\b((?:host|network)-[0-9a-f]{10})\b")
+_URL = re.compile(r"(?i)\b[a-z]{2,10}(?:://|\[:\]//|\[://\])\S*[^\s.,;)]")
+_QUOTED = re.compile(r"(?<=“).*?(?=”)|(?<=^it repeats the column ).*")
+_PREFIXES = {Holds.HOST_NAME: "name", Holds.USER_NAME: "user", Holds.MAC: "mac"}
+_NEVER_SHOWN = (Holds.GUESSABLE_HASH, Holds.URL, Holds.DIGEST, Holds.TRAFFIC_TEXT)
 _OWN_NAMES = re.compile("|".join([*KIND_NAMES, re.escape(OUTLIER), r"E\d+(\.\d+)?", "latest rows"]))
 _NEVER_KEPT = (
     *("original path", "original folder", "link target", "destination", "path"),
@@ -43,10 +54,12 @@ _FACTS_OF_CUSTODY = (
 )
 
 
-def as_issued(report: Report, key: bytes) -> Report:
+def as_issued(report: Report, key: bytes, workspace: Workspace) -> Report:
     if not report.issue.pseudonymised:
         return report
-    rewriter = _Rewriter(key, report.issue.keep_text)
+    keep_text = report.issue.keep_text
+    known = known_names(current_analysis(workspace).files) if keep_text else {}
+    rewriter = _Rewriter(key, keep_text, known)
     rewriter.value(report, Report)  # so that it knows every name that a sentence can quote
     rewritten: Report = rewriter.value(report, Report)
     return rewritten
@@ -66,6 +79,12 @@ def without_addresses(text: str, key: bytes) -> str:
                 continue
         return match[0]
 
+    def swap_network(match: re.Match[str]) -> str:
+        with contextlib.suppress(ValueError):
+            return _keyed("network", str(ipaddress.ip_network(match[0])).encode(), key)
+        return match[0]
+
+    text = _NETWORK.sub(swap_network, text) if "/" in text else text
     return _IPV4.sub(swap, _IPV6.sub(swap, text))
 
 
@@ -79,8 +98,8 @@ def _fields_of(kind: type) -> dict[str, Any]:
 
 
 class _Rewriter:
-    def __init__(self, key: bytes, keep_text: bool) -> None:
-        self._key, self._keep_text = key, keep_text
+    def __init__(self, key: bytes, keep_text: bool, known: Known) -> None:
+        self._key, self._keep_text, self._known = key, keep_text, known
         self._quoted: dict[str, str] = {}
         self._categories: dict[str, list[str]] = {}  # of the columns whose meaning is unknown
 
@@ -122,29 +141,45 @@ class _Rewriter:
 
     def _detail(self, detail: tuple[str, str]) -> tuple[str, str]:
         label, text = detail
-        is_fact = label.partition(":")[0] in _FACTS_OF_CUSTODY
-        return label, text if is_fact or (
-            self._keep_text and label not in _NEVER_KEPT
-        ) else LEFT_OUT
+        if label.partition(":")[0] in _FACTS_OF_CUSTODY:
+            return detail
+        return label, self._kept(text) if self._keep_text and label not in _NEVER_KEPT else LEFT_OUT
 
     def _text(self, text: str, holds: Holds | None) -> str:
         if holds is Holds.FILE_NAME:
             return ""
-        if holds is Holds.GUESSABLE_HASH:
-            return LEFT_OUT
-        if self._keep_text or not text.strip():
-            return without_addresses(text, self._key)
+        if not text.strip():
+            return text
+        if holds and (holds in _PREFIXES or holds in _NEVER_SHOWN):
+            return self._stand_in(text, holds)
         if holds is Holds.FREE_TEXT:
-            return LEFT_OUT
+            return self._kept(text) if self._keep_text else LEFT_OUT
         if holds is Holds.CLASS_NAME:
-            common = is_common_name(text) or _OWN_NAMES.fullmatch(text)
-            return text if common else self._renamed("class", text)
+            if is_common_name(text) or _OWN_NAMES.fullmatch(text):
+                return text
+            if self._keep_text:
+                return self._quoted.setdefault(text, self._kept(text))
+            return self._renamed("class", text)
+        if self._keep_text:
+            return without_addresses(_QUOTED.sub(self._unquoted, text), self._key)
         if holds is Holds.COLUMN_NAME:
             return self._renamed("column", text)
         if holds is Holds.FEATURE_KEY:
             return text if is_known(text) else unknown_key(self._renamed("column", column_of(text)))
-        text = re.sub(r"(?<=“).*?(?=”)|(?<=^it repeats the column ).*", self._unquoted, text)
-        return without_addresses(text, self._key)
+        return without_addresses(_QUOTED.sub(self._unquoted, text), self._key)
+
+    def _stand_in(self, text: str, holds: Holds) -> str:
+        if not (prefix := _PREFIXES.get(holds)):
+            return LEFT_OUT
+        with contextlib.suppress(ValueError):  # a client can give an address for a name
+            return pseudonym(text.strip("[]"), self._key)
+        return _keyed(prefix, f"{prefix}:{text.casefold().removesuffix('.')}".encode(), self._key)
+
+    def _kept(self, text: str) -> str:
+        """Addresses go first, since a short name could match a part of one."""
+        parts = _PSEUDONYM_OF_AN_ADDRESS.split(without_addresses(_URL.sub("\0", text), self._key))
+        parts[::2] = [without_known(it, self._known, self._stand_in) for it in parts[::2]]
+        return "".join(parts).replace("\0", LEFT_OUT)
 
     def _renamed(self, kind: str, name: str) -> str:
         spelled_any_way = re.sub(r"[\W_]", "", name.casefold()) or name

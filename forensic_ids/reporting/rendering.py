@@ -21,7 +21,7 @@ from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
-from forensic_ids.reporting import collections, sentences
+from forensic_ids.reporting import collections, content, sentences
 from forensic_ids.reporting.content import given
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.reporting.synopsis import synopsis
@@ -30,7 +30,7 @@ from forensic_ids.study import sentences as study_sentences
 
 _FILTERS = (
     *(wording.decimal, wording.interval, wording.moment, wording.percent, wording.ranges),
-    *(wording.sentence, wording.id_ranges, wording.size, protocol_name, describe),
+    *(wording.sentence, wording.id_ranges, wording.size, wording.quoted, protocol_name, describe),
 )
 _TIMELINE_ROWS = 30
 
@@ -84,6 +84,8 @@ def render_html(
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             figures={draw.__name__: draw for draw in drawings},
             collections=collections,
+            content_sentences=content,
+            labels={it.ip: it.label for it in report.named_addresses},
             given=given,
             study_sentences=study_sentences,
             sentences={word.__name__: word for word in (*wordings, *wordings_of_models)},

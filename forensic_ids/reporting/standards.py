@@ -11,7 +11,7 @@ from forensic_ids.wording import ranges
 COLLECTION, EXAMINATION = "Collection (3.1)", "Examination (3.2)"
 ANALYSIS, REPORTING = "Analysis (3.3)", "Reporting (3.4)"
 _EXAMINING = (
-    *(Action.SET, Action.PASSWORD, "open-archive", "read", "read-members"),
+    *(Action.SET, Action.PASSWORD, "open-archive", "read", "read-members", "dissect"),
     *("label", "label-withdraw", "apply-labels", "plan", "prepare"),
 )
 _COLLECTING = ("case-", "key-", "evidence-", Action.NOTE, Action.CORRECT)
@@ -156,7 +156,7 @@ def standards_matrix(
     ]
     phases = {
         COLLECTION: "Receipt and custody. The capture itself took place before fids",
-        EXAMINATION: "Reading, labelling and preparing flows",
+        EXAMINATION: "Reading the exhibits; labelling and preparing flows",
         ANALYSIS: "Rules, models, findings and reviews",
         REPORTING: "Reports and exports",
     }

@@ -9,18 +9,20 @@ from forensic_ids.casework.summary import EvidenceResult
 from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import sentences
-from forensic_ids.reporting.content import given
+from forensic_ids.reporting.content import given, records
 from forensic_ids.reporting.model import Report, leading_events
 from forensic_ids.wording import counted, id_ranges, interval, listed, moment, percent, sentence
 
 _LEADING_FINDINGS = 5
 _EXHIBITS_ONE_BY_ONE = 3
 _BLIND_SPOTS = 3
+_IN_SECTION_4 = ("dns", "http", "tls", "files", "logins", "mail", "alerts")
 
 
 @dataclass(frozen=True)
 class Synopsis:
     examined: list[str]
+    setting: list[str]
     found: str
     leading: list[Finding]
     certainty: list[str]
@@ -30,6 +32,7 @@ class Synopsis:
 def synopsis(report: Report) -> Synopsis:
     return Synopsis(
         list(_examined(report)),
+        list(_setting(report)),
         _found(report),
         leading_events(report.analysis.findings)[:_LEADING_FINDINGS],
         list(_certainty(report)),
@@ -68,6 +71,30 @@ def _examined(report: Report) -> Iterator[str]:
             "A connection is one conversation between two computers, or an attempt at one. A flow "
             "is one source’s record of a connection, or of a part of it."
         )
+
+
+def _setting(report: Report) -> Iterator[str]:
+    """The first sentence names the setting, and the others say what followed from it."""
+    if not report.reads_content:
+        yield "Setting: headers only."
+        yield (
+            "This analysis did not examine the contents of the traffic: its names, requests, "
+            "files, logins and hardware addresses."
+        )
+        if earlier := [run.seq for run in report.runs if run.reads_content]:
+            yield (
+                f"Content was on in an earlier analysis ({'entries' if earlier[1:] else 'entry'} "
+                f"{listed(earlier)}), whose results remain in the case."
+            )
+        return
+    yield "Setting: headers and content."
+    content = report.analysis.content
+    if content and content.counts:
+        main = [it for it in content.counts if it.kind in _IN_SECTION_4] or content.counts
+        found = listed(records(it.kind, it.records) for it in main)
+        yield f"The content of the questioned traffic includes {found} (section 4)."
+    else:
+        yield "No questioned exhibit gave any record of content, such as a name, a file or a login."
 
 
 def _gave(exhibit: EvidenceResult) -> bool:
@@ -140,9 +167,9 @@ def _certainty(report: Report) -> Iterator[str]:
     kinds = {each.kind for each in report.tally}
     if kinds - {MODEL, ANOMALY}:
         yield (
-            "Findings from the behaviour rules rest on counts that anyone can check in the "
-            "records. The rules have no measured error rate: a strength says which thresholds "
-            "were met, and is not a probability."
+            "Findings from the behaviour rules rest on connections alone, not on their content: "
+            "on counts that anyone can check in the records. The rules have no measured error "
+            "rate: a strength says which thresholds were met, and is not a probability."
         )
     used = {it.model for it in report.analysis.evidence if it.judgement}
     models = [it for it in report.analysis.models if it.id in used] or report.analysis.models[:1]
@@ -172,7 +199,7 @@ def _certainty(report: Report) -> Iterator[str]:
 
 
 def _not_judged(report: Report) -> Iterator[str]:
-    evidence = report.analysis.evidence
+    evidence, content = report.analysis.evidence, report.analysis.content
     analysed = {it.id.partition(".")[0] for it in evidence}
     if unread := [it.id for it in evidence if not _gave(it)]:
         yield f"No flows could be read from {id_ranges(unread)}; section 3 says why."
@@ -187,15 +214,20 @@ def _not_judged(report: Report) -> Iterator[str]:
     if partly := [it for it in evidence if _gave(it) and it.records_skipped]:
         skipped = counted(sum(it.records_skipped for it in partly), "record")
         which = id_ranges(it.id for it in partly)
-        yield f"In {which}, {skipped} could not be used; section 3 says why."
+        # ARP packets give no flow, and are read all the same.
+        purpose = " for flows" * any(it.kind == "arp" for it in (content.counts if content else ()))
+        yield f"In {which}, {skipped} could not be used{purpose}; section 3 says why."
     for untrained in report.analysis.untrained[:2]:
         reason = untrained.reason.partition(". ")[0]
         yield sentence(f"No model could be trained on {listed(untrained.references)}: {reason}")
     yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
-    if any(it.reading.content for it in evidence):
+    if content and content.unparsed:
+        times = counted(sum(it.count for it in content.unparsed), "place")
+        yield f"Content could not be read in {times}; section 4 says why."
+    if content and content.counts:
+        yield "Encrypted content was not read, and no computer was examined."
+    elif any(map(_gave, evidence)):
         yield "No computer was examined."
-    elif any(it.flows for it in evidence):
-        yield "The contents of the traffic were not examined, nor was any computer."
 
 
 def _blind_spots(report: Report) -> Iterator[str]:

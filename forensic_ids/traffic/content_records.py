@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from forensic_ids.flows.summary import Unparsed
-from forensic_ids.identifying import HostName, Mac, UserName
+from forensic_ids.identifying import HostName, Mac, TrafficText, UserName
 
 InsideBecause = Literal["stated", "private", "local link", "sensor", "most traffic"]
 
@@ -64,7 +64,7 @@ class Machine:
     """
 
     mac: Mac | None
-    maker: str | None
+    maker: TrafficText | None
     shown: list[Shown]
     names: list[Name]
     users: list[User]

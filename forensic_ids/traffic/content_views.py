@@ -82,16 +82,17 @@ def hosts_in(store: Store, addresses: Iterable[str] | None = None) -> list[Host]
         else f"SEMI JOIN unnest({sql_list(addresses)}::VARCHAR[]) t(ip) USING (ip)"
     )
 
-    def rows(table: str) -> list[dict[str, Any]]:
-        query = f"FROM {table} {chosen} ORDER BY place"
-        found: list[dict[str, Any]] = (
-            pa.table(store.db.sql(query)).cast(TABLES[table]).drop_columns("place").to_pylist()
-        )
-        return found
+    def rows(table: str) -> pa.Table:
+        return pa.table(store.db.sql(f"FROM {table} {chosen} ORDER BY place")).cast(TABLES[table])
 
-    sightings = grouped((it["ip"], it) for it in rows("sightings"))
+    return hosts_from(rows("hosts"), rows("sightings"))
+
+
+def hosts_from(hosts: pa.Table, sightings: pa.Table) -> list[Host]:
+    seen = grouped((it["ip"], it) for it in sightings.to_pylist())
     return [
-        Host(**it, machines=list(_machines(sightings.get(it["ip"], [])))) for it in rows("hosts")
+        Host(**it, machines=list(_machines(seen.get(it["ip"], []))))
+        for it in hosts.drop_columns("place").to_pylist()
     ]
 
 

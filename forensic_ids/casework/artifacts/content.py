@@ -4,9 +4,11 @@ from pathlib import Path
 
 from forensic_ids.custody.artifacts import Artifact, Opaque, Readable, one_each, single
 from forensic_ids.traffic.content_records import Content, Dissection
+from forensic_ids.traffic.highlight_records import Highlights
 
 DISSECTION = one_each("dissection", "dissection.json", Dissection)  # owned by its first capture
 CONTENT = single("content.json", Content)
+HIGHLIGHTS = single("highlights.json", Highlights)
 _LINKED = "linked/"
 
 

@@ -1,0 +1,157 @@
+"""Which sites, files and logins the traffic shows, in a few rows. Every order here is total."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from forensic_ids.database import sql_list
+from forensic_ids.traffic import highlight_records as records
+from forensic_ids.traffic.store import SECOND, Store
+from forensic_ids.wording import without_query
+
+Row = TypeVar("Row", bound=records.Highlight)
+
+_MOST, _MOST_OF_AN_OUTCOME, _MOST_IN_A_MAIL, _MOST_SERVERS = 12, 8, 3, 200
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NO_TIME = int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()) * SECOND
+_PLACE = f"""struct_pack(
+    time := if(epoch_us(time) BETWEEN 0 AND {_NO_TIME}, epoch_us(time), {_NO_TIME}),
+    evidence, record, src_ip, dst_ip)"""
+
+_SORTS = {
+    "program": r"application/(x-(dosexec|executable|sharedlib|object|mach-o-executable|msi|dex"
+    r"|java-applet|ms-shortcut|shockwave-flash|rpm|debian-package)|java-archive|chrome-ext|hta"
+    r"|vnd\.(android\.package-archive|ms-htmlhelp))"
+    r"|text/x-(shellscript|python|perl|ruby|php|msdos-batch|powershell)",
+    "archive": r"application/(zip|zstd|gzip|vnd\.ms-cab-compressed"
+    r"|x-(rar|7z-compressed|gzip|bzip2|xz|lz4|xar|archive|tar|iso9660-image))",
+    "document": r"text/rtf|application/(pdf|msword|onenote|x-(ole-storage|sqlite3)"
+    r"|vnd\.(ms-excel|ms-powerpoint|openxmlformats|oasis).*)",
+    "web": r"(image|audio|video|font|text)/.*"
+    r"|application/(.*font.*|.*xml|.*json|javascript|wasm|ogg|ocsp-.*|vnd\.ms-opentype)",
+}
+_SORT = " ".join(f"WHEN regexp_full_match(type, '{it}') THEN '{of}'" for of, it in _SORTS.items())
+# A picture or a text is part of a web page only where a web client fetched it.
+_FILES = f"""
+CREATE TABLE sorted_files AS
+SELECT * REPLACE (if(complete, sha256, NULL) AS sha256),
+    protocol = 'http' AND direction IS DISTINCT FROM 'upload' AS is_fetched,
+    if(by_type = 'web' AND NOT is_fetched, 'other', coalesce(by_type, 'other')) AS sort
+FROM files LEFT JOIN (
+    SELECT type, CASE {_SORT} END AS by_type FROM (SELECT DISTINCT type FROM files)) USING (type)"""
+
+# A Host header that only repeats the address is no name.
+_REACHED = """
+CREATE TABLE reached AS
+WITH known AS MATERIALIZED (
+    SELECT time, evidence, record, src_ip, dst_ip, name, claimed_name FROM connections
+    WHERE coalesce(name, claimed_name) IS NOT NULL
+)
+SELECT * EXCLUDE (claimed_name), false AS is_claim FROM known WHERE name IS NOT NULL
+UNION ALL SELECT time, evidence, record, src_ip, dst_ip, claimed_name, true FROM known
+WHERE claimed_name IS DISTINCT FROM name AND trim(claimed_name, '[]') <> dst_ip"""
+_SERVERS = f"""
+SELECT DISTINCT ON (total, dst_ip) dst_ip, name, is_claim FROM (
+    SELECT dst_ip, name, is_claim, count(*) AS n, sum(n) OVER (PARTITION BY dst_ip) AS total
+    FROM reached GROUP BY dst_ip, name, is_claim)
+ORDER BY total DESC, dst_ip, is_claim, n DESC, name LIMIT {_MOST_SERVERS}"""
+
+_QUESTIONS = """(
+SELECT *, query AS name FROM dns
+WHERE protocol = 'dns' AND query <> '' AND NOT regexp_matches(query, '\\.(in-addr|ip6)\\.arpa$'))"""
+_OUTCOMES = """
+SELECT CASE success WHEN true THEN 'accepted' WHEN false THEN 'refused' ELSE 'not shown' END,
+    count(*) FROM logins GROUP BY success ORDER BY success DESC NULLS LAST"""
+_MAIL = f"""(
+SELECT * REPLACE (
+        coalesce(recipients[:{_MOST_IN_A_MAIL}], []) AS recipients,
+        [coalesce(it, '') FOR it IN coalesce(attachments[:{_MOST_IN_A_MAIL}], [])] AS attachments),
+    coalesce(len(recipients), 0) AS recipient_count,
+    coalesce(len(attachments), 0) AS attachment_count
+FROM mail)"""
+
+
+def highlights(store: Store) -> records.Highlights:
+    """The store has the views of content."""
+    store.run(f"{_FILES}; {_REACHED}")
+    sorts = f"list_position({sql_list(get_args(records.FileSort))}, sort)"
+    return records.Highlights(
+        contacted=_leading(
+            store, records.Contacted, "reached", "name", claimed="count(*) FILTER (is_claim)"
+        ),
+        looked_up=_leading(
+            store,
+            records.LookedUp,
+            _QUESTIONS,
+            "name",
+            unknown="count(*) FILTER (rcode = 'NXDOMAIN')",
+        ),
+        files=_leading(
+            store,
+            records.Carried,
+            "sorted_files",
+            "sort, is_fetched, protocol, direction, name, type, size, complete, sha256",
+            order=f"{sorts}, is_fetched, size DESC NULLS LAST",
+            source=f"arg_min_null(source, ({_PLACE}, source))",
+        ),
+        file_sorts=dict(
+            store.rows(f"SELECT sort, count(*) FROM sorted_files GROUP BY sort ORDER BY {sorts}")
+        ),
+        logins=_leading(
+            store,
+            records.Attempts,
+            "(SELECT *, lower(user) AS account, lower(domain) AS realm FROM logins)",
+            "success, protocol, account, realm",
+            order="success DESC NULLS LAST, count DESC",
+            most_of_each=(_MOST_OF_AN_OUTCOME, "success"),
+            user='min("user")',
+            domain="min(domain)",
+        ),
+        login_outcomes=dict(store.rows(_OUTCOMES)),
+        mail=_leading(
+            store,
+            records.Message,
+            _MAIL,
+            "sender, recipients, recipient_count, subject, attachments, attachment_count, accepted",
+            order="attachment_count = 0",
+        ),
+        alerts=_leading(
+            store,
+            records.Alerts,
+            "alerts",
+            "sensor, signature, category, severity",
+            order="severity NULLS LAST, count DESC",
+        ),
+        servers=[records.Server(*row) for row in store.rows(_SERVERS)],
+    )
+
+
+def _leading(
+    store: Store,
+    kind: type[Row],
+    rows: str,
+    alike: str,
+    order: str = "count DESC",
+    most_of_each: tuple[int, str] = (_MOST, "true"),
+    **sums: str,
+) -> list[Row]:
+    """Rows that are `alike` in these columns are counted as one."""
+    order, (most, each) = f"{order}, first, {alike}", most_of_each
+    found = store.db.sql(f"""
+        SELECT *, count(*) OVER () AS among FROM (
+            SELECT {alike}, count(*) AS count, min({_PLACE}) AS first,
+                count(DISTINCT src_ip) AS clients, count(DISTINCT dst_ip) AS servers,
+                {", ".join(f'{sql} AS "{name}"' for name, sql in sums.items())}
+            FROM {rows} GROUP BY {alike})
+        QUALIFY row_number() OVER (PARTITION BY {each} ORDER BY {order}) <= {most}
+        ORDER BY {order}""")
+    return [_typed(dict(zip(found.columns, it, strict=True)), kind) for it in found.fetchall()]
+
+
+def _typed(row: dict[str, Any], kind: type[Row]) -> Row:
+    time = row["first"]["time"]
+    row["first"]["time"] = None if time == _NO_TIME else _EPOCH + timedelta(microseconds=time)
+    if row.get("source") and row["protocol"] == "http":
+        row["source"] = without_query(row["source"])
+    return msgspec.convert(row, kind)
