@@ -149,6 +149,16 @@ class Report:
         return self.runs[-1].reads_content
 
     @property
+    def content_sources(self) -> set[str]:
+        """Whether content was sought in "captures", found in "logs", both or neither."""
+        readings = (it.reading for it in self.analysis.evidence if it.role == "questioned")
+        return {
+            "logs" if it.content else "captures"
+            for it in readings
+            if self.reads_content and (it.content or (it.record_unit == "packet" and it.flows))
+        }
+
+    @property
     def simulated(self) -> list[str]:
         models = [it.id for it in self.analysis.models if it.origin and it.origin.simulated]
         stated = self.stated_simulated

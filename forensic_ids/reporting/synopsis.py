@@ -224,7 +224,7 @@ def _not_judged(report: Report) -> Iterator[str]:
     if content and content.unparsed:
         times = counted(sum(it.count for it in content.unparsed), "place")
         yield f"Content could not be read in {times}; section 4 says why."
-    if content and content.counts:
+    if report.content_sources:
         yield "Encrypted content was not read, and no computer was examined."
     elif any(map(_gave, evidence)):
         yield "No computer was examined."

@@ -32,14 +32,21 @@ _SORTS = {
     r"|application/(.*font.*|.*xml|.*json|javascript|wasm|ogg|ocsp-.*|vnd\.ms-opentype)",
 }
 _SORT = " ".join(f"WHEN regexp_full_match(type, '{it}') THEN '{of}'" for of, it in _SORTS.items())
+_MEDIA_TYPE = r"(application|audio|font|image|message|text|video)/[\w.+-]{1,80}"
+# A log can put any text for a type or a protocol, and those are shown even beside pseudonyms.
 # A picture or a text is part of a web page only where a web client fetched it.
 _FILES = f"""
 CREATE TABLE sorted_files AS
-SELECT * REPLACE (if(complete, sha256, NULL) AS sha256),
-    protocol = 'http' AND direction IS DISTINCT FROM 'upload' AS is_fetched,
+WITH plain AS (
+    SELECT * REPLACE (if(complete, sha256, NULL) AS sha256,
+        if(regexp_full_match(type, '{_MEDIA_TYPE}'), type, NULL) AS type,
+        if(regexp_full_match(protocol, '\\w{{1,12}}'), protocol, 'unknown') AS protocol)
+    FROM files
+)
+SELECT *, protocol = 'http' AND direction IS DISTINCT FROM 'upload' AS is_fetched,
     if(by_type = 'web' AND NOT is_fetched, 'other', coalesce(by_type, 'other')) AS sort
-FROM files LEFT JOIN (
-    SELECT type, CASE {_SORT} END AS by_type FROM (SELECT DISTINCT type FROM files)) USING (type)"""
+FROM plain LEFT JOIN (
+    SELECT type, CASE {_SORT} END AS by_type FROM (SELECT DISTINCT type FROM plain)) USING (type)"""
 
 # A Host header that only repeats the address is no name.
 _REACHED = """
@@ -65,7 +72,7 @@ SELECT CASE success WHEN true THEN 'accepted' WHEN false THEN 'refused' ELSE 'no
     count(*) FROM logins GROUP BY success ORDER BY success DESC NULLS LAST"""
 _MAIL = f"""(
 SELECT * REPLACE (
-        coalesce(recipients[:{_MOST_IN_A_MAIL}], []) AS recipients,
+        [coalesce(it, '') FOR it IN coalesce(recipients[:{_MOST_IN_A_MAIL}], [])] AS recipients,
         [coalesce(it, '') FOR it IN coalesce(attachments[:{_MOST_IN_A_MAIL}], [])] AS attachments),
     coalesce(len(recipients), 0) AS recipient_count,
     coalesce(len(attachments), 0) AS attachment_count

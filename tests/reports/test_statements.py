@@ -39,7 +39,7 @@ def test_the_summary_says_that_the_evidence_is_one_sided(tmp_path):
     (tmp_path / "half.pcap").write_bytes(pcap(timed(sent)))
     case = new_case(tmp_path / "case", tmp_path / "half.pcap")
     fids("analyze", "--case", case)
-    summary, rest = report_text(case).split("No computer was examined")
+    summary, rest = report_text(case).split("no computer was examined")
     assert "E001: The evidence is one-sided" in summary.split("What could not be judged")[1]
     assert "The connection in E001 began at 2023-11-14 22:13:20 UTC." in summary
     assert "It began at 2023-11-14 22:13:20 UTC." in rest
