@@ -33,14 +33,13 @@ _SORTS = {
 }
 _SORT = " ".join(f"WHEN regexp_full_match(type, '{it}') THEN '{of}'" for of, it in _SORTS.items())
 _MEDIA_TYPE = r"(application|audio|font|image|message|text|video)/[\w.+-]{1,80}"
-# A log can put any text for a type or a protocol, and those are shown even beside pseudonyms.
+# A log can put any text for a type, which is shown even beside pseudonyms.
 # A picture or a text is part of a web page only where a web client fetched it.
 _FILES = f"""
 CREATE TABLE sorted_files AS
 WITH plain AS (
     SELECT * REPLACE (if(complete, sha256, NULL) AS sha256,
-        if(regexp_full_match(type, '{_MEDIA_TYPE}'), type, NULL) AS type,
-        if(regexp_full_match(protocol, '\\w{{1,12}}'), protocol, 'unknown') AS protocol)
+        if(regexp_full_match(type, '{_MEDIA_TYPE}'), type, NULL) AS type)
     FROM files
 )
 SELECT *, protocol = 'http' AND direction IS DISTINCT FROM 'upload' AS is_fetched,
@@ -70,6 +69,9 @@ WHERE protocol = 'dns' AND query <> '' AND NOT regexp_matches(query, '\\.(in-add
 _OUTCOMES = """
 SELECT CASE success WHEN true THEN 'accepted' WHEN false THEN 'refused' ELSE 'not shown' END,
     count(*) FROM logins GROUP BY success ORDER BY success DESC NULLS LAST"""
+_OF_EACH_OUTCOME = (
+    f"QUALIFY row_number() OVER (PARTITION BY success ORDER BY {{order}}) <= {_MOST_OF_AN_OUTCOME}"
+)
 _MAIL = f"""(
 SELECT * REPLACE (
         [coalesce(it, '') FOR it IN coalesce(recipients[:{_MOST_IN_A_MAIL}], [])] AS recipients,
@@ -111,7 +113,7 @@ def highlights(store: Store) -> records.Highlights:
             "(SELECT *, lower(user) AS account, lower(domain) AS realm FROM logins)",
             "success, protocol, account, realm",
             order="success DESC NULLS LAST, count DESC",
-            most_of_each=(_MOST_OF_AN_OUTCOME, "success"),
+            first_few=_OF_EACH_OUTCOME,
             user='min("user")',
             domain="min(domain)",
         ),
@@ -140,18 +142,25 @@ def _leading(
     rows: str,
     alike: str,
     order: str = "count DESC",
-    most_of_each: tuple[int, str] = (_MOST, "true"),
+    first_few: str = f"ORDER BY {{order}} LIMIT {_MOST}",
     **sums: str,
 ) -> list[Row]:
-    """Rows that are `alike` in these columns are counted as one."""
-    order, (most, each) = f"{order}, first, {alike}", most_of_each
+    """Rows that are `alike` in these columns are counted as one.
+
+    There can be millions of such groups, so only those that are chosen are summed up in full.
+    """
+    order = f"{order}, earliest, {alike}"
+    same = " AND ".join(f"r.{it} IS NOT DISTINCT FROM c.{it}" for it in alike.split(", "))
+    store.run(f"""
+        CREATE OR REPLACE TABLE tally AS
+        SELECT {alike}, count(*) AS count, min(time) AS earliest FROM {rows} GROUP BY {alike};
+        CREATE OR REPLACE TABLE chosen AS FROM tally {first_few.format(order=order)}""")
     found = store.db.sql(f"""
-        SELECT *, count(*) OVER () AS among FROM (
-            SELECT {alike}, count(*) AS count, min({_PLACE}) AS first,
+        SELECT * EXCLUDE (earliest), (SELECT count(*) FROM tally) AS among FROM (
+            SELECT {alike}, count(*) AS count, min(time) AS earliest, min({_PLACE}) AS first,
                 count(DISTINCT src_ip) AS clients, count(DISTINCT dst_ip) AS servers,
                 {", ".join(f'{sql} AS "{name}"' for name, sql in sums.items())}
-            FROM {rows} GROUP BY {alike})
-        QUALIFY row_number() OVER (PARTITION BY {each} ORDER BY {order}) <= {most}
+            FROM {rows} r SEMI JOIN chosen c ON {same} GROUP BY {alike})
         ORDER BY {order}""")
     return [_typed(dict(zip(found.columns, it, strict=True)), kind) for it in found.fetchall()]
 

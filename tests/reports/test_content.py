@@ -114,7 +114,9 @@ def test_headers_only_names_nothing_and_owns_up_to_an_earlier_analysis(tmp_path,
     assert text.count(HEADERS_ONLY) == 2
     assert "Content was on in an earlier analysis (entry " in text
     assert f"Last seen (UTC) {DESK} F001" in text
-    assert [it for it in (planted.MARK, MAC, "What the traffic says Th") if it in text] == []
+    assert [
+        it for it in (planted.MARK, MAC, "What the traffic says Th", "Content:") if it in text
+    ] == []
 
 
 def test_an_analysis_by_the_first_release_is_reported_as_headers_only(tmp_path):
