@@ -27,7 +27,7 @@ from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.pipeline.content import DISSECT, dissecting
 from forensic_ids.pipeline.reading import READ
 source, folder = map(Path, sys.argv[1:])
-flows, summary = execute(READ, {}, {"exhibit": source}, folder).outputs
+flows, summary = execute(READ, {"content": True}, {"exhibit": source}, folder).outputs
 summary = read_json(summary, ReadSummary)
 asked = dissecting([[Capture("E001", "E001")]], summary.records_read)
 tables = execute(DISSECT, to_plain(asked), {"exhibit/E001": source}, folder).outputs

@@ -1,13 +1,16 @@
-"""Many small tasks, on this machine's other cores."""
+"""Work on this machine's other cores: many small tasks, or one large one beside the command."""
 
 import atexit
 import gc
+import multiprocessing
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -45,6 +48,41 @@ def side_by_side(
     finally:
         with warnings.catch_warnings(action="ignore"):  # that some results went unused
             results.close()
+
+
+@contextmanager
+def beside(function: Callable[..., T], *arguments: Any) -> Iterator[Callable[[], T]]:
+    """Call it in another process during the block, which is given the way to its result.
+
+    Where there can be no other process, it is called when its result is asked for.
+    """
+    if not (companion := _companion()):
+        yield partial(function, *arguments)
+        return
+    try:
+        yield companion.submit(function, *arguments).result
+    except BaseException:
+        _companion.cache_clear()
+        companion.shutdown(kill_workers=True)
+        raise
+
+
+def prepare_beside(function: Callable[[], None]) -> None:
+    """Have the process that `beside` uses start now, and call this."""
+    if companion := _companion():
+        companion.submit(function)
+
+
+@cache
+def _companion() -> Any:
+    import joblib
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    if joblib.cpu_count() == 1 or multiprocessing.current_process().daemon:
+        return None
+    return ProcessPoolExecutor(
+        1, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
+    )
 
 
 def _serve(parent: int) -> None:

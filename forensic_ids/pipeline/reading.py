@@ -26,20 +26,30 @@ from forensic_ids.flows.summary import ReadOptions, ReadSummary
 from forensic_ids.flows.table import CORE
 from forensic_ids.grouping import grouped
 from forensic_ids.listings import Member
-from forensic_ids.parallel import SMALL, WORTHWHILE, side_by_side
+from forensic_ids.parallel import SMALL, WORTHWHILE, prepare_beside, side_by_side
 from forensic_ids.pipeline.archives import MEMBERS, PASSWORD, cite_passwords
 from forensic_ids.readers.archives.members import archive_format, unpack
-from forensic_ids.readers.exhibit import read_exhibit
+from forensic_ids.readers.exhibit import is_capture, read_exhibit
 from forensic_ids.readers.logs.plan import check_options
 from forensic_ids.readers.logs.writing import write_table
 
+_LARGE = 200 << 20
 _NESTED = "It is an archive inside an archive, which is not opened. Unpack a copy, and add that."
 _CUT = "The archive ends within this member, so only its start was read."
 
 
 def _read(job: Job[ReadOptions]) -> None:
     exhibit = job.inputs["exhibit"]
+    if job.parameters.content and exhibit.stat().st_size > _LARGE and is_capture(exhibit):
+        prepare_beside(_load_dissectors)
     job.write(SUMMARY, read_exhibit(exhibit, job.out, job.parameters, job.scratch, job.progress))
+
+
+def _load_dissectors() -> None:
+    """Another process will read half of the content, and can get ready while flows are read."""
+    from forensic_ids.readers.protocols.chains import warm_up
+
+    warm_up()
 
 
 def _read_members(job: Job[MemberOptions]) -> None:

@@ -4,6 +4,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,6 +89,12 @@ def read_exhibit(
         write_table(folder / FLOWS.file, CORE, [])
         return ReadSummary(declined=str(cause))
     return replace(summary, notes=summary.notes + _statements(options), spans=spans_in(folder))
+
+
+def is_capture(source: Path) -> bool:
+    with suppress(DeclinedError):
+        return bool(re.match(_CAPTURE, _start_of(source)))
+    return False
 
 
 def original_records(

@@ -29,7 +29,8 @@ RESETS = 2
 FIRST = 4  # the first run of its flow
 FROM_START = 8  # the sender's SYN was seen
 OPENED_BY_0, OPENED_BY_1 = 16, 32
-PIECE = 64  # of a datagram, whose identifier is in `acknowledged`
+DATAGRAM = 64
+PIECE = 128  # of a datagram, whose identifier is in `acknowledged`
 
 _BY_DATA, _BY_SYN = 1, 2
 _FARTHEST = 1 << 30
@@ -50,7 +51,7 @@ STREAM = np.dtype(
     ],
     align=True,
 )
-RUN = np.dtype(
+_RUN = np.dtype(
     [
         ("flow", "i8"),
         ("side", "i8"),
@@ -62,7 +63,9 @@ RUN = np.dtype(
         ("marks", "i8"),
         ("segment", "i8"),  # its first
         ("segments", "i8"),
-        ("packet", "i8"),  # the place in the batch of its first
+        ("number", "i8"),  # of its first packet
+        ("time", "i8"),
+        ("packet", "i8"),  # the place of that packet in the batch
     ]
 )
 _TAKEN = np.dtype([(name, "i8") for name in ("run", "packet", "at", "size", "place", "rank")])
@@ -70,12 +73,13 @@ _TAKEN = np.dtype([(name, "i8") for name in ("run", "packet", "at", "size", "pla
 
 @dataclass(frozen=True)
 class Selection:
-    """`segments` has three rows: each one's start in `data`, its packet's number and its time.
+    """Each row of `runs` has the fields of `_RUN`, since plain numbers reach Python sooner.
 
+    `segments` has three rows: each one's start in `data`, its packet's number and its time.
     `macs` has, for each packet, the sender's hardware address if it is news for the flow.
     """
 
-    runs: Records
+    runs: NDArray[np.int64]
     data: memoryview
     segments: NDArray[np.int64]
     macs: NDArray[np.int64]
@@ -84,14 +88,15 @@ class Selection:
 def select(data: Bytes, batch: Assigned, streams: Records, share: int, shares: int) -> Selection:
     """Each pair of hosts falls into one of so many `shares`, and only this share's are selected."""
     count = len(batch.members)
-    runs, taken = np.empty(count, RUN), np.empty(count, _TAKEN)
+    runs, taken = np.empty(count, _RUN), np.empty(count, _TAKEN)
     out, segments = np.empty(len(data), np.uint8), np.empty((3, count), np.int64)
     macs = np.zeros(len(batch.packets), np.int64)
     found, used = _select(
         data, batch.packets, batch.members, streams, share, shares, runs, taken, macs
     )
     _gather(data, batch.packets, runs[:found], taken[:used], out, segments)
-    return Selection(runs[:found], out.data, segments[:, :used], macs)
+    rows = runs[:found].view(np.int64).reshape(found, _RUN.itemsize // 8)
+    return Selection(rows, out.data, segments[:, :used], macs)
 
 
 @part
@@ -191,12 +196,14 @@ def _select(
                 continue
             if flags & ACK and stream["known"][1 - side]:
                 acknowledged = _offset(stream, int(1 - side), packet["acknowledged"])
-        elif packet["protocol"] != UDP or not sent:
+        elif packet["protocol"] == UDP and sent:
+            marks = DATAGRAM
+        else:
             continue
         size = max(min(sent, len(frame) - at), 0)
         missing = sent - size
         if packet["protocol"] == UDP and packet["marks"] & FRAGMENT:
-            marks, acknowledged = PIECE, packet["datagram"]
+            marks, acknowledged = DATAGRAM | PIECE, packet["datagram"]
             offset = packet["fragment_offset"] + packet["header"] - 8
             missing = short(frame, at - 4) - 8 - size if packet["marks"] & FIRST_FRAGMENT else 0
 
@@ -210,6 +217,7 @@ def _select(
             run, stream["run"], found = runs[found], found, found + 1
             run["flow"], run["side"], run["packet"] = flow, side, place
             run["offset"], run["acknowledged"] = offset, acknowledged
+            run["number"], run["time"] = packet["number"], packet["time"]
             run["end"] = run["segments"] = 0
             run["marks"] = stream["opened"] | (0 if stream["begun"] else FIRST)
             run["marks"] |= FROM_START if stream["known"][side] == _BY_SYN else 0

@@ -1,17 +1,22 @@
 """Reading the content of many captures: which follow each other, and who reads which part."""
 
+import struct
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE
 from forensic_ids.flows.summary import Unparsed, summed
-from forensic_ids.parallel import side_by_side
+from forensic_ids.parallel import beside
 from forensic_ids.progress import Progress, no_progress, parts_of
 from forensic_ids.readers.content_tables import ContentTables
 from forensic_ids.readers.protocols.dissection import dissect
 from forensic_ids.readers.protocols.results import Label, Results
+
+_ONE_PACKET = struct.pack("<IHH8xII8xII60x", 0xA1B2C3D4, 2, 4, 60, 1, 60, 60)
 
 Opener = Callable[[Path], Iterator[Path]]
 """Gives each capture's file in turn, with a folder in which to unpack it."""
@@ -26,20 +31,22 @@ def read_chains(
     progress: Progress,
 ) -> list[Unparsed]:
     """With two shares, another process reads the traffic of half of the pairs of hosts."""
-    folders = [out] if shares == 1 else [scratch / f"share-{n}" for n in range(shares)]
-    unparsed: list[Unparsed] = []
-
-    def read_own() -> None:
-        unparsed.extend(_read_share(chains, files, 0, shares, folders[0], scratch, progress))
-
     if shares == 1:
-        read_own()
+        unparsed = _read_share(chains, files, 0, 1, out, scratch, progress)
     else:
-        calls = [(chains, files, n, shares, folders[n], scratch) for n in range(1, shares)]
-        for found in side_by_side(_read_share, calls, read_own):
-            unparsed += found
-        _concatenate(folders, out)
+        own, other = scratch / "own", scratch / "other"
+        with beside(_read_share, chains, files, 1, 2, other, scratch) as others:
+            unparsed = _read_share(chains, files, 0, 2, own, scratch, progress) + others()
+        _concatenate([own, other], out)
     return summed(unparsed, [it.evidence for chain in chains for it in chain])
+
+
+def warm_up() -> None:
+    """Load all that reading needs, by reading one empty frame."""
+    import_module("pandas")  # as Arrow will, when it first converts Python's values
+    with tempfile.TemporaryDirectory() as name:
+        (capture := Path(name) / "capture").write_bytes(_ONE_PACKET)
+        _read_share([[Label("")]], lambda _: iter([capture]), 0, 1, capture.parent, capture.parent)
 
 
 def _read_share(

@@ -1,36 +1,64 @@
 """From captures that follow each other in time to the tables of what their traffic says."""
 
-from collections.abc import Callable, Iterable, Sequence
+import gc
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from forensic_ids.flows import timeouts
 from forensic_ids.flows.content import Arp, Frame
-from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.arrays import to_arrow
 from forensic_ids.readers.capture import hardware, streams
-from forensic_ids.readers.capture.addresses import address_text
 from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container
 from forensic_ids.readers.capture.loop import packets_with_bytes
 from forensic_ids.readers.capture.packets import SECOND, Bytes, Records, Skip, joined
-from forensic_ids.readers.capture.streams import ENDS, FIRST, FROM_START, PIECE, RESETS, Selection
+from forensic_ids.readers.capture.streams import (
+    DATAGRAM,
+    ENDS,
+    FIRST,
+    FROM_START,
+    PIECE,
+    RESETS,
+    Selection,
+)
 from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
 from forensic_ids.readers.protocols.catalogue import DISSECTORS
-from forensic_ids.readers.protocols.conversation import Context, Conversation
+from forensic_ids.readers.protocols.conversation import Context
 from forensic_ids.readers.protocols.ordering import Ordering, Piece
+from forensic_ids.readers.protocols.over_tcp import BOTH_SIDES, TcpConnection
+from forensic_ids.readers.protocols.over_udp import UdpFlow
 from forensic_ids.readers.protocols.recognition import Recogniser
 from forensic_ids.readers.protocols.results import Results
+from forensic_ids.readers.protocols.spelling import address
 
 MOST_HELD = 256 << 20  # bytes, for all connections together
 MOST_OPEN = 100_000  # connections that are being read
 _SWEEP_EVERY = 32 << 20  # bytes of work
 _WORK_OF_A_RUN = 500
 _HARDWARE_AT_ONCE = 1 << 15
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+_ENDS = ["version", "src_high", "src_low", "src_port", "dst_high", "dst_low", "dst_port"]
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Python's collector would walk every open connection again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_seldom_collecting()
 def dissect(
     captures: Iterable[tuple[int, Path]],
     results: Results,
@@ -56,9 +84,14 @@ def dissect(
     results.flush(everything=True)
 
 
+@lru_cache(1 << 14)
+def _address(version: int, high: int, low: int) -> str:
+    return address(low.to_bytes(4) if version == 4 else struct.pack(">qq", high, low))
+
+
 class _Conversations:
     def __init__(self, results: Results) -> None:
-        self.open: dict[int, Conversation] = {}
+        self.open: dict[int, TcpConnection | UdpFlow] = {}
         self._context, self._work = Context(results, Recogniser(DISSECTORS)), 0
 
     def take(self, capture: int, selection: Selection, packets: Records) -> list[int]:
@@ -66,37 +99,55 @@ class _Conversations:
         runs, talks, selected = selection.runs.tolist(), self.open, selection.data
         if not runs:
             return []
-        segments = selection.segments.tolist()
+        segments, senders = [row.data for row in selection.segments], packets[_ENDS]
         finished: dict[int, int] = {}
-        times, unstarted = segments[2], self._begin(runs, packets)
-        for flow, side, offset, acknowledged, start, end, missing, marks, first, count, at in runs:
+        for (
+            flow,
+            side,
+            offset,
+            ack,
+            start,
+            end,
+            missing,
+            marks,
+            first,
+            count,
+            number,
+            time,
+            at,
+        ) in runs:
             talk = talks.get(flow)
-            if talk is None or talk.finished:
+            if talk is not None and talk.finished:
                 continue
-            data = selected[start:end].tobytes()
-            piece = Piece(data, capture, segments, start, first, first + count)
-            talk.latest = times[first + count - 1]
-            if talk.transport == TCP:
-                if unstarted and flow in unstarted:
-                    unstarted.remove(flow)
-                    talk.take_up_if_expected(piece)
-                if marks & RESETS:
-                    talk.closing = 3
+            piece = Piece(selected[start:end].tobytes(), (capture, number, time))
+            if talk is None:
+                if end == start and not missing:
                     continue
+                talk = talks[flow] = self._begin(senders.item(at), side, offset, ack, marks, piece)
+            talk.latest = time
+            if type(talk) is UdpFlow:
+                if marks & PIECE:
+                    talk.fragment(side, offset, ack, piece, missing)
+                else:
+                    talk.datagram(side, piece, missing)
+            elif marks & RESETS:
+                talk.closing = BOTH_SIDES
+            else:
+                if count > 1:
+                    piece.segments, piece.start = segments, start
+                    piece.first, piece.last = first, first + count
+                    talk.latest = segments[2][first + count - 1]
                 talk.closing |= (marks & ENDS) << side
                 if marks & FROM_START:
                     talk.rooted |= 1 << side
-                talk.ordering.take(talk, side, offset, acknowledged, piece, missing, marks & ENDS)
-            elif marks & PIECE:
-                talk.fragment(side, offset, acknowledged, piece, missing)
-            else:
-                talk.datagram(side, piece, missing)
+                talk.ordering.take(talk, side, offset, ack, piece, missing, marks & ENDS)
+            piece.data, piece.segments = b"", None  # the talk keeps it only for its place
             if talk.finished:
                 finished[flow] = at
         self.close(finished)
-        self._work += runs[-1][5] + len(runs) * _WORK_OF_A_RUN
+        self._work += end + len(runs) * _WORK_OF_A_RUN
         if self._work >= _SWEEP_EVERY:
-            self._sweep(times[-1])
+            self._sweep(time)
         self._context.results.flush()
         entries: list[int] = packets["entry"][list(finished.values())].tolist()
         return entries
@@ -105,45 +156,32 @@ class _Conversations:
         for flow in flows:
             self.open.pop(flow).close()
 
-    def _begin(self, runs: Sequence[tuple[int, ...]], packets: Records) -> set[int]:
-        """Open a conversation for each flow that has bytes and none. Returns those over TCP."""
-        talks = self.open
-        new = {it[0]: it for it in reversed(runs) if it[0] not in talks and it[5] - it[4] + it[6]}
-        if not new:
-            return set()
-        firsts = sorted(new.values(), key=lambda run: run[-1])
-        sent = packets.take([run[-1] for run in firsts])
-        sources, targets = (address_text(sent, np.full(len(sent), it)).to_pylist() for it in (0, 1))
-        rest = sent[["src_port", "dst_port", "protocol"]].tolist()
-        for run, source, target, (source_port, target_port, protocol) in zip(
-            firsts, sources, targets, rest, strict=True
-        ):
-            flow, side, offset, acknowledged, marks = *run[:4], run[7]
-            ends = (source, source_port), (target, target_port)
-            opener = (
-                0 if marks & streams.OPENED_BY_0 else 1 if marks & streams.OPENED_BY_1 else None
-            )
-            talk = Conversation(self._context, (ends[side], ends[1 - side]), protocol, opener)
-            if protocol == TCP:
-                expected = [0, 0]
-                if not marks & FIRST:  # it was closed for its silence, and has spoken again
-                    expected[side], expected[1 - side] = offset, max(acknowledged, 0)
-                talk.ordering = Ordering(expected)
-                talk.midway = marks & (FIRST | FROM_START) != FIRST | FROM_START
-            talks[flow] = talk
-        return set(new)
+    def _begin(
+        self, sender: Any, side: int, offset: int, ack: int, marks: int, first: Piece
+    ) -> TcpConnection | UdpFlow:
+        version, source_high, source_low, source_port, high, low, port = sender
+        source, target = (
+            (_address(version, source_high, source_low), source_port),
+            (_address(version, high, low), port),
+        )
+        ends = (target, source) if side else (source, target)
+        if marks & DATAGRAM:
+            return UdpFlow(self._context, ends, side)
+        opener = 0 if marks & streams.OPENED_BY_0 else 1 if marks & streams.OPENED_BY_1 else None
+        expected = [0, 0]
+        if not marks & FIRST:  # it was closed for its silence, and has spoken again
+            expected[side], expected[1 - side] = offset, max(ack, 0)
+        midway = marks & (FIRST | FROM_START) != FIRST | FROM_START
+        talk = TcpConnection(self._context, ends, side, opener, Ordering(expected), midway)
+        talk.take_up_if_expected(first)
+        return talk
 
     def _sweep(self, now: int) -> None:
         """Close what has ended, and then what goes past a limit."""
         self._work, talks = 0, self.open
         short, long = now - timeouts.IDLE * SECOND, now - timeouts.IDLE_OPEN_TCP * SECOND
-        self.close(
-            [
-                flow
-                for flow, it in talks.items()
-                if it.latest < (long if it.transport == TCP and it.closing != 3 else short)
-            ]
-        )
+        quiet = [(flow, it) for flow, it in talks.items() if it.latest < short]
+        self.close(flow for flow, it in quiet if it.latest < long or not it.is_open)
         if len(talks) > MOST_OPEN:
             oldest = sorted(talks, key=lambda flow: talks[flow].latest)[: -MOST_OPEN // 2]
             self._cut_short(oldest, f"over {MOST_OPEN:,} connections were open at once")
@@ -156,7 +194,7 @@ class _Conversations:
 
     def _cut_short(self, flows: list[int], cause: str) -> None:
         for talk in (self.open[it] for it in flows):
-            if talk.dissector and talk.transport == TCP and talk.closing != 3:
+            if talk.dissector and talk.is_open:
                 talk.problem(f"the reading of a connection was broken off, since {cause}")
         self.close(flows)
 

@@ -7,7 +7,10 @@ were acknowledged, when too much is waiting, or when the connection is closed.
 
 import heapq
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
+
+import msgspec
 
 from forensic_ids.readers.capture.packets import SECOND
 from forensic_ids.readers.protocols.dissector import Place
@@ -17,37 +20,36 @@ _OVERHEAD = 400  # of keeping one piece
 _FARTHEST = 1 << 30
 
 
-class Piece:
-    """Bytes, and the packets that held them: those from `first` to `last` in `segments`."""
+class Piece(msgspec.Struct, gc=False):
+    """Bytes, and the `place` of the first.
 
-    __slots__ = ("capture", "data", "first", "last", "segments", "start")
+    If several packets held them, those are from `first` to `last` in `segments`, which has their
+    starts, numbers and times. There the bytes begin at `start`.
+    """
 
-    def __init__(
-        self,
-        data: bytes,
-        capture: int,
-        segments: list[list[int]],
-        start: int,
-        first: int,
-        last: int,
-    ) -> None:
-        self.data, self.capture, self.segments = data, capture, segments
-        self.start, self.first, self.last = start, first, last
+    data: bytes
+    place: Place
+    segments: Sequence[Sequence[int]] | None = None
+    start: int = 0
+    first: int = 0
+    last: int = 0
 
     def at(self, offset: int) -> Place:
+        if not (offset and self.segments):
+            return self.place
         starts, numbers, times = self.segments
         index = bisect_right(starts, self.start + offset, self.first + 1, self.last) - 1
-        return self.capture, numbers[index], times[index]
+        return self.place[0], numbers[index], times[index]
 
     def after(self, offset: int) -> "Piece":
         """It keeps none of the other packets of its batch."""
-        own = [row[self.first : self.last] for row in self.segments]
-        return Piece(self.data[offset:], self.capture, own, self.start + offset, 0, len(own[0]))
+        own = self.segments and [list(row[self.first : self.last]) for row in self.segments]
+        count = self.last - self.first
+        return Piece(self.data[offset:], self.at(offset), own, self.start + offset, 0, count)
 
     def packet_starts(self) -> list[int]:
-        return [
-            it - self.start for it in self.segments[0][self.first : self.last] if it >= self.start
-        ]
+        starts = self.segments[0][self.first : self.last] if self.segments else [0]
+        return [it - self.start for it in starts if it >= self.start]
 
 
 class Receiver(Protocol):
@@ -96,7 +98,7 @@ class Ordering:
         heapq.heappush(self._waiting[side], waiting)
         self.held += len(piece.data) + _OVERHEAD
         self._pass_ready(to)
-        now = piece.at(0)[2]
+        now = piece.place[2]
         while self.held > MOST_WAITING or any(self._is_overdue(it, now) for it in (0, 1)):
             self._give_up_once(to)
 
@@ -112,7 +114,7 @@ class Ordering:
 
     def _is_overdue(self, side: int, now: int) -> bool:
         waiting = self._waiting[side]
-        return bool(waiting) and self._is_blocked(side) and now - waiting[0].piece.at(0)[2] > SECOND
+        return bool(waiting) and self._is_blocked(side) and now - waiting[0].piece.place[2] > SECOND
 
     def _pass_ready(self, to: Receiver) -> None:
         while ready := [
@@ -129,8 +131,8 @@ class Ordering:
         first, others = self._waiting[side][0], self._waiting[1 - side]
         before = min(first.acknowledged, others[0].offset if others else first.acknowledged)
         if before > self._expected[1 - side] + 1:  # a FIN counts as one, and is no byte
-            self._skip(to, 1 - side, before, first.piece.at(0))
-        self._skip(to, side, first.offset, first.piece.at(0))
+            self._skip(to, 1 - side, before, first.piece.place)
+        self._skip(to, side, first.offset, first.piece.place)
         self._pass_first(to, side)
         self._pass_ready(to)
 
