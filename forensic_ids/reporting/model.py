@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -19,8 +18,8 @@ from forensic_ids.casework.reviews import Review, reviews
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
 from forensic_ids.casework.summary import AnalysisResult, summarise
 from forensic_ids.custody.collections import collections, in_brief, joint_custody
-from forensic_ids.custody.exhibits import Exhibit, exhibit_ids, exhibits, readable
-from forensic_ids.custody.history import CustodyEvent, chains_of_custody, custody_events, like_runs
+from forensic_ids.custody.exhibits import Exhibit, exhibits, readable
+from forensic_ids.custody.history import CustodyEvent, chains_of_custody, custody_events
 from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
@@ -29,18 +28,18 @@ from forensic_ids.findings.records import ANOMALY, Finding, HostCount
 from forensic_ids.grouping import grouped
 from forensic_ids.identifying import FileName, FreeText
 from forensic_ids.ledger.chain import remarks
-from forensic_ids.ledger.entries import Action, Entry
+from forensic_ids.ledger.entries import Entry
 from forensic_ids.model.explanation.records import Examples, FlowExplanation
 from forensic_ids.model.settings import VerdictSettings
 from forensic_ids.pipeline.registry import STEPS
 from forensic_ids.reporting.hosts import HostPart, listed_hosts, named_addresses
-from forensic_ids.reporting.standards import Requirement, phase_of, standards_matrix
+from forensic_ids.reporting.ledger_rows import LedgerRow, ledger_rows
+from forensic_ids.reporting.standards import Requirement, standards_matrix
 from forensic_ids.reporting.study import StudyPart, study_part
 from forensic_ids.traffic.highlight_records import Highlights
 from forensic_ids.traffic.records import Overview
-from forensic_ids.wording import id_ranges, listed, ranges
+from forensic_ids.wording import id_ranges
 
-_MOST_LEDGER_ROWS = 200
 _MOST_LISTED = 8
 _NO_SETTINGS = ("models", "roles", "exhibits", "features", "own_labels", "members", "chains")
 
@@ -71,19 +70,6 @@ class ExhibitPart:
     acquisition_hash_matched: bool
     custody: list[CustodyEvent]
     stands_alone: bool = True  # otherwise its collection speaks for it
-
-
-@dataclass(frozen=True)
-class LedgerRow:
-    """One entry, or in a long ledger a run of like entries, with the last one's hash and time."""
-
-    entries: str
-    time: datetime
-    examiner: str
-    action: str
-    phase: str
-    concerns: str
-    sha256: str
 
 
 @dataclass(frozen=True)
@@ -214,7 +200,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         runs=[_run(each) for each in analyses(workspace)],
         standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
-        ledger=list(_ledger(entries)),
+        ledger=list(ledger_rows(entries)),
         entries=len(entries),
         head=entries[-1].sha256,
         signers={entry.key_id: entry.examiner for entry in entries},
@@ -296,31 +282,3 @@ def _settings(parameters: Any, prefix: str = "") -> Iterator[str]:
             yield from (setting for each in value for setting in _settings(each))
         elif isinstance(value, list) and value and key not in _NO_SETTINGS:
             yield f"{prefix}{key} = [{' '.join(map(str, value))}]"
-
-
-def _ledger(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
-    def is_study(entry: Entry) -> bool:
-        return entry.is_step and entry.action.startswith("study")
-
-    is_long = len(list(like_runs(entries))) > _MOST_LEDGER_ROWS
-    runs = (
-        run
-        for study, part in groupby(entries, is_study)
-        for run in (like_runs(part, 2) if study or is_long else like_runs(part))
-    )
-    for run in runs:
-        last, ids = run[-1], list(dict.fromkeys(it for entry in run for it in exhibit_ids(entry)))
-        named = [id_ranges(ids, 5)] if len(ids) > 3 else ids
-        if "collection" in last.parameters:
-            named.insert(0, last.parameters["collection"])
-        elif last.action != Action.ADD:
-            named += [name for name in last.outputs if name != "private"]
-        yield LedgerRow(
-            entries=ranges(entry.seq for entry in run),
-            time=last.time,
-            examiner=last.examiner,
-            action=", ".join(dict.fromkeys(entry.action for entry in run)),
-            phase=phase_of(last.action),
-            concerns=listed(dict.fromkeys(named), 5),
-            sha256=last.sha256,
-        )
