@@ -112,7 +112,7 @@ def _link(job: Job[Linking]) -> None:
     job.write(CONTENT, Content(asked.content, counts, summed(unparsed, order), inside))
 
 
-_PARSERS = ("asn1crypto", "brotli", "cryptography")
+_PARSERS = ("asn1crypto", "brotli", "cryptography", "zlib-ng")
 DISSECT = Step(
     "dissect",
     Dissecting,

@@ -50,9 +50,13 @@ _HEADER = re.compile(rb"cookie|authorization|token|api-?key|secret|password")
 
 
 def masked_urls(urls: pa.Array) -> pa.Array:
-    for pattern in _IN_URLS:
-        urls = pc.replace_substring_regex(urls, f"(?i){pattern}", rf"\1{MASK}\2")
-    return urls
+    """One search finds the few that hold a secret, and only those go through each pattern."""
+    urls = urls.combine_chunks() if isinstance(urls, pa.ChunkedArray) else urls
+    holding = pc.match_substring_regex(urls, "(?i)" + "|".join(_IN_URLS))
+    masked = urls.filter(holding)
+    for pattern in _IN_URLS if len(masked) else ():
+        masked = pc.replace_substring_regex(masked, f"(?i){pattern}", rf"\1{MASK}\2")
+    return pc.replace_with_mask(urls, holding, masked)
 
 
 def is_secret_name(name: bytes) -> bool:

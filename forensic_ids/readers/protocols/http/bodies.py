@@ -24,7 +24,7 @@ class Body:
         self._decoder: Decoder | None = None
         fields, place = head.fields, head.place
         ranged = not upload and head.status == 206
-        in_bytes = fields.get(b"content-range", b"")[:5].lower() == b"bytes"
+        in_bytes = b"content-range" in fields and fields[b"content-range"][:5].lower() == b"bytes"
         partial = ranged or (in_bytes and (upload or head.status == 200))
         span = (content_range(fields) or UNKNOWN_SPAN) if partial else None
         if (b"content-encoding" in fields or b"transfer-encoding" in fields) and (

@@ -1,10 +1,10 @@
 """Undoing a body's compression, within limits."""
 
-import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import brotli
+from zlib_ng import zlib_ng
 
 from forensic_ids.readers.compression import zstd
 from forensic_ids.readers.protocols.dissector import UnreadableError
@@ -21,6 +21,7 @@ _NO_CODING = {b"", b"chunked", b"identity", b"none", b"binary", b"7bit", b"8bit"
 _DAMAGED = "a compressed HTTP body that is damaged"
 _UNKNOWN = "an HTTP body in an unknown coding"
 _TOO_LARGE = "a compressed HTTP body that grows past the limit"
+_ERRORS: tuple[Any, ...] = (zlib_ng.error, brotli.error, zstd.ZstdError)
 
 
 def codings(fields: Fields) -> list[bytes]:
@@ -66,7 +67,7 @@ class _Zlib:
             return False
         wrapped = gzip or (data[0] & 0x8F == 8 and int.from_bytes(data[:2]) % 31 == 0)
         self._plain = self._gzip and not wrapped
-        self._stream = zlib.decompressobj(32 + 15 if wrapped else -15)
+        self._stream = zlib_ng.decompressobj(32 + 15 if wrapped else -15)
         return not self._plain
 
 
@@ -150,7 +151,7 @@ class Decoder:
         most = min(free + growth * self._taken for free, growth in _LIMITS)
         try:
             yield from self._through(0, data, most)
-        except (zlib.error, brotli.error, zstd.ZstdError):
+        except _ERRORS:
             raise UnreadableError(_DAMAGED) from None
 
     def _through(self, stage: int, data: bytes, most: int) -> Iterator[bytes]:

@@ -27,11 +27,6 @@ class HttpConnection(Dissector):
 
     name, transports, opening = "http", (TCP,), heads.OPENING
 
-    _logins: Logins | None = None
-    _early: int | None = None  # what the client has sent since an unanswered CONNECT
-    _pipelined = _unpaired = _answered = False
-    _fed = 0  # the size of the client's latest data
-
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
         return heads.sender(data, talk.midway)
@@ -41,6 +36,10 @@ class HttpConnection(Dissector):
         self._requests, self._replies = Framer(talk, True), Framer(talk, False)
         self._uncounted = talk.midway  # requests that were never seen may still await replies
         self._unanswered: deque[Exchange | None] = deque()  # None stands for lost requests
+        self._logins: Logins | None = None
+        self._early: int | None = None  # what the client has sent since an unanswered CONNECT
+        self._pipelined = self._unpaired = self._answered = False
+        self._fed = 0  # the size of the client's latest data
         if talk.midway and talk.lost_only_the_clients_start():
             self._unanswered.append(None)
 

@@ -1,6 +1,7 @@
 """One request with its reply. Its row is written when both have ended."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
 from forensic_ids.flows.content import Http
@@ -10,6 +11,7 @@ from forensic_ids.readers.protocols.http.heads import CUT, Head, authority, host
 
 _PATH = re.compile(r"(?:[A-Za-z][\w+.-]*://[^/?#]*)?([^?#;]*)")
 _FOR_A_TOKEN = re.compile(r"(?i)token|passw|secret|credential|login|logon|signin|auth(?!root)")
+_referrer_has_secret = lru_cache(16)(url_has_secret)  # all that a page loads names that page
 
 
 class Exchange:
@@ -21,25 +23,17 @@ class Exchange:
             self.row, self._open = Http(), 1
             return
         target, named = request.target, request.text(b"host") or authority(request)
-        self._open, self.row = (
-            2,
-            Http(
-                request.method,
-                host_name(named) if named and named != CUT else None,
-                target,
-                request.text(b"user-agent"),
-                version=request.version,
-                referrer=request.text(b"referer"),
-                request_type=request.text(b"content-type"),
-            ),
-        )
-        row, names = self.row, request.names
+        host = host_name(named) if named and named != CUT else None
+        self.row = row = Http(request.method, host, target, request.text(b"user-agent"))
+        row.version, row.referrer = request.version, request.text(b"referer")
+        row.request_type = request.text(b"content-type")
+        self._open, names = 2, request.names()
         if request.whole:
             row.header_names, row.secret_seen = text(names), False
         if (
             has_secret_field(names)
             or url_has_secret(target)
-            or (row.referrer and url_has_secret(row.referrer))
+            or (row.referrer and _referrer_has_secret(row.referrer))
         ):
             row.secret_seen = True
 
@@ -65,7 +59,7 @@ class Exchange:
         self.row.secret_seen = self._sent_secret = True
 
     def asks_for_token(self) -> bool:
-        return self._sent_secret or bool(_FOR_A_TOKEN.search(self._path().rpartition("/")[2]))
+        return self._sent_secret or bool(_FOR_A_TOKEN.search(self._end_of_path()))
 
     def url(self) -> str | None:
         if not (request := self.request):
@@ -79,12 +73,12 @@ class Exchange:
         return f"http://{host}{request.target}"
 
     def last_part(self) -> str | None:
-        name = self._path().rpartition("/")[2]
+        name = self._end_of_path()
         if "%" in name:
             name = text(unquote_to_bytes(name)).replace("\\x", "%")
             name = name.replace("\\", "/").rpartition("/")[2]
         return name if name and not name.endswith(CUT) and not url_has_secret(name) else None
 
-    def _path(self) -> str:
+    def _end_of_path(self) -> str:
         found = _PATH.match(self.row.uri or "")
-        return found[1] if found else ""
+        return found[1].rpartition("/")[2] if found else ""

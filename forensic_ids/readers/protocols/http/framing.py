@@ -16,14 +16,14 @@ _HEAD, _BODY, _CHUNK, _CHUNK_SIZE, _CHUNK_END, _TRAILER, _REST, _LOST = range(8)
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _PADDING = re.compile(rb"[\r\n]*")
 _SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,16})[ \t]*(?:;|\r?\n)")
-_LENGTH = re.compile(rb"\+?(\d{1,18})(?:\s*,\s*\1)*\s*")
+_LENGTH = re.compile(rb"\+?(\d{1,18}+)(?:\s*+,\s*+\1)*+\s*+")
 _NOT_HTTP = "bytes of an HTTP connection that are no request or reply"
 _LONG_HEAD = f"an HTTP head of over {MOST_HEAD >> 10} KiB"
 _BAD_LENGTH = "an HTTP body whose length is malformed"
 
 
 def body_length(fields: Fields, otherwise: int) -> int:
-    if b"chunked" in fields.get(b"transfer-encoding", b"").lower():
+    if b"transfer-encoding" in fields and b"chunked" in fields[b"transfer-encoding"].lower():
         return CHUNKED
     if (length := fields.get(b"content-length")) is None:
         return otherwise

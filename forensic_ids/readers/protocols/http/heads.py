@@ -35,9 +35,16 @@ _OTHER_PROTOCOL = re.compile(rb"(?i) (?:RTSP|SIP|ICAP|ICE)/\d|^\S+ (?:rtsp|sip|i
 _PLAUSIBLE = re.compile(rb"(?:%s) +[\w%%:.-]*+[/?\\]|CONNECT [\w.:@%%\[\]-]++(?: H|\Z)" % _KNOWN)
 _UNKNOWN_METHOD = re.compile(rb"[A-Z_-]{3,20} (?:/|https?://)")
 _BARE_LINE = re.compile(rb"(?:GET|POST|HEAD) /")
-_NAME = re.compile(rb"\n([A-Za-z0-9_-]{1,100}+):[ \t]*+")
-_FIELD = re.compile(rb"\n([^\s:=][^\n:=]{,99}):[ \t]*([^\r\n]*)")
-_FOLD = re.compile(rb"\n[ \t]+")
+# Only these fields are taken out of a head. The commonest come first.
+_WANTED = (
+    rb"content-(?:type|length|encoding|range|disposition)|server|last-modified|etag|host|user-agent"
+    rb"|referer|transfer-encoding|location|set-cookie|expect|upgrade"
+    rb"|(?:proxy-)?authorization|(?:www|proxy)-authenticate"
+)
+# A line that continues the one before it matches too, with an empty name.
+_FIELD = re.compile(rb"(?i)\n(?:(%s):[ \t]*+([^\r\n]*+)|[ \t])" % _WANTED)
+_NAME = re.compile(rb"\n([^\s:=][^\n:=]{,99}+):")
+_FOLD = re.compile(rb"(?<=.)\r?\n[ \t]+", re.DOTALL)
 _LISTS = (b"-length", b"-encoding", b"-authenticate")  # of other fields, the first counts
 _AUTHORITY = re.compile(r"([A-Za-z][\w+.-]{,20})://([^/?#]*)")
 
@@ -47,11 +54,10 @@ class Head:
 
     __slots__ = (
         "fields",
+        "lines",
         "method",
-        "names",
         "place",
         "reason",
-        "size",
         "status",
         "target",
         "version",
@@ -65,13 +71,20 @@ class Head:
     reason: bytes
 
     def __init__(self, data: bytes, first_line: int, place: Place, whole: bool) -> None:
-        self.place, self.whole, self.size = place, whole, len(data)
-        rest = data[first_line:] if whole else data[first_line : data.rfind(b"\n") + 1]
-        self.fields, self.names = read_fields(rest)
+        self.place, self.whole = place, whole
+        self.lines = data[first_line:] if whole else data[first_line : data.rfind(b"\n") + 1]
+        self.fields = read_fields(self.lines)
+
+    @property
+    def size(self) -> int:
+        return len(self.target) + len(self.lines)
+
+    def names(self) -> bytes:
+        """Those of all its fields, as they were sent."""
+        return b",".join(_NAME.findall(self.lines))
 
     def text(self, name: bytes) -> str | None:
-        value = self.fields.get(name)
-        return None if value is None else text(value.rstrip(b" \t"))
+        return text(self.fields[name].rstrip(b" \t")) if name in self.fields else None
 
 
 def sender(opening: bytes, midway: bool) -> Sender | None:
@@ -117,27 +130,15 @@ def reply(data: bytes, place: Place, whole: bool) -> Head | None:
     return head
 
 
-def read_fields(lines: bytes) -> tuple[Fields, bytes]:
-    """By their names in lower case, and the names as sent. Each line follows a line feed."""
-    parts = _NAME.split(lines.replace(b"\r", b""))
-    names, values = b",".join(parts[1::2]), parts[2::2]
-    tidy = lines.count(b"\r") == lines.count(b"\n") - 1 == len(values) + 1
-    if tidy and values and lines.endswith(b"\n\r\n"):
-        values[-1] = values[-1].rstrip(b"\n")
-        fields = dict(zip(names.lower().split(b","), values))  # noqa: B905
-        if len(fields) == len(values):
-            return fields, names
-    return _read_untidy_fields(lines)
-
-
-def _read_untidy_fields(lines: bytes) -> tuple[Fields, bytes]:
-    """Some are folded, repeated, cut or no fields at all."""
-    pairs = _FIELD.findall(lines[:1] + _FOLD.sub(b" ", lines[1:].replace(b"\r\n", b"\n")))
-    values = grouped((name.lower(), value) for name, value in pairs)
-    fields = {
-        name: b",".join(it) if name.endswith(_LISTS) else it[0] for name, it in values.items()
-    }
-    return fields, b",".join([name for name, _ in pairs])
+def read_fields(lines: bytes) -> Fields:
+    """The wanted ones, by their names in lower case. Each line follows a line feed."""
+    pairs = _FIELD.findall(lines)
+    fields = {name.lower(): value for name, value in pairs}
+    if len(fields) == len(pairs) and b"" not in fields:
+        return fields
+    pairs = _FIELD.findall(_FOLD.sub(b" ", lines))
+    values = grouped((name.lower(), value) for name, value in pairs if name)
+    return {name: b",".join(it) if name.endswith(_LISTS) else it[0] for name, it in values.items()}
 
 
 def authority(head: Head) -> str | None:

@@ -71,7 +71,7 @@ class Multipart:
     def _head(self) -> bool:
         waiting = self._waiting
         if blank := _BLANK_LINE.search(waiting, self._searched, _MOST_PART_HEAD):
-            self._part = self._new_part(read_fields(bytes(waiting[: blank.end()]))[0])
+            self._part = self._new_part(read_fields(bytes(waiting[: blank.end()])))
             del waiting[: blank.end() - 1]
         elif len(waiting) < _MOST_PART_HEAD:
             self._searched = max(len(waiting) - 2, 0)
