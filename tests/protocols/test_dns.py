@@ -76,6 +76,25 @@ def test_a_reply_goes_to_the_latest_question_that_fits_or_stands_alone():
     assert asked(LOOKUP[1:], "src_ip", "asked") == [(OWN, False)]
 
 
+def test_a_second_reply_has_a_row_only_if_it_says_something_else():
+    true, forged = ["192.0.2.1", "192.0.2.2"], ["203.0.113.9"]
+    turns = [(UP, query("a.org")), (UP, query("b.org", number=8)), (DOWN, reply("a.org", *true))]
+    turns += [(DOWN, reply("b.org", code=3, number=8)), (DOWN, reply("a.org", *true[::-1]))]
+    turns += [(DOWN, reply("a.org", *forged))] * 2 + [(DOWN, reply("b.org", code=3, number=8))]
+    assert asked(turns, "query", "answers", "asked") == [
+        ("a.org", true, True),
+        ("b.org", [], True),
+        ("a.org", forged, False),
+    ]
+
+
+def test_a_like_reply_is_another_look_up_if_it_is_late_or_no_question_was_seen():
+    assert asked(LOOKUP[1:] * 2, "asked") == [(False,), (False,)]
+    packets = udp(LOOKUP, **RESOLVER)
+    late = build.pcap(build.timed(packets, 0) + build.timed(packets[1:], 11))
+    assert said(late).values("dns", "asked") == [(True,), (False,)]
+
+
 def test_edns_extends_the_reply_code():
     extra = [record("", 41, b"", ttl=1 << 24)]
     assert asked([(DOWN, message([("a.org", dns.A)], (), extra, 0x8007))], "rcode") == [

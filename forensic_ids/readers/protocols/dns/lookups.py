@@ -1,8 +1,9 @@
 """Questions and their answers.
 
 Each question that is sent gives a row, also when it is sent again. A reply goes to the latest
-question that waits for it, and gives a row of its own if none does. Only the opcode of a query
-asks anything: updates, notifications and registrations give no row.
+question that waits for it, and gives a row of its own if none does, unless it only repeats the
+reply before it. Only the opcode of a query asks anything: updates, notifications and registrations
+give no row.
 """
 
 from forensic_ids.flows.content import Dns
@@ -15,6 +16,7 @@ from forensic_ids.readers.protocols.dns.wire import FIXED, HEADER, OPCODE, REPLY
 
 PORT = 53
 _NO_TYPE, _OPT = TYPES[0], 41
+_MOST_RECENT, _REPEATED_WITHIN = 8, 10 * 10**9  # replies, and nanoseconds
 FLAGS = rb"[\0-\x07\x20-\x2f\x80-\x87\xa0-\xaf]."  # of a query, a notification or an update
 
 
@@ -26,6 +28,7 @@ class Lookups(Dissector):
 
     def __init__(self, talk: Talk) -> None:
         self.talk, self.waiting = talk, Waiting(talk)
+        self._recent: list[tuple[Key, Place, Dns]] = []  # replies to questions that were seen
 
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
@@ -70,7 +73,7 @@ class Lookups(Dissector):
                 _extend_code(row, data, at)
         finally:
             if row.asked or questions or count:
-                self.talk.emit(place, row, key[1])
+                self.record(key, now, place, row)
 
     def share_out(
         self, key: Key, now: Place, asked: list[Question], data: bytes, records: list[wire.Record]
@@ -89,7 +92,7 @@ class Lookups(Dissector):
             row.answers = [*(row.answers or ()), text]
             row.ttl = record.ttl if row.ttl is None else min(row.ttl, record.ttl)
         for place, row in found.values():
-            self.talk.emit(place, row, key[1])
+            self.record(key, now, place, row)
 
     def answered(
         self, key: Key, now: Place, name: str | None, kind: str | None, reply: bytes
@@ -98,6 +101,27 @@ class Lookups(Dissector):
         place, row = found or (now, Dns(self.name, name, kind, asked=False))
         row.rcode, row.answers = CODES[reply[3] & 15], []
         return place, row
+
+    def record(self, key: Key, now: Place, place: Place, row: Dns) -> None:
+        """Emit an answered row. A second reply gets one only if it says something else."""
+        before = None if row.asked else self._reply_before(key, now, row)
+        if row.asked or before:
+            self._recent.append((key, now, row))
+            if len(self._recent) > _MOST_RECENT:
+                del self._recent[0]
+        if not before or _gist(before) != _gist(row):
+            self.talk.emit(place, row, key[1])
+
+    def _reply_before(self, key: Key, now: Place, row: Dns) -> Dns | None:
+        for its_key, then, it in reversed(self._recent):
+            if (its_key, it.query, it.type) == (key, row.query, row.type):
+                return it if abs(now[2] - then[2]) <= _REPEATED_WITHIN else None
+        return None
+
+
+def _gist(row: Dns) -> tuple[str | None, list[str]]:
+    """A server that answers again may rotate its records, and count their time to live down."""
+    return row.rcode, sorted(row.answers or ())
 
 
 def sender(message: bytes) -> Sender:

@@ -61,7 +61,7 @@ class NetbiosLookups(Lookups):
             row.answers = list(dict.fromkeys(names))
         elif addresses := [address(it[2:]) for it in _addresses(data, record)]:
             row.answers, row.ttl = addresses, record.ttl
-        self.talk.emit(place, row, key[1])
+        self.record(key, now, place, row)
 
 
 class Datagrams(Dissector):
