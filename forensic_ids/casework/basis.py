@@ -49,7 +49,7 @@ class Basis:
 
 def basis_of(workspace: Workspace, settings: Settings) -> Basis:
     entries = workspace.entries()
-    content_by_default = entries[0].parameters.get("content") is True
+    content_by_default = entries[0].parameters.get("content_by_default") is True
     return Basis(
         exhibits=[
             HeldExhibit(it.id, it.file, it.batch, it.statements, it.within, it.opened, it.member)

@@ -11,10 +11,9 @@ from forensic_ids.flows.summary import including
 from forensic_ids.reporting.content import HEADERS_ONLY, who_is_inside
 from forensic_ids.traffic.activity import Section
 from forensic_ids.traffic.content_records import Host, Shown
-from forensic_ids.wording import counted, defanged, listed, moment, size
+from forensic_ids.wording import counted, listed, moment, quoted, size
 
 Row = dict[str, Any]
-_LONGEST = 100  # characters of one text from the traffic
 
 
 def show_hosts(found: HostList, most: int | None) -> None:
@@ -60,7 +59,7 @@ def _some(texts: Sequence[str] | None, most: int = 3) -> str | None:
 
 
 def _text(text: str | None) -> str | None:
-    return text and defanged(text[:_LONGEST]) + "…" * (len(text) > _LONGEST)
+    return text and quoted(text)
 
 
 def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:

@@ -100,7 +100,7 @@ def _first_statement(case_id: str, signer: Signer) -> Statement:
             examiner=signer.name,
             action=Action.INIT,
             inputs=[],
-            parameters={"id": case_id, "certificates": signer.encoded, "content": True},
+            parameters={"id": case_id, "certificates": signer.encoded, "content_by_default": True},
             versions=own_versions(),
         ),
     )

@@ -72,7 +72,8 @@ class PasswordGuessing(Detector, frozen=True):
                 seconds = max(self.gap_seconds, store.resolution)
                 measurements.append(at_most("Median time between them", gap, "s", seconds))
             remarks = [
-                "Flow records do not show whether a login was tried, or whether it succeeded."
+                "This rule counts connections, which do not show whether a login was tried, or "
+                "whether it succeeded."
             ]
             if larger:
                 remarks.append(

@@ -11,6 +11,7 @@ LONGEST_MEMORY = 24 * 3600  # seconds for which a client may go on using an answ
 
 # Many names can share an address. The last look-up stands, unless the connection claims a name
 # that was looked up for that address too. A machine may ask from another of its addresses.
+# A resolver is reached by its address, whatever it then says of itself.
 _NAMED = """
 CREATE TABLE look_up AS
 SELECT coalesce(mac, src_ip) AS client, address, epoch_us(time) AS t, query,
@@ -32,6 +33,7 @@ WITH made AS (
     SELECT id, coalesce(mac, src_ip) AS client, dst_ip AS address, claimed_name,
         epoch_us(time) + tick AS t
     FROM unnamed SEMI JOIN look_up ON address = dst_ip JOIN exhibit USING (exhibit)
+    ANTI JOIN (FROM dns WHERE protocol = 'dns') USING (id)
     LEFT JOIN sole_holder ON ip = src_ip LEFT JOIN claim USING (id)
 ), latest AS (
     SELECT client, address, t, min(query) AS query, max(lasts) AS lasts FROM look_up GROUP BY ALL

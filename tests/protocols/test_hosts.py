@@ -78,6 +78,7 @@ def office(tmp_path_factory):
     folder, local = tmp_path_factory.mktemp("office"), {RESOLVER: ROUTER}
     desk = [*lease(DESK, "Front-Desk"), *login(b"guessed", 530, 3000), *login(b"clerk", 230, 3001)]
     desk += [*look_up("shop.example", SITE), *look_up("ads.example", SITE, port=5001)]
+    desk += look_up("resolver.example", RESOLVER, port=5002)
     desk += [*fetch("shop.example", 4000, body=BODY), *fetch("bank.example", 4001)]
     desk += fetch("shop.example", 4002, client=BEHIND)
     frames = framed(desk, local | {HOST: DESK}, 0)
@@ -121,6 +122,7 @@ def test_a_name_that_was_looked_up_is_kept_apart_from_one_that_was_claimed(offic
         (4001, "ads.example", "bank.example", "http"),
         (4002, None, "shop.example", "http"),
     ]
+    assert rows(office, "SELECT DISTINCT name FROM connections WHERE dst_port = 53") == [(None,)]
 
 
 def test_a_file_is_whole_across_the_files_of_a_ring_buffer(office):

@@ -43,7 +43,7 @@ MOST_OPEN = 100_000  # connections that are being read
 _SWEEP_EVERY = 32 << 20  # bytes of work
 _WORK_OF_A_RUN = 500
 _HARDWARE_AT_ONCE = 1 << 15
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 _ENDS = ["version", "src_high", "src_low", "src_port", "dst_high", "dst_low", "dst_port"]
 
 

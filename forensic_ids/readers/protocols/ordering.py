@@ -102,6 +102,10 @@ class Ordering:
         while self.held > MOST_WAITING or any(self._is_overdue(it, now) for it in (0, 1)):
             self._give_up_once(to)
 
+    @property
+    def has_ended(self) -> bool:
+        return all(self._ended)
+
     def flush(self, to: Receiver) -> None:
         while self.held:
             self._give_up_once(to)

@@ -125,6 +125,8 @@ class TcpConnection(Conversation):
                 self.dissector.end(side == self._client)
             except FAILURES as error:
                 self._failed(error)
+        # What it shares with other connections is kept for a while, for those that follow.
+        self.finished |= self.ordering.has_ended and not (self._pair or self._deferred)
 
     def close(self) -> None:
         if not self.finished:

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -17,7 +18,7 @@ from forensic_ids.readers.capture.packets import NO_TIME
 from forensic_ids.readers.content_tables import ContentTables
 from forensic_ids.readers.protocols.dissector import Hash, Place
 
-_ROWS_AT_ONCE = 1 << 15
+_ROWS_IN_A_LOT, _LOTS_AT_ONCE = 256, 128
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,17 @@ class Label:
     clock_offset: float = 0.0
 
 
+@cache
+def _struct_of(row: type[Row]) -> pa.StructType:
+    """A row is its `Place`, its ends and transport, and then its own fields."""
+    record, time, *rest = (it for it in CONTENT_KINDS[row].schema if it.name != "uid")
+    return pa.struct([("capture", pa.int64()), record, time.with_type(pa.int64()), *rest])
+
+
 class Results:
     def __init__(self, tables: ContentTables, captures: Sequence[Label]) -> None:
         self.rows: defaultdict[type[Row], list[tuple[Any, ...]]] = defaultdict(list)
+        self._lots: defaultdict[type[Row], list[pa.StructArray]] = defaultdict(list)
         self._tables, self._captures = tables, captures
         self._problems: dict[str, tuple[int, Place]] = {}
 
@@ -49,18 +58,20 @@ class Results:
         ]
 
     def flush(self, everything: bool = False) -> None:
-        """A row is its `Place`, its ends and transport, and then its own fields."""
+        """Rows are converted in small lots, while they are still in the processor's cache."""
         for row, rows in self.rows.items():
-            if len(rows) >= (1 if everything else _ROWS_AT_ONCE):
-                kind = CONTENT_KINDS[row]
-                fields = [it for it in kind.schema if it.name != "uid"]
-                fields[1] = fields[1].with_type(pa.int64())
-                kinds = pa.struct([("capture", pa.int64()), *fields])
-                columns = dict(zip(kinds.names, pa.array(rows, kinds).flatten(), strict=True))
+            lots = self._lots[row]
+            if len(rows) >= (1 if everything else _ROWS_IN_A_LOT):
+                lots.append(pa.array(rows, _struct_of(row)))
+                rows.clear()
+            if len(lots) >= (1 if everything else _LOTS_AT_ONCE):
+                columns = dict(
+                    zip(lots[0].type.names, pa.concat_arrays(lots).flatten(), strict=True)
+                )
                 timed = pc.not_equal(columns["time"], NO_TIME)
                 columns["time"] = pc.if_else(timed, pc.divide(columns["time"], 1000), None)
                 self.write(row, columns.pop("capture"), columns)
-                rows.clear()
+                lots.clear()
 
     def write(self, row: type[Row], captures: pa.Array, columns: Mapping[str, pa.Array]) -> None:
         """`time` is in microseconds, by the capture's own clock."""
