@@ -94,7 +94,12 @@ def test_a_server_can_speak_first_through_socks():
         ("ssdp", udp, b"M-SEARCH * HTTP/1.1\r\nST: ssdp:all\r\n\r\n"),
         ("ssdp", udp, b"HTTP/1.1 200 OK\r\nUSN: uuid:1\r\n\r\n"),
         ("ntp", udp, b"\x23" + bytes(47)),
+        ("ntp", udp, b"\x24\x02\x06\xe9" + bytes(12) + b"\xe9\x00\x51\x07\x80\0\0\0" * 4),
         (None, udp, b"\x23" + bytes(48)),
+        (None, udp, b"\x23" + bytes(3) + b"\0\0\0\1" * 11),
+        ("quic", udp, b"\xc0\0\0\0\1\0\0\0\x20" + bytes(range(32))),
+        (None, udp, b"\xc0\0\0\0\1\0\0\0\x20" + b"\0\0\0\1" * 8),
+        (None, udp, b"\xc0\0\0\0\1\0\0\0\x04abcd"),
         (None, tcp, b"+OK\r\n"),  # Redis
         (None, tcp, b"\x03\x00\x00\x16\x11\xe0\x00\x00\x00\x01\x00\xc1\x02\x01\x00"),  # S7
     ],

@@ -204,6 +204,12 @@ class Ntp(_Named):
         rb"[\x00-\x10][\x00-\x11][\x00\xe0-\xff]\x00...\x00.{39}(?:.{20}|.{24}|.{72})?\Z"
     )
 
+    @classmethod
+    def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
+        """The reference and receive times are unset or full. A client may make up the others."""
+        times = data[16:24], data[32:40]
+        return Sender.EITHER if all(not any(it) or it[:4].count(0) < 2 for it in times) else None
+
 
 SERVICES: tuple[type[Dissector], ...] = (
     *(ProxyHeader, Socks, Stun, Rdp, Vnc, Imap, Pop3, Irc, Ldap, MySql, PostgreSql),

@@ -12,6 +12,7 @@ from forensic_ids.readers.protocols.tls.scattered import Scattered
 
 _MOST_CONNECTIONS = 16  # whose handshakes go on at once
 _MOST_QUIET = 32  # datagrams in a row with a short header
+_SHORTEST_PAYLOAD = 20  # bytes, with the packet number (RFC 9001, section 5.4.2)
 _ALERTS = range(0x100, 0x200)  # the error codes that stand for those of TLS
 
 
@@ -55,7 +56,9 @@ class Quic(Dissector):
             return Sender.SERVER if len(source) >= 8 and offered & SALTS.keys() else None
         if version not in SALTS or not (first := next(packets.initials(data), None)):
             return _sender_by_port(talk) if version in SALTS and _is_cut_short(data, at) else None
-        return Sender.CLIENT if decrypted(first, first.target, True) else _sender_by_port(talk)
+        if decrypted(first, first.target, True):
+            return Sender.CLIENT
+        return _sender_by_port(talk) if _may_follow_a_hello(first) else None
 
     def __init__(self, talk: Talk) -> None:
         super().__init__(talk)
@@ -126,6 +129,12 @@ class Quic(Dissector):
 def _is_cut_short(data: bytes, at: int) -> bool:
     """Whether it begins like a client's first datagram, with no token and a full-sized packet."""
     return data[0] >> 4 in (0xC, 0xD) and data[at] == 0 and 0x44 <= data[at + 1] <= 0x45
+
+
+def _may_follow_a_hello(initial: Initial) -> bool:
+    """Its keys are not known, but its payload must be long enough, and look encrypted."""
+    payload = initial.packet[initial.number_at :]
+    return len(payload) >= _SHORTEST_PAYLOAD and payload.count(0) * 5 < len(payload)
 
 
 def _sender_by_port(talk: Talk) -> Sender:
