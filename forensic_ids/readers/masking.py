@@ -46,6 +46,7 @@ _DATUM = re.compile(rb'"([\w.-]++)"\s*+:\s*+"[^"]|<(?:\w++:)?(\w++)(?: [^<>]*+)?
 _FORM = re.compile(rb"(?:[\w.%\[\]-]++=\S*+\s*+)++")
 _WEB_TOKEN = re.compile(rb"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.")
 _USER_AND_PASSWORD = re.compile(rb"(?:^|//)[^/?#@:]*+:[^/?#@]*+@")
+_AT_SIGN = ord("@")
 _HEADER = re.compile(rb"cookie|authorization|token|api-?key|secret|password")
 
 
@@ -75,7 +76,7 @@ def url_has_secret(url: str) -> bool:
     return bool(
         any(map(_is_secret_backward, _BACKWARD_PARAMETER.findall(plain[::-1])))
         or _WEB_TOKEN.search(plain)
-        or (b"@" in plain and _USER_AND_PASSWORD.search(plain))
+        or (_AT_SIGN in plain and _USER_AND_PASSWORD.search(plain))
     )
 
 

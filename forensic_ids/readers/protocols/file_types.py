@@ -152,7 +152,8 @@ _TEXT: dict[bytes, Type] = {
     rb'\[\s*(?:(?:"[^"]*+"|-?[\d.]+)\s*,\s*["\d\[{-]|(?:"[^"]*+"\s*)?\]\s*\Z)': JSON,
 }
 TEXT_TYPES = frozenset((PLAIN, *_TEXT.values()))
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROLS = bytes((*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)))
+_CONTROLS_TO_ZERO = bytes.maketrans(_CONTROLS, bytes(len(_CONTROLS)))
 _ASCII = bytes(range(128))
 
 
@@ -182,9 +183,9 @@ def file_type(start: Bytes) -> str | None:
         if text.count(b"\\u") * 12 > len(text):
             return None
     text = text.removeprefix(b"\xef\xbb\xbf")
-    control = _CONTROL.search(text)
+    before, control, _ = text.translate(_CONTROLS_TO_ZERO).partition(b"\0")
     # A script may have anything appended to it.
-    if kind := _text_type(text[: control.start() if control else None].lstrip()):
+    if kind := _text_type(before.lstrip()):
         return kind
     return PLAIN if text and not control and _reads_as_text(text) else None
 

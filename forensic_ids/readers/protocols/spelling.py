@@ -2,6 +2,7 @@
 
 import re
 import struct
+from functools import lru_cache
 from socket import inet_ntoa
 
 _MAPPED = bytes(10) + b"\xff\xff"
@@ -11,6 +12,7 @@ _SEPARATOR = re.compile(r"/|\\(?!x[89a-f][0-9a-f])")  # and not a byte that was 
 _ESCAPES = [chr(it) if 32 <= it < 127 and it != 92 else f"\\x{it:02x}" for it in range(256)]
 
 
+@lru_cache(1 << 13)
 def address(data: bytes) -> str:
     """As RFC 5952 says. `inet_ntop` and `ipaddress` differ between systems and versions."""
     if len(data) == 4:

@@ -1,6 +1,7 @@
 """SMB's messages in a TCP connection, with or without a NetBIOS session (RFC 1002)."""
 
 import re
+from functools import partial
 
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.protocols.dissector import Dissector, Sender, Talk
@@ -31,6 +32,16 @@ def _measure(data: bytes | bytearray, at: int) -> int:
     return size
 
 
+def _resume(channel: Channel, data: bytes) -> int:
+    """A file can hold SMB messages too, so one within a packet must name a known session."""
+    for start in (it.start() - 5 for it in _STARTS(data)):
+        if start >= 0 and _IS_MESSAGE(data, start):
+            session = int.from_bytes(data[start + 44 : start + 52], "little")
+            if session in channel.scopes or starts_a_packet(channel.talk, start):
+                return start
+    return -1
+
+
 class SmbOverTcp(Dissector):
     name, transports = "smb", (TCP,)
     opening = _MESSAGE + rb"|\x81\0\0.\x20[A-P]{32}"
@@ -46,7 +57,8 @@ class SmbOverTcp(Dissector):
 
     def __init__(self, talk: Talk) -> None:
         self.talk, self._channel = talk, Channel(talk)
-        self._framers = Framer(talk, _measure, self._resume), Framer(talk, _measure, self._resume)
+        resume = partial(_resume, self._channel)
+        self._framers = Framer(talk, _measure, resume), Framer(talk, _measure, resume)
         self._old, self._new = version1.Version1(self._channel), version2.Version2(self._channel)
         self._is_old = False
 
@@ -99,12 +111,3 @@ class SmbOverTcp(Dissector):
         self._channel.lose(from_client)
         if self._is_old:
             self._old.lose(from_client)
-
-    def _resume(self, data: bytes) -> int:
-        """A file can hold SMB messages too, so one within a packet must name a known session."""
-        for start in (it.start() - 5 for it in _STARTS(data)):
-            if start >= 0 and _IS_MESSAGE(data, start):
-                session = int.from_bytes(data[start + 44 : start + 52], "little")
-                if session in self._channel.scopes or starts_a_packet(self.talk, start):
-                    return start
-        return -1

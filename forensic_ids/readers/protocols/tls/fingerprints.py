@@ -35,11 +35,11 @@ class _Numbers(NamedTuple):
 
 
 def ja3(hello: ClientHello) -> str:
-    kinds, values, _ = hello.extensions
+    kinds, values = hello.extensions.kinds, hello.extensions.values
     parts = (
         str(hello.version),
         _NUMBERS[hello.ciphers].decimal,
-        "-".join([str(it) for it in kinds if it not in _GREASE]),
+        "-".join([f"{it}" for it in kinds if it not in _GREASE]),
         _NUMBERS[values.get(hellos.GROUPS, b"")[2:]].decimal,
         "-".join(map(str, values.get(hellos.POINT_FORMATS, b"")[1:])),
     )
@@ -48,7 +48,7 @@ def ja3(hello: ClientHello) -> str:
 
 def ja4(hello: ClientHello, transport: str, first_protocol: bytes) -> str:
     """`transport` is t for TCP, q for QUIC or d for DTLS."""
-    kinds, values, _ = hello.extensions
+    kinds, values = hello.extensions.kinds, hello.extensions.values
     version = _NUMBERS[values.get(hellos.VERSIONS, b"")[1:]].newest or hello.version
     ciphers, kinds = _NUMBERS[hello.ciphers], [it for it in kinds if it not in _GREASE]
     hashed = sorted([it for it in kinds if it != hellos.SERVER_NAME and it != hellos.ALPN])

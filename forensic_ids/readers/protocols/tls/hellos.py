@@ -1,30 +1,33 @@
 """The fields of a ClientHello and a ServerHello."""
 
 import hashlib
-from typing import NamedTuple
+import struct
+
+from msgspec import Struct
 
 from forensic_ids.readers.protocols.dissector import text
 
 SERVER_NAME, GROUPS, POINT_FORMATS, SIGNATURES, ALPN, VERSIONS = 0, 10, 11, 13, 16, 43
 _RANDOM_END = 34
+_KIND_AND_SIZE = struct.Struct(">HH").unpack_from
 _ASKS_AGAIN = hashlib.sha256(b"HelloRetryRequest").digest()
 _DRAFTS_WITHOUT_SESSION = range(0x7F00, 0x7F16)
 
 
-class Extensions(NamedTuple):
+class Extensions(Struct):
     kinds: list[int]  # in order, with repeats
     values: dict[int, bytes]  # the first of each kind
     whole: bool  # they fill their block, and none is cut short
 
 
-class ClientHello(NamedTuple):
+class ClientHello(Struct):
     version: int
     random: bytes
     ciphers: bytes
     extensions: Extensions
 
 
-class ServerHello(NamedTuple):
+class ServerHello(Struct):
     version: int
     cipher: bytes
     alpn: bytes | None
@@ -48,8 +51,9 @@ def server_hello(body: bytes) -> ServerHello:
     else:
         at = _RANDOM_END + 1 + body[_RANDOM_END]
         end = at + 3
-    _, values, whole = _extensions(body, end)
-    if not whole:
+    extensions = _extensions(body, end)
+    values = extensions.values
+    if not extensions.whole:
         raise ValueError("the extension that gives the version may be among those cut short")
     if chosen := values.get(VERSIONS):
         version = chosen[0] << 8 | chosen[1]
@@ -84,8 +88,8 @@ def _extensions(body: bytes, at: int) -> Extensions:
     declared = at + 2 + (body[at] << 8 | body[at + 1])
     at, end = at + 2, min(declared, len(body))
     while (start := at + 4) <= end:
-        kind = body[at] << 8 | body[at + 1]
-        at = start + (body[at + 2] << 8 | body[at + 3])
+        kind, size = _KIND_AND_SIZE(body, at)
+        at = start + size
         if at > end:
             return Extensions(kinds, values, False)
         kinds.append(kind)
