@@ -43,14 +43,14 @@ def name_at(data: bytes, at: int) -> tuple[str, int]:
     labels, end, pointers, length = [], 0, 0, 1
     while size := data[at]:
         if size < 64:
-            length += size + 1
-            labels.append(data[at + 1 : (at := at + size + 1)])
+            start, at = at + 1, at + size + 1
+            labels.append(data[start:at])
+            if (length := length + size + 1) > _LONGEST_NAME:
+                raise ValueError
         elif size >= POINTER and pointers < _MOST_POINTERS:
             end, pointers = end or at + 2, pointers + 1
             at = (size - POINTER) << 8 | data[at + 1]
         else:
-            raise ValueError
-        if length > _LONGEST_NAME:
             raise ValueError
     name = b".".join(labels)
     if _ODD(name) or name.count(b".") >= len(labels):

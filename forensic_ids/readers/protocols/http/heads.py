@@ -5,7 +5,6 @@ Scanners and malware send what a strict parser refuses, so whatever a server mig
 
 import re
 
-from forensic_ids.grouping import grouped
 from forensic_ids.readers.protocols.dissector import OPENING_BYTES, Place, Sender, text
 
 Fields = dict[bytes, bytes]
@@ -35,16 +34,14 @@ _OTHER_PROTOCOL = re.compile(rb"(?i) (?:RTSP|SIP|ICAP|ICE)/\d|^\S+ (?:rtsp|sip|i
 _PLAUSIBLE = re.compile(rb"(?:%s) +[\w%%:.-]*+[/?\\]|CONNECT [\w.:@%%\[\]-]++(?: H|\Z)" % _KNOWN)
 _UNKNOWN_METHOD = re.compile(rb"[A-Z_-]{3,20} (?:/|https?://)")
 _BARE_LINE = re.compile(rb"(?:GET|POST|HEAD) /")
-# Only these fields are taken out of a head. The commonest come first.
-_WANTED = (
-    rb"content-(?:type|length|encoding|range|disposition)|server|last-modified|etag|host|user-agent"
-    rb"|referer|transfer-encoding|location|set-cookie|expect|upgrade"
-    rb"|(?:proxy-)?authorization|(?:www|proxy)-authenticate"
+# Only these fields are taken out of a head.
+_WANTED = frozenset(
+    b"""authorization content-disposition content-encoding content-length content-range content-type
+    etag expect host last-modified location proxy-authenticate proxy-authorization referer server
+    set-cookie transfer-encoding upgrade user-agent www-authenticate""".split()
 )
-# A line that continues the one before it matches too, with an empty name.
-_FIELD = re.compile(rb"(?i)\n(?:(%s):[ \t]*+([^\r\n]*+)|[ \t])" % _WANTED)
 _NAME = re.compile(rb"\n([^\s:=][^\n:=]{,99}+):")
-_FOLD = re.compile(rb"(?<=.)\r?\n[ \t]+", re.DOTALL)
+_FOLD = re.compile(rb"\n[ \t]+")
 _LISTS = (b"-length", b"-encoding", b"-authenticate")  # of other fields, the first counts
 _AUTHORITY = re.compile(r"([A-Za-z][\w+.-]{,20})://([^/?#]*)")
 
@@ -132,13 +129,18 @@ def reply(data: bytes, place: Place, whole: bool) -> Head | None:
 
 def read_fields(lines: bytes) -> Fields:
     """The wanted ones, by their names in lower case. Each line follows a line feed."""
-    pairs = _FIELD.findall(lines)
-    fields = {name.lower(): value for name, value in pairs}
-    if len(fields) == len(pairs) and b"" not in fields:
-        return fields
-    pairs = _FIELD.findall(_FOLD.sub(b" ", lines))
-    values = grouped((name.lower(), value) for name, value in pairs if name)
-    return {name: b",".join(it) if name.endswith(_LISTS) else it[0] for name, it in values.items()}
+    if _FOLD.search(lines):
+        lines = _FOLD.sub(b" ", lines[1:].replace(b"\r\n", b"\n"))
+    fields: Fields = {}
+    for line in lines.split(b"\n"):
+        name, colon, value = line.partition(b":")
+        if (name := name.lower()) in _WANTED and colon:
+            value = value.lstrip(b" \t").partition(b"\r")[0]
+            if name not in fields:
+                fields[name] = value
+            elif name.endswith(_LISTS):
+                fields[name] += b"," + value
+    return fields
 
 
 def authority(head: Head) -> str | None:

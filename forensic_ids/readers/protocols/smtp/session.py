@@ -116,6 +116,7 @@ class SmtpSession(Dialogue):
 
     def close(self) -> None:
         super().close()
+        self._starting_tls = None  # it refers to the session, which could then not be freed
         self._end_login()
         self._end_letter(has_ended=False)(None, b"")
 
