@@ -7,13 +7,12 @@ from typing import Protocol
 from forensic_ids.readers.protocols.dissector import Place, Talk
 from forensic_ids.readers.protocols.http import heads
 from forensic_ids.readers.protocols.http.bodies import Body
-from forensic_ids.readers.protocols.http.heads import Fields, Head
+from forensic_ids.readers.protocols.http.heads import BLANK_LINE, Fields, Head
 
 MOST_HEAD = 256 << 10  # bytes
 CHUNKED, UNTIL_CLOSED, UNKNOWN = -1, -2, -3  # in place of a body's length
 _HEAD, _BODY, _CHUNK, _CHUNK_SIZE, _CHUNK_END, _TRAILER, _REST, _LOST = range(8)
 
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 _PADDING = re.compile(rb"[\r\n]*")
 _SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,16})[ \t]*(?:;|\r?\n)")
 _LENGTH = re.compile(rb"\+?(\d{1,18}+)(?:\s*+,\s*+\1)*+\s*+")
@@ -159,11 +158,11 @@ class Framer:
             if data[at] in b"\r\n":
                 return found.end() if (found := _PADDING.match(data, at)) else at
             self._place: Place = self._talk.at(at)
-            if blank := _BLANK_LINE.search(data, at, at + MOST_HEAD):
+            if blank := BLANK_LINE.search(data, at, at + MOST_HEAD):
                 return self._take_head(to, data[at : blank.end()], at, blank.end())
         had = len(waiting)
         waiting += data[at : at + MOST_HEAD - had]
-        if blank := _BLANK_LINE.search(waiting, max(had - 2, 0)):
+        if blank := BLANK_LINE.search(waiting, max(had - 2, 0)):
             self.waiting = bytearray()
             return self._take_head(to, bytes(waiting[: blank.end()]), at, at + blank.end() - had)
         if len(waiting) >= MOST_HEAD:

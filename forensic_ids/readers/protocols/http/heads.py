@@ -19,6 +19,7 @@ _STATUS = rb"(?i:HTTP)/\d(?:\.\d)? +(\d{3})(?!\d)"
 _VERSION = rb"(?i:HTTP)/(\d\.\d(?!\S))?"
 
 OPENING = rb"[\r\n]*(?:%s[ \t]|(?i:HTTP)/\d)" % _METHOD
+BLANK_LINE = re.compile(rb"\n\r?\n")
 STATUS_LINE = re.compile(_STATUS)
 LIKELY_REQUEST = re.compile(
     rb"(?:%s) (?:/|https?://|[\w.-]+:\d+ )|[A-Z_-]{3,20} [^\r\n]{1,2000} HTTP/1\.[01]\r?\n" % _KNOWN

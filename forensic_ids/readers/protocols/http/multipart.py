@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Protocol
 
-from forensic_ids.readers.protocols.http.heads import Fields, read_fields
+from forensic_ids.readers.protocols.http.heads import BLANK_LINE, Fields, read_fields
 
 _MOST_PART_HEAD = 16 << 10  # bytes
 _BOUNDARY = re.compile(rb'(?i)\s*multipart/.*?boundary\s*=\s*(?:"([^"]{1,200})"|([^\s;,]{1,200}))')
 _AFTER_BOUNDARY = re.compile(rb"--|[ \t]{,16}(\r?)\n")
 _LOOK_AHEAD = 18
-_BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
 class Sink(Protocol):
@@ -70,7 +69,7 @@ class Multipart:
 
     def _head(self) -> bool:
         waiting = self._waiting
-        if blank := _BLANK_LINE.search(waiting, self._searched, _MOST_PART_HEAD):
+        if blank := BLANK_LINE.search(waiting, self._searched, _MOST_PART_HEAD):
             self._part = self._new_part(read_fields(bytes(waiting[: blank.end()])))
             del waiting[: blank.end() - 1]
         elif len(waiting) < _MOST_PART_HEAD:
