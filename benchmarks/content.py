@@ -18,7 +18,7 @@ _FIELDS = (
 
 # The steps `read` and `dissect`, as `fids analyze` runs them.
 _OURS = """
-import sys
+import atexit, gc, sys
 from pathlib import Path
 from forensic_ids.casework.content import Capture
 from forensic_ids.custody.runner import execute
@@ -26,6 +26,7 @@ from forensic_ids.documents import read_json, to_plain
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.pipeline.content import DISSECT, dissecting
 from forensic_ids.pipeline.reading import READ
+atexit.register(gc.freeze)  # as the command does
 source, folder = map(Path, sys.argv[1:])
 flows, summary = execute(READ, {"content": True}, {"exhibit": source}, folder).outputs
 summary = read_json(summary, ReadSummary)

@@ -61,10 +61,9 @@ def beside(function: Callable[..., T], *arguments: Any) -> Iterator[Callable[[],
         return
     try:
         yield companion.submit(function, *arguments).result
-    except BaseException:
+    finally:
         _companion.cache_clear()
         companion.shutdown(kill_workers=True)
-        raise
 
 
 def prepare_beside(function: Callable[[], None]) -> None:

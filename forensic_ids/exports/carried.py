@@ -15,6 +15,8 @@ from forensic_ids.custody.exhibits import named_exhibits
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.exports.results import FileExport
+from forensic_ids.flows.content import File
+from forensic_ids.flows.records import CONTENT_KINDS
 from forensic_ids.readers.protocols.extraction import extract
 
 Record = dict[str, Any]
@@ -27,7 +29,7 @@ _HARMLESS = re.compile(
 )
 _HASH = re.compile(r"[0-9A-Fa-f]{6,64}")
 _PACKET = re.compile(r"([Ee][0-9]+(?:\.[0-9]+)?):([0-9]{1,18})")
-_CAPTURED, _LINKED = captured("files"), linked("files")
+_CAPTURED, _LINKED = captured(CONTENT_KINDS[File]), linked("files")
 _MOST_LISTED = 10
 _LISTING = '`fids query "SELECT evidence, record, name, sha256 FROM files"` lists them.'
 
@@ -42,8 +44,8 @@ def export_file(recorder: Recorder, path: Path, which: str) -> FileExport:
         notes.append(f"The name was given the ending {INERT}, so that the file will not run.")
         path = path.with_name(path.name + INERT)
 
-    inputs = analysis.files.cite(_CAPTURED.of(owner))
-    (table,) = inputs.values()
+    inputs = analysis.files.cite_each([owner], *_CAPTURED)
+    table = next(iter(inputs.values()))
     shares, start = workspace.chain().producers[table].parameters["shares"], chain.index(evidence)
 
     def write(draft: Path) -> None:
@@ -70,7 +72,8 @@ def _chosen(analysis: Analysis, which: str) -> tuple[str, Record]:
     files, wanted = analysis.files, _condition(which)
     found = [
         (owner, it)
-        for owner, table in files.paths(_CAPTURED).items()
+        for share in _CAPTURED
+        for owner, table in files.paths(share).items()
         for it in pq.read_table(table, filters=wanted).to_pylist()
     ]
     hashes = sorted({it["sha256"] for _, it in found} - {None})

@@ -41,6 +41,10 @@ class RecordKind:
     def file(self) -> str:
         return f"{self.name}.parquet"
 
+    def file_of(self, share: int) -> str:
+        """Where processes share the reading, each writes a file of its own."""
+        return f"{self.name}-{share + 1}.parquet" if share else self.file
+
     def holding(self, what: Holds) -> list[str]:
         """The columns that are declared to hold this."""
         return [it.name for it in self.schema if it.metadata == {b"holds": what.name.encode()}]

@@ -25,7 +25,7 @@ from forensic_ids.casework.content import Capture, CaptureFiles
 from forensic_ids.custody.artifacts import Artifacts, Opaque, Readable, one_each
 from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Parameters, Step
-from forensic_ids.flows.records import CONTENT_KINDS
+from forensic_ids.flows.records import CONTENT_KINDS, RecordKind
 from forensic_ids.flows.summary import summed
 from forensic_ids.flows.timeouts import IDLE_OPEN_TCP
 from forensic_ids.grouping import grouped
@@ -37,7 +37,7 @@ from forensic_ids.wording import id_ranges
 
 _FILE = one_each("exhibit", "", Opaque)
 _MEMBERS = one_each("members", LISTING, Listing)
-_CAPTURED = [captured(kind.name) for kind in CONTENT_KINDS.values()]
+_CAPTURED = [it for kind in CONTENT_KINDS.values() for it in captured(kind)]
 _PACKETS_FOR_TWO = 300_000  # fewer are read before a second process would have started
 _DISORDER = SECOND // 10  # by which the packets around a change of file may be out of order
 
@@ -86,15 +86,15 @@ def _link(job: Job[Linking]) -> None:
     from forensic_ids.traffic.loading import open_store
     from forensic_ids.traffic.naming import name_connections
 
-    names = [kind.name for kind in CONTENT_KINDS.values()]
+    def paths(first: str, kind: RecordKind) -> list[Path]:
+        return [job.path(it.of(first)) for it in job.held(first, captured(kind))]
+
     dissected = [
-        Dissected(
-            it, {n: job.path(captured(n).of(first)) for n in names if captured(n).of(first) in job}
-        )
+        Dissected(it, {kind.name: paths(first, kind) for kind in CONTENT_KINDS.values()})
         for first, it in job.read_each(DISSECTION).items()
     ]
     exhibits, asked = exhibit_tables(job), job.parameters
-    tables = [path for it in dissected for path in it.tables.values()]
+    tables = [path for it in dissected for each in it.tables.values() for path in each]
     with open_store(exhibits, job.scratch, assemblies(job), others=tables) as store:
         has_records, counts = bool(tables) or any(it.summary.content for it in exhibits), []
         if has_records:

@@ -20,9 +20,9 @@ _SELDOM_REPEATED = ("record", "time", "src_port", "uid")
 class ContentTables:
     """A kind with no rows gets no file. `extra` columns go before each kind's own."""
 
-    def __init__(self, folder: Path, extra: Sequence[pa.Field] = ()) -> None:
+    def __init__(self, folder: Path, extra: Sequence[pa.Field] = (), share: int = 0) -> None:
         self.counts: Counter[str] = Counter()
-        self._folder, self._extra = folder, extra
+        self._folder, self._extra, self._share = folder, extra, share
         self._writers: dict[str, pq.ParquetWriter] = {}
 
     def __enter__(self) -> Self:
@@ -50,7 +50,7 @@ class ContentTables:
                 columns[name] = pc.utf8_slice_codeunits(column, 0, LONGEST_TEXT)
         if kind.name not in self._writers:
             self._writers[kind.name] = pq.ParquetWriter(
-                self._folder / kind.file,
+                self._folder / kind.file_of(self._share),
                 schema,
                 write_statistics=["record", "time"],
                 use_dictionary=[it for it in schema.names if it not in _SELDOM_REPEATED],

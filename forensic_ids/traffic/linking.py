@@ -88,7 +88,7 @@ WHERE b.origin <> f.origin AND NOT coalesce(list_contains(uids, uid), false)
 @dataclass(frozen=True)
 class Dissected:
     summary: Dissection
-    tables: Mapping[str, Path]
+    tables: Mapping[str, Sequence[Path]]
 
 
 def link(store: Store, dissected: Sequence[Dissected], skew: int, out: Path) -> list[RecordCount]:
@@ -142,7 +142,7 @@ def _add_origins(store: Store, dissected: Sequence[Dissected]) -> None:
 def _add_raw(store: Store, kind: RecordKind, dissected: Sequence[Dissected]) -> bool:
     """Make the view of all that was read of a kind. `place` tells its rows from every other."""
     logs = {it.evidence: it.tables[kind.name] for it in store.exhibits if kind.name in it.tables}
-    captures = [it.tables[kind.name] for it in dissected if kind.name in it.tables]
+    captures = [path for it in dissected for path in it.tables[kind.name]]
     number = list(CONTENT_KINDS.values()).index(kind) * 2
     place = "({}::BIGINT << 56) + (file_index::BIGINT << 36) + file_row_number AS place"
     parts = []

@@ -2,12 +2,14 @@
 
 import json
 import struct
+from hashlib import sha256
 from ipaddress import ip_address
 
 import pytest
 
 from forensic_ids import Case, verify
 from forensic_ids.casework.analysis import current_analysis
+from forensic_ids.pipeline import content
 from tests.captures import build
 from tests.commands import fids, fids_json, new_case
 from tests.protocols.talks import DOWN, UP, tcp, udp
@@ -164,6 +166,18 @@ def test_it_replays_and_no_password_is_stored(office):
     ]
     for kind in ("logins", "ftp", "sightings"):
         assert "hunter2" not in repr(rows(office, f"SELECT COLUMNS(*)::VARCHAR FROM {kind}"))
+
+
+def test_two_processes_read_what_one_does(office, tmp_path, monkeypatch):
+    monkeypatch.setattr(content, "_PACKETS_FOR_TWO", 0)
+    case = new_case(tmp_path / "case", office.with_name("ring.zip"))
+    fids("analyze", "--case", case)
+    assert any(name.endswith("-2.parquet") for it in Case(case).entries() for name in it.outputs)
+    for view in ("dns", "http", "files", "logins", "hosts"):
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM {view} ORDER BY ALL"
+        assert rows(case, query) == rows(office, query)
+    fids("export", "file", sha256(BODY).hexdigest(), "-o", tmp_path / "body.txt", "--case", case)
+    assert (tmp_path / "body.txt").read_bytes() == BODY
 
 
 def test_what_a_capture_and_a_log_both_say_counts_once(tmp_path):

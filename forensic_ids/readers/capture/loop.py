@@ -1,11 +1,11 @@
 """The packet loop. Reading flows, reading content and tracing a flow's packets all run it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from forensic_ids.readers.capture.connections import Connections
-from forensic_ids.readers.capture.container import Batch, Container
+from forensic_ids.readers.capture.container import Container
 from forensic_ids.readers.capture.copies import without_copies
 from forensic_ids.readers.capture.fragments import with_fragments_joined
 from forensic_ids.readers.capture.packets import OUTER, Bytes, Records, as_blocks
@@ -29,28 +29,32 @@ class Assigned:
 
 
 def assigned_packets(container: Container, connections: Connections) -> Iterator[Assigned]:
-    for packets in _settled(container.batches()):
+    read = ((batch.data, unwrapped(batch.data, batch.packets)) for batch in container.batches())
+    for packets in with_fragments_joined(without_copies(read)):
         yield Assigned(packets, *connections.assign(packets))
 
 
 def packets_with_bytes(
-    container: Container, connections: Connections
+    container: Container, connections: Connections, leave_out: Callable[[Records], None]
 ) -> Iterator[tuple[Bytes, Assigned]]:
     """The same, each batch with the bytes in which its packets' positions count.
 
     A packet can be held back for later ones, so the bytes are kept until it has passed.
+    `leave_out` may mark packets as skipped, once their headers have been read.
     """
     kept: deque[tuple[int, Bytes]] = deque()
 
-    def keeping() -> Iterator[Batch]:
+    def keeping() -> Iterator[tuple[Bytes, Records]]:
         for batch in container.batches():
             last = batch.packets[-1]
             first = int(batch.packets[0]["block_start"])
             batch.packets["start"] -= first
-            kept.append((int(last["number"]), batch.data[first : last["block_end"]].copy()))
-            yield Batch(batch.descriptions, kept[-1][1], batch.packets)
+            data = batch.data[first : last["block_end"]].copy()
+            kept.append((int(last["number"]), data))
+            leave_out(packets := unwrapped(data, batch.packets))
+            yield data, packets
 
-    for packets in _settled(keeping()):
+    for packets in with_fragments_joined(without_copies(keeping())):
         while len(packets):
             while kept[0][0] < packets[0]["number"]:
                 kept.popleft()
@@ -58,8 +62,3 @@ def packets_with_bytes(
             count = last_number - int(packets[0]["number"]) + 1
             some, packets = packets[:count], packets[count:]
             yield data, Assigned(some, *connections.assign(some))
-
-
-def _settled(batches: Iterable[Batch]) -> Iterator[Records]:
-    read = ((batch.data, unwrapped(batch.data, batch.packets)) for batch in batches)
-    return with_fragments_joined(without_copies(read))

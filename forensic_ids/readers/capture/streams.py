@@ -4,6 +4,7 @@ A *run* is a datagram, or bytes that one end sent without a break. Its `offset` 
 first byte of that direction, so that no later code meets a sequence number.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,16 +12,20 @@ from numpy.typing import NDArray
 
 from forensic_ids.compiled import copy_bytes, part, stage
 from forensic_ids.flows.protocols import ACK, FIN, RST, SYN, TCP, UDP
+from forensic_ids.readers.capture.connections import Connections
+from forensic_ids.readers.capture.container import Container
 from forensic_ids.readers.capture.links import COOKED, COOKED_2, ETHERNET
-from forensic_ids.readers.capture.loop import Assigned
+from forensic_ids.readers.capture.loop import packets_with_bytes
 from forensic_ids.readers.capture.octets import byte, mix, short, word
 from forensic_ids.readers.capture.packets import (
     FIRST_FRAGMENT,
     FRAGMENT,
     LATER_FRAGMENT,
     NO_PORT,
+    SECOND,
     Bytes,
     Records,
+    Skip,
 )
 
 # A run's marks.
@@ -34,8 +39,10 @@ PIECE = 128  # of a datagram, whose identifier is in `acknowledged`
 
 _BY_DATA, _BY_SYN = 1, 2
 _FARTHEST = 1 << 30
+_SENDERS = 1 << 12
 
-STREAM = np.dtype(
+_SENDER = np.dtype([(name, "i8") for name in ("source", "frame", "second")])
+_STREAM = np.dtype(
     [
         ("flow", "i8"),  # plus 1
         ("offset", "i8", 2),  # of the byte that has this `sequence`
@@ -76,7 +83,7 @@ class Selection:
     """Each row of `runs` has the fields of `_RUN`, since plain numbers reach Python sooner.
 
     `segments` has three rows: each one's start in `data`, its packet's number and its time.
-    `macs` has, for each packet, the sender's hardware address if it is news for the flow.
+    `macs` has, for each packet, the sender's hardware address where that is news.
     """
 
     runs: NDArray[np.int64]
@@ -85,18 +92,58 @@ class Selection:
     macs: NDArray[np.int64]
 
 
-def select(data: Bytes, batch: Assigned, streams: Records, share: int, shares: int) -> Selection:
-    """Each pair of hosts falls into one of so many `shares`, and only this share's are selected."""
-    count = len(batch.members)
-    runs, taken = np.empty(count, _RUN), np.empty(count, _TAKEN)
-    out, segments = np.empty(len(data), np.uint8), np.empty((3, count), np.int64)
-    macs = np.zeros(len(batch.packets), np.int64)
-    found, used = _select(
-        data, batch.packets, batch.members, streams, share, shares, runs, taken, macs
-    )
-    _gather(data, batch.packets, runs[:found], taken[:used], out, segments)
-    rows = runs[:found].view(np.int64).reshape(found, _RUN.itemsize // 8)
-    return Selection(rows, out.data, segments[:, :used], macs)
+class Selector:
+    """It reads captures that follow each other, and keeps their flows from one to the next.
+
+    Each pair of hosts falls into one of so many `shares`, and only this share's packets are read.
+    """
+
+    def __init__(self, share: int, shares: int) -> None:
+        self._share, self._shares = share, shares
+        self._connections, self._senders = Connections(_STREAM), np.zeros(_SENDERS, _SENDER)
+
+    def selections(self, container: Container) -> Iterator[tuple[Bytes, Records, Selection]]:
+        """Each batch's bytes and packets, and what is wanted of them."""
+        for data, batch in packets_with_bytes(container, self._connections, self._leave_out):
+            count, packets = len(batch.members), batch.packets
+            runs, taken = np.empty(count, _RUN), np.empty(count, _TAKEN)
+            out, segments = np.empty(len(data), np.uint8), np.empty((3, count), np.int64)
+            macs, streams = np.zeros(len(packets), np.int64), self._connections.notes
+            found, used = _select(
+                data, packets, batch.members, streams, self._senders, runs, taken, macs
+            )
+            _gather(data, packets, runs[:found], taken[:used], out, segments)
+            rows = runs[:found].view(np.int64).reshape(found, _RUN.itemsize // 8)
+            yield data, packets, Selection(rows, out.data, segments[:, :used], macs)
+
+    def drop(self, packets: Records) -> None:
+        """Nothing more is wanted of the flows of these packets, which are of the latest batch."""
+        self._connections.notes["unwanted"][packets["entry"]] = True
+
+    def _leave_out(self, packets: Records) -> None:
+        if self._shares > 1:
+            _skip_other_shares(packets, self._share, self._shares)
+
+
+@stage
+def _skip_other_shares(packets: Records, share: int, shares: int) -> None:
+    """ARP goes with the first share."""
+    for packet in packets:
+        pair = mix(mix(packet["src_low"]) + mix(packet["dst_low"])) >> 8
+        if (0 if packet["skip"] else pair % shares) != share:
+            packet["skip"] = Skip.NOT_A_PACKET.value
+
+
+@part
+def _is_news(senders: Records, packet: np.void, mac: int) -> bool:
+    """Unless its source was noted with this MAC and hop limit in the same second."""
+    source = mix(mix(packet["src_high"]) + packet["src_low"])
+    known, second = senders[source >> 8 & _SENDERS - 1], packet["time"] // SECOND
+    frame = mac << 8 | packet["hop_limit"]
+    if known["source"] == source and known["frame"] == frame and known["second"] == second:
+        return False
+    known["source"], known["frame"], known["second"] = source, frame, second
+    return True
 
 
 @part
@@ -158,8 +205,7 @@ def _select(
     packets: Records,
     members: Records,
     streams: Records,
-    share: int,
-    shares: int,
+    senders: Records,
     runs: Records,
     taken: Records,
     macs: NDArray[np.int64],
@@ -170,15 +216,14 @@ def _select(
         if packet["skip"]:
             continue
         flow, side, passed = members[passed]["flow"], np.int64(members[passed]["side"]), passed + 1
-        if (mix(mix(packet["src_low"]) + mix(packet["dst_low"])) >> 8) % shares != share:
-            continue
         stream = streams[packet["entry"]]
         if stream["flow"] != flow + 1:
             _renew(stream, flow)
         frame = data[packet["start"] : packet["start"] + packet["captured"]]
         mac = _sender(frame, packet["link"])
         if mac > 0 and mac != stream["mac"][side]:
-            macs[place] = stream["mac"][side] = mac
+            stream["mac"][side] = mac
+            macs[place] = mac if _is_news(senders, packet, mac) else 0
         if stream["unwanted"] or packet["src_port"] == NO_PORT:
             continue
 

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
-from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE
+from forensic_ids.flows.records import EVIDENCE
 from forensic_ids.flows.summary import Unparsed, summed
 from forensic_ids.parallel import beside
 from forensic_ids.progress import Progress, no_progress, parts_of
@@ -34,10 +32,8 @@ def read_chains(
     if shares == 1:
         unparsed = _read_share(chains, files, 0, 1, out, scratch, progress)
     else:
-        own, other = scratch / "own", scratch / "other"
-        with beside(_read_share, chains, files, 1, 2, other, scratch) as others:
-            unparsed = _read_share(chains, files, 0, 2, own, scratch, progress) + others()
-        _concatenate([own, other], out)
+        with beside(_read_share, chains, files, 1, 2, out, scratch) as others:
+            unparsed = _read_share(chains, files, 0, 2, out, scratch, progress) + others()
     return summed(unparsed, [it.evidence for chain in chains for it in chain])
 
 
@@ -58,23 +54,12 @@ def _read_share(
     scratch: Path,
     progress: Progress = no_progress,
 ) -> list[Unparsed]:
-    out.mkdir(exist_ok=True)
     (unpacked := scratch / f"unpacked-{share}").mkdir()
     labels, paths = [it for chain in chains for it in chain], enumerate(files(unpacked))
     reporters = parts_of(progress, [1] * len(labels))
-    with ContentTables(out, [EVIDENCE]) as tables:
+    with ContentTables(out, [EVIDENCE], share) as tables:
         results = Results(tables, labels)
         for chain in chains:
             own = (next(paths) for _ in chain)
             dissect(own, results, share, shares, lambda n, done: reporters[n](done))
     return results.unparsed()
-
-
-def _concatenate(folders: Sequence[Path], out: Path) -> None:
-    for kind in CONTENT_KINDS.values():
-        if parts := [it / kind.file for it in folders if (it / kind.file).exists()]:
-            with pq.ParquetWriter(out / kind.file, pq.read_schema(parts[0])) as writer:
-                for part in parts:
-                    with pq.ParquetFile(part) as table:
-                        for group in range(table.num_row_groups):
-                            writer.write_table(table.read_row_group(group))

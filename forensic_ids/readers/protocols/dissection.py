@@ -15,9 +15,7 @@ from forensic_ids.flows import timeouts
 from forensic_ids.flows.content import Arp, Frame
 from forensic_ids.readers.arrays import to_arrow
 from forensic_ids.readers.capture import hardware, streams
-from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container
-from forensic_ids.readers.capture.loop import packets_with_bytes
 from forensic_ids.readers.capture.packets import SECOND, Bytes, Records, Skip, joined
 from forensic_ids.readers.capture.streams import (
     DATAGRAM,
@@ -70,14 +68,13 @@ def dissect(
 
     `progress` is given that place, and the share of that capture that has been read.
     """
-    connections, talks = Connections(streams.STREAM), _Conversations(results)
+    selector, talks = streams.Selector(share, shares), _Conversations(results)
     for capture, path in captures:
         links = _Hardware(results, capture)
         with open_content(path, MOST_GROWTH_OF_CAPTURES) as content:
-            for data, batch in packets_with_bytes(Container(content), connections):
-                selection = streams.select(data, batch, connections.notes, share, shares)
-                connections.notes["unwanted"][talks.take(capture, selection, batch.packets)] = True
-                links.add(None if share else data, batch.packets, selection.macs)
+            for data, packets, selection in selector.selections(Container(content)):
+                selector.drop(packets.take(talks.take(capture, selection, packets)))
+                links.add(data, packets, selection.macs)
                 progress(capture, content.share_read)
         links.flush()
     talks.close(list(talks.open))
@@ -95,7 +92,7 @@ class _Conversations:
         self._context, self._work = Context(results, Recogniser(DISSECTORS)), 0
 
     def take(self, capture: int, selection: Selection, packets: Records) -> list[int]:
-        """Returns the entries of the flows of which nothing more is wanted."""
+        """Returns the place of a packet of each flow of which nothing more is wanted."""
         runs, talks, selected = selection.runs.tolist(), self.open, selection.data
         if not runs:
             return []
@@ -149,8 +146,7 @@ class _Conversations:
         if self._work >= _SWEEP_EVERY:
             self._sweep(time)
         self._context.results.flush()
-        entries: list[int] = packets["entry"][list(finished.values())].tolist()
-        return entries
+        return list(finished.values())
 
     def close(self, flows: Iterable[int]) -> None:
         for flow in flows:
@@ -206,11 +202,10 @@ class _Hardware:
         self._results, self._capture, self._count = results, capture, 0
         self._found: dict[type[Arp | Frame], list[tuple[Records, np.ndarray]]] = {}
 
-    def add(self, data: Bytes | None, packets: Records, macs: np.ndarray) -> None:
-        """ARP is read only where `data` is given."""
+    def add(self, data: Bytes, packets: Records, macs: np.ndarray) -> None:
         if len(places := np.flatnonzero(macs)):
             self._keep(Frame, packets.take(places), macs[places])
-        if data is not None and (packets["skip"] == Skip.ARP.value).any():
+        if (packets["skip"] == Skip.ARP.value).any():
             self._keep(Arp, *hardware.arp_messages(data, packets))
         if self._count >= _HARDWARE_AT_ONCE:
             self.flush()
