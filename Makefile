@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO ?= demo-case-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint test-sdv test-install bench
+.PHONY: demo test lint test-slow test-sdv test-install bench
 
 demo: .venv/installed
 	$(BIN)/fids demo $(DEMO)
 
 test: .venv/tools
-	$(BIN)/pytest -n auto --dist loadfile -m "not sdv"
+	$(BIN)/pytest -n auto --dist loadfile -m "not sdv and not slow"
+
+test-slow: .venv/tools
+	$(BIN)/pytest -n auto -m slow
 
 lint: .venv/tools
 	$(BIN)/ruff check .

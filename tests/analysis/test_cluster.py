@@ -55,6 +55,7 @@ def artifacts(case):
     return {path.relative_to(case.folder): path.read_bytes() for path in made}
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_artifacts_though_a_worker_is_killed(cluster, tmp_path):
     address, client = cluster
     files = [saved(tmp_path / "r.csv", flows(1))]

@@ -147,6 +147,7 @@ def test_a_package_judges_in_another_case_as_it_did_at_home(case, verdicts, tmp_
     assert fids_json("verify", other, "--replay")["reproduced"]
 
 
+@pytest.mark.slow
 def test_artifacts_are_identical_on_one_thread_and_on_two(tmp_path):
     files = (
         saved(tmp_path / "r.csv", flows(1)),

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from forensic_ids import Case
 from tests.commands import new_case
@@ -10,6 +11,7 @@ def assert_synthetic_training_keeps_up(evaluation, least):
         assert scores.f1_macro >= evaluation.real.f1_macro - 0.01
 
 
+@pytest.mark.slow
 def test_a_2017_model_judges_its_own_network_and_clears_no_other(shared, tmp_path):
     files = sorted((shared / "data/cicids2017").glob("*.gz"))
     rows = pd.concat(pd.read_csv(it, dtype=str, encoding="utf-8-sig") for it in files)
@@ -27,6 +29,7 @@ def test_a_2017_model_judges_its_own_network_and_clears_no_other(shared, tmp_pat
     assert (foreign.verdict == "not_flagged").mean() <= 0.02
 
 
+@pytest.mark.slow
 def test_unsw_nb15(shared, tmp_path):
     result = Case(new_case(tmp_path / "case", shared / "data/unsw-nb15.csv.gz")).analyze()
     assert_synthetic_training_keeps_up(result.evaluation, 0.95)

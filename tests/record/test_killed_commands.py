@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 
+import pytest
+
 from forensic_ids import Case, verify
 from forensic_ids.simulation import simulate_capture, simulate_reference
 from tests.commands import fids
@@ -59,6 +61,7 @@ def results(folder):
     return {name: file.sha256 for name, file in entry.inputs.items()}
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing(tmp_path):
     evidence, chance, takes = evidence_in(tmp_path / "in"), random.Random(1), []
     for arguments, _ in commands(tmp_path / "0", evidence):

@@ -5,11 +5,14 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import scan_log, text_of
 from tests.tools import need_pango
 
 
+@pytest.mark.slow
 def test_characters_with_no_font_are_spelled_out_and_the_report_replays_anywhere(tmp_path):
     need_pango()
     case = new_case(tmp_path / "case", scan_log(tmp_path / "证据.log"))

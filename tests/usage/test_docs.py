@@ -34,6 +34,7 @@ def run_as_written(folder, *pages):
     return printed
 
 
+@pytest.mark.slow
 def test_the_readme_and_the_first_case_run_as_written(tmp_path):
     need_pango()
     printed = run_as_written(tmp_path, "README.md", "docs/first-case.md", "docs/python.md")
