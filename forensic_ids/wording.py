@@ -139,7 +139,9 @@ def defanged(text: str) -> str:
     if re.fullmatch(r"[\d.]+", text):  # a bare address or number
         return text
     text = re.sub(r"(?i)\bhttp(?=s?:)", "hxxp", text).replace("://", "[:]//").replace("@", "[@]")
-    return re.sub(r"(?<=[\w-])[.。](?=\w)", "[.]", text).replace("\\\\", "\\[\\]")
+    text = re.sub(r"(?<!\d)\d{1,3}(\.\d{1,3}){3}", lambda it: it[0].replace(".", "[.]"), text)
+    text = re.sub(r"(?<=[\w-])[.。](?=\w)(?!(?<=\d.)\d)", "[.]", text)  # but not in a version
+    return text.replace("\\\\", "\\[\\]")
 
 
 def quoted(text: str, most: int = 100) -> str:

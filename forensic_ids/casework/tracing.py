@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.archives import contents, options_used
+from forensic_ids.casework.artifacts.content import linked
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
@@ -19,6 +20,7 @@ from forensic_ids.findings.records import Finding, is_stand_in
 from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.table import CORE, SHOWN_DETAILS
 from forensic_ids.model.explanation.records import FlowExplanation
+from forensic_ids.traffic.content_views import LINKED
 from forensic_ids.traffic.store import RECORD_BITS
 
 _FLOW_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
@@ -58,6 +60,8 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
     is_capture = summary.record_unit == "packet"
     either = [[("record", "=", record)], *([] if is_capture else [[("last_record", "=", record)]])]
     found = pq.read_table(flows, columns=CORE.names, filters=either).to_pylist()
+    if not found and (connection_name := _connection_of_content(analysis, id, record)):
+        return trace_flow(workspace, connection_name)
     if not found:
         raise UsageError(
             f"No flow of {exhibit.id} begins at {summary.record_unit} {record}. "
@@ -111,6 +115,16 @@ def trace_flow(workspace: Workspace, name: str) -> FlowStory:
         explanation=explanation,
         connection=connection,
     )
+
+
+def _connection_of_content(analysis: Analysis, evidence: str, record: int) -> str | None:
+    """That of the look-up, request or other record that begins at this packet or line."""
+    files, wanted = analysis.files, [("evidence", "=", evidence), ("record", "=", record)]
+    for table in filter(files.__contains__, map(linked, LINKED)):
+        found = pq.read_table(files.path(table), columns=["connection"], filters=wanted)
+        if names := found["connection"].drop_null().to_pylist():
+            return str(names[0])
+    return None
 
 
 def _in_context(

@@ -8,7 +8,7 @@ import click
 from forensic_ids.cli.terminal import heading, printable, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.model.explanation.records import SHAP_UNIT, FlowExplanation
-from forensic_ids.wording import counted, decimal, listed
+from forensic_ids.wording import counted, decimal, listed, quoted
 
 if TYPE_CHECKING:
     from forensic_ids.casework.tracing import FlowStory
@@ -36,6 +36,7 @@ def show_flow(story: "FlowStory") -> None:
         and f"{flow['tunnel']} from {flow['tunnel_src']} to {flow['tunnel_dst']}",
         "Label": flow["label"],
         "Alerts": flow["alerts"] and flow["alerts"].replace("\n", "; "),
+        **_said(story.connection or {}),
         "Community ID": story.connection and story.connection["community_id"],
         "Findings": ", ".join(story.findings),
     }
@@ -51,6 +52,11 @@ def show_flow(story: "FlowStory") -> None:
         if story.verdict == "malicious":
             say(f"Attack type: {story.attack_type or 'cannot be named reliably'}.", indent=2)
         show_explanation(story.explanation)
+
+
+def _said(connection: dict[str, Any]) -> dict[str, str | None]:
+    labels = {"service": "Service", "name": "Looked up as", "claimed_name": "Claimed name"}
+    return {label: connection.get(it) and quoted(connection[it]) for it, label in labels.items()}
 
 
 def _utc(time: datetime | None) -> str | None:

@@ -24,8 +24,8 @@ def show_hosts(found: HostList, most: int | None) -> None:
     if hosts:
         columns = ("Address", "MAC", "Maker", "Names", "Users", "Opened", "Received")
         table(columns, (row for it in hosts for row in _overview(it)), right=(5, 6))
-    if more := len(found.hosts) - len(hosts):
-        say(f"{counted(more, 'more host')}: add --all.", indent=2)
+    if more := found.content.host_count - len(hosts):
+        say(f"{counted(more, 'more host')}: {_how_to_see_more(most)}", indent=2)
     _show_sightings(hosts, every_way=False)
     say()
     if any(it.users for it in hosts):
@@ -128,10 +128,11 @@ def _show_section(section: Section, most: int | None) -> None:
     ]
     table(("First", "Record", "Count", *columns), cells, right=(2,))
     if more := section.total - len(rows):
-        say(
-            f"{counted(more, 'later row')}: " + ("add --all." if most else "use fids query."),
-            indent=2,
-        )
+        say(f"{counted(more, 'later row')}: {_how_to_see_more(most)}", indent=2)
+
+
+def _how_to_see_more(most: int | None) -> str:
+    return "add --all." if most else "use fids query."
 
 
 def _plain(name: str) -> Callable[[Row], object]:
@@ -163,7 +164,7 @@ def _volume(row: Row) -> str | None:
     return f"{size(row['fwd_bytes'])} / {size(row['bwd_bytes'])}"
 
 
-_ENDS = {"From": _plain("src_ip"), "To": _plain("dst_ip")}
+_ENDS = {"Client": _plain("src_ip"), "Server": _plain("dst_ip")}
 _TOTALS = {"Service": _service, "Answered": _plain("answered"), "Sent / back": _volume}
 _COLUMNS: dict[str, dict[str, Callable[[Row], object]]] = {
     "opened": {"To": _plain("dst_ip"), **_TOTALS, "Looked up as": _server_name},
@@ -205,7 +206,7 @@ _COLUMNS: dict[str, dict[str, Callable[[Row], object]]] = {
         "User": _quoted("user"),
         "Domain": _quoted("domain"),
     },
-    "ssh": _ENDS | {"Client": _quoted("client"), "Server": _quoted("server")},
+    "ssh": _ENDS | {"Client's banner": _quoted("client"), "Server's banner": _quoted("server")},
     "smb": _ENDS
     | {
         "Action": _plain("action"),

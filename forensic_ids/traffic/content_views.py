@@ -59,6 +59,11 @@ SIGHTINGS = pa.schema(
 
 TABLES = {**LINKED, "names": NAMES, "hosts": HOSTS, "sightings": SIGHTINGS}
 
+MOST_HOSTS = 100_000  # in one listing; a flood from forged addresses can show millions
+_MOST_TELLING = f"""
+    SELECT ip FROM hosts ORDER BY len(names) + len(users) = 0, opened + received DESC, place
+    LIMIT {MOST_HOSTS}"""
+
 
 def add_content(store: Store, tables: Mapping[str, Path]) -> None:
     """A kind with no table is an empty view. Records are those of the store's exhibits."""
@@ -75,12 +80,13 @@ def add_content(store: Store, tables: Mapping[str, Path]) -> None:
 
 
 def hosts_in(store: Store, addresses: Iterable[str] | None = None) -> list[Host]:
-    """The inside hosts with these addresses, or else all, in the order of their addresses."""
-    chosen = (
-        ""
+    """The inside hosts with these addresses, or else up to `MOST_HOSTS`, in order of address."""
+    wanted = (
+        _MOST_TELLING
         if addresses is None
-        else f"SEMI JOIN unnest({sql_list(addresses)}::VARCHAR[]) t(ip) USING (ip)"
+        else f"SELECT unnest({sql_list(addresses)}::VARCHAR[]) AS ip"
     )
+    chosen = f"SEMI JOIN ({wanted}) USING (ip)"
 
     def rows(table: str) -> pa.Table:
         return pa.table(store.db.sql(f"FROM {table} {chosen} ORDER BY place")).cast(TABLES[table])

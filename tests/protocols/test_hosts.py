@@ -10,6 +10,7 @@ import pytest
 from forensic_ids import Case, verify
 from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.pipeline import content
+from forensic_ids.wording import defanged
 from tests.captures import build
 from tests.commands import fids, fids_json, new_case
 from tests.protocols.talks import DOWN, UP, tcp, udp
@@ -125,6 +126,25 @@ def test_a_name_that_was_looked_up_is_kept_apart_from_one_that_was_claimed(offic
         (4002, None, "shop.example", "http"),
     ]
     assert rows(office, "SELECT DISTINCT name FROM connections WHERE dst_port = 53") == [(None,)]
+
+
+def test_a_records_packet_leads_to_its_connection(office):
+    query = "SELECT evidence || ':' || record, connection FROM http WHERE src_port = 4001"
+    [(request, connection)] = rows(office, query)
+    shown = fids("explain", request, "--case", office).stdout
+    assert f"Flow {connection}\n" in shown and "Claimed name  bank[.]example" in shown
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("http://1.2.3.4/a.exe", "hxxp[:]//1[.]2[.]3[.]4/a[.]exe"),
+        ("www.163.com", "www[.]163[.]com"),
+        ("Mozilla/5.0", "Mozilla/5.0"),
+    ],
+)
+def test_only_what_could_make_a_link_is_defanged(text, shown):
+    assert defanged(text) == shown
 
 
 def test_a_file_is_whole_across_the_files_of_a_ring_buffer(office):
