@@ -14,8 +14,11 @@ _READ_CSV = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 def rows(scale: float = 1.0) -> Iterator[Row]:
     warm_up()
     capture = grown_capture(scale)
-    work = f"All of `analyze`, {scale:g} GB capture, no reference"
-    yield against(work, analyzed(capture), NFSTREAM, nfstream(capture), 1)
+    with case_of(capture) as case:
+        (case / "case.toml").write_text("[analysis]\ncontent = false")
+        ours = fids(case, "analyze")
+    work = f"All of `analyze`, {scale:g} GB capture, headers only"
+    yield against(work, ours, NFSTREAM, nfstream(capture), 1)
 
     count = int(TABLE_ROWS * scale)
     table = cicids_table(count)

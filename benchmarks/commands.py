@@ -38,6 +38,8 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         "evidence list": ["evidence", "list"],
         "findings": ["findings"],
         "query": ["query", _QUERY],
+        "hosts": ["hosts"],
+        "hosts ADDRESS": ["hosts", finding.leading_sources[0].ip],
         "explain FINDING": ["explain", finding.id],
         "explain FLOW": ["explain", flow],
         "review": ["review", finding.id, "--confirm", "--note", "Timed"],
