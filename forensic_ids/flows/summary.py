@@ -91,7 +91,9 @@ class ReadSummary:
     records_used: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     flows: int = 0
-    content: dict[str, int] = field(default_factory=dict)  # a log's other records, by their kind
+    content: dict[str, int] = field(
+        default_factory=dict
+    )  # other records that it gave, by their kind
     byte_basis: ByteBasis | None = None
     cut: Cut = "unknown"
     has_addresses: bool = False

@@ -139,7 +139,7 @@ class Report:
         """Whether content was sought in "captures", found in "logs", both or neither."""
         readings = (it.reading for it in self.analysis.evidence if it.role == "questioned")
         return {
-            "logs" if it.content else "captures"
+            "captures" if it.record_unit == "packet" else "logs"
             for it in readings
             if self.reads_content and (it.content or (it.record_unit == "packet" and it.flows))
         }

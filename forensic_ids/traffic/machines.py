@@ -9,7 +9,9 @@ from forensic_ids.database import sql_list, write_rows
 from forensic_ids.traffic.content_views import SIGHTINGS
 from forensic_ids.traffic.store import Store
 
-_FIRST_HOP_LIMITS = (1, 2, 4, 32, 64, 128, 255)  # what systems send with
+# What systems send with. A low limit is usual for multicast, and is otherwise a traceroute's.
+_FRESH = """coalesce(hop_limit IN (32, 64, 128, 255)
+    OR hop_limit <= 4 AND regexp_matches(dst_ip, '^(22[4-9]|23\\d|255)\\.|^ff'), true)"""
 _MOST_ADDRESSES = 8  # of IPv4, that one interface is believed to have
 _MOST_DNS_NAMES = 3  # an address with more is a server of many sites, or a sinkhole
 _WHERE = "exhibit, evidence, record, time"
@@ -26,7 +28,7 @@ _UNSEEN = ", outcome not seen"
 # A router that answers ARP for another address does not hold it.
 _HOLDING = f"""
 CREATE TABLE carried AS
-SELECT src_ip AS ip, mac, bool_or(coalesce(hop_limit IN {_FIRST_HOP_LIMITS}, true)) AS is_fresh,
+SELECT src_ip AS ip, mac, bool_or({_FRESH}) AS is_fresh,
     count(hop_limit) = 0 AS is_unsure
 FROM frames GROUP BY ALL;
 
@@ -49,7 +51,7 @@ WHERE src_ip <> '0.0.0.0' AND mac IS NOT NULL AND NOT (operation = 'reply' AND E
     FROM carried c SEMI JOIN routers USING (mac)
     WHERE c.ip = a.src_ip AND c.mac = a.mac AND NOT is_fresh))
 UNION ALL SELECT src_ip, mac, 'frames', {_WHERE} FROM frames
-WHERE coalesce(hop_limit IN {_FIRST_HOP_LIMITS}, true) AND src_ip NOT IN ('0.0.0.0', '::')
+WHERE {_FRESH} AND src_ip NOT IN ('0.0.0.0', '::')
     AND (starts_with(src_ip, 'fe80:') OR mac NOT IN (FROM gateways));
 
 CREATE TABLE sole_holder AS

@@ -85,6 +85,8 @@ def office(tmp_path_factory):
     desk += [*fetch("shop.example", 4000, body=BODY), *fetch("bank.example", 4001)]
     desk += fetch("shop.example", 4002, client=BEHIND)
     frames = framed(desk, local | {HOST: DESK}, 0)
+    [(_, traced)] = framed([build.udp((BEHIND, 7000), (SITE, 33434))], {}, 0)
+    frames.append((5, traced[:22] + b"\1" + traced[23:]))
     laptop = [*lease(LAPTOP, "Visitor"), *fetch("news.example", 4003)]
     frames += framed(laptop, local | {HOST: LAPTOP}, 3600)
     for n in range(40):
@@ -235,6 +237,17 @@ def test_zeeks_three_logs_of_one_handshake_make_one_row(tmp_path):
     assert rows(case, "SELECT protocol, version, subject FROM tls") == [
         ("quic", "TLS 1.3", "CN=shop")
     ]
+
+
+def test_a_capture_of_nothing_but_arp_shows_its_hosts(tmp_path):
+    own = bytes.fromhex(DESK.replace(":", ""))
+    asking = bytes.fromhex("08060001080006040001") + own + ip_address(HOST).packed + bytes(10)
+    (tmp_path / "arp.pcap").write_bytes(capture([(0, bytes(6) + own + asking)]))
+    case = new_case(tmp_path / "case", tmp_path / "arp.pcap")
+    [exhibit] = fids_json("analyze", "--case", case)["evidence"]
+    assert (exhibit["records_used"], exhibit["records_skipped"], exhibit["flows"]) == (1, 0, 0)
+    assert [(it.ip, it.macs) for it in Case(case).hosts().hosts] == [(HOST, [DESK])]
+    assert "1 ARP message" in Case(case).report("html").html.read_text("utf-8")
 
 
 def test_headers_only_reads_no_content_and_inside_can_be_inferred_or_stated(tmp_path):

@@ -74,6 +74,10 @@ class _Count:
 
 @dataclass
 class PacketCounts:
+    """With `reads_arp`, ARP is in no flow and is not skipped, since it is read as content."""
+
+    reads_arp: bool = False
+    arp: int = 0
     read: int = 0
     used: int = 0
     snapped: int = 0
@@ -92,7 +96,9 @@ class PacketCounts:
         is_short = (packets["captured"] < packets["wire"]) & (marks & IN_PIECES == 0)
         self.snapped += int(np.count_nonzero(used & is_short))
         if not used.all():
-            self._add_skips(packets.compress(~used))
+            is_arp = (skips == Skip.ARP.value) & self.reads_arp
+            self.arp += int(np.count_nonzero(is_arp))
+            self._add_skips(packets.compress(~(used | is_arp)))
         times, timed = packets["time"].copy(), numbers
         if (untimed := times == NO_TIME).any():
             self.untimed += int(np.count_nonzero(used & untimed))
@@ -146,6 +152,10 @@ class PacketCounts:
             notes.append(
                 f"Reading stopped after packet {self.read:,}, at byte {stop.position:,} of the "
                 f"capture: {stop.cause}. Whatever follows was not examined."
+            )
+        if self.arp:
+            notes.append(
+                f"ARP packets, which are read as content and are in no flow: {self.arp:,}."
             )
         if self.snapped:
             notes.append(

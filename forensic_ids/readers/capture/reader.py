@@ -34,7 +34,7 @@ def read_capture(
     progress: Progress = no_progress,
 ) -> ReadSummary:
     """Always writes the flow table. A damaged capture gives the flows up to the damage."""
-    counts, connections = PacketCounts(), Connections()
+    counts, connections = PacketCounts(options.content), Connections()
     schema = _schema()
     with (
         tempfile.TemporaryDirectory(dir=scratch) as spill,
@@ -68,12 +68,13 @@ def read_capture(
     return ReadSummary(
         format=container.format,
         description=f"{container.format} packet capture" if container.format else "",
-        declined=None if flows else counts.why_no_flows(container),
+        declined=None if flows or counts.arp else counts.why_no_flows(container),
         record_unit="packet",
-        records_read=counts.used + sum(skip.count for skip in skipped),
-        records_used=counts.used,
+        records_read=counts.used + counts.arp + sum(skip.count for skip in skipped),
+        records_used=counts.used + counts.arp,
         skipped=skipped,
         flows=flows,
+        content={"arp": counts.arp} if counts.arp and not flows else {},
         byte_basis="payload",
         cut="connection",
         has_addresses=flows > 0,
