@@ -1,7 +1,9 @@
 """Numba, as every compiled loop uses it."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 from numba import njit, types
@@ -12,6 +14,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # No stage allocates, and counting references to its arrays would cost more than its work.
 _OPTIONS = {"boundscheck": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+_BLAS = "scipy.linalg.cython_blas"
+
+
+def _load_numbas_arithmetic() -> None:
+    """Numba would import SciPy's linear algebra here, which is slow, and which no stage needs."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[_BLAS]
+
+
+_load_numbas_arithmetic()
 
 
 def stage(function: F) -> F:

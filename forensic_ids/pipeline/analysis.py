@@ -1,5 +1,6 @@
 """The plan of `analyze`: from the exhibits to the entry that closes an analysis."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from forensic_ids.casework.analysis import last_analysis
@@ -9,6 +10,7 @@ from forensic_ids.casework.artifacts.models import IMPORTED_REFERENCE, OF_A_MODE
 from forensic_ids.casework.basis import Basis, basis_of
 from forensic_ids.casework.settings import load_settings, options_in, with_options
 from forensic_ids.custody.artifacts import Artifacts
+from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.runner import Outputs, Request, Runner, Steps
 from forensic_ids.custody.software import present_software
 from forensic_ids.custody.steps import Job, Step
@@ -21,7 +23,7 @@ from forensic_ids.pipeline.content import read_content
 from forensic_ids.pipeline.findings import assembled, find
 from forensic_ids.pipeline.labels import apply_labels
 from forensic_ids.pipeline.modelling import build_model
-from forensic_ids.pipeline.reading import read_exhibits, unpack_models
+from forensic_ids.pipeline.reading import LARGE, load_libraries, read_exhibits, unpack_models
 from forensic_ids.pipeline.scoring import explain_findings, score_exhibits
 from forensic_ids.synthesis.settings import require
 
@@ -29,8 +31,14 @@ from forensic_ids.synthesis.settings import require
 def analyze(runner: Runner, **options: Any) -> None:
     """Follow the plan, and close the analysis with an entry unless the last one still stands."""
     workspace, in_file = runner.workspace, load_settings(runner.workspace.root)
-    open_archives(runner)
-    basis, last = basis_of(workspace, with_options(in_file, **options)), last_analysis(workspace)
+    last = last_analysis(workspace)
+    with ThreadPoolExecutor(1) as pool:  # looking for archives hashes every exhibit
+        if sum(it.size for it in exhibits(workspace)) > LARGE and (
+            not last or last.outdated_because()
+        ):
+            pool.submit(load_libraries)
+        open_archives(runner)
+    basis = basis_of(workspace, with_options(in_file, **options))
     parameters, files = plan_analysis(runner, basis, last_numbering(workspace))
     same = (
         last and last.entry.inputs == files and parameters.items() <= last.entry.parameters.items()

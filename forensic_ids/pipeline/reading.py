@@ -33,14 +33,14 @@ from forensic_ids.readers.exhibit import is_capture, read_exhibit
 from forensic_ids.readers.logs.plan import check_options
 from forensic_ids.readers.logs.writing import write_table
 
-_LARGE = 200 << 20
+LARGE = 200 << 20
 _NESTED = "It is an archive inside an archive, which is not opened. Unpack a copy, and add that."
 _CUT = "The archive ends within this member, so only its start was read."
 
 
 def _read(job: Job[ReadOptions]) -> None:
     exhibit = job.inputs["exhibit"]
-    if job.parameters.content and exhibit.stat().st_size > _LARGE and is_capture(exhibit):
+    if job.parameters.content and exhibit.stat().st_size > LARGE and is_capture(exhibit):
         prepare_beside(_load_dissectors)
     job.write(SUMMARY, read_exhibit(exhibit, job.out, job.parameters, job.scratch, job.progress))
 
@@ -98,7 +98,7 @@ def _unpack(job: Job[Parameters]) -> None:
         (job.out / name).write_bytes(content)
 
 
-def _load_libraries() -> None:
+def load_libraries() -> None:
     """Those that the steps after reading need. Arrow loads pandas when it first meets NumPy."""
     for name in ("duckdb", "pandas"):
         import_module(name)
@@ -113,7 +113,7 @@ READ = Step(
     ("duckdb", "numba", "numpy", "pyarrow", "python-calamine", "tzdata"),
     private=(*WORDED, "columns", "expected_features"),
     light=True,
-    meanwhile=_load_libraries,
+    meanwhile=load_libraries,
 )
 READ_MEMBERS = Step(
     "read-members",

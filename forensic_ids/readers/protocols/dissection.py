@@ -38,7 +38,7 @@ from forensic_ids.readers.protocols.spelling import address
 
 MOST_HELD = 256 << 20  # bytes, for all connections together
 MOST_OPEN = 100_000  # connections that are being read
-_SWEEP_EVERY = 32 << 20  # bytes of work
+_SWEEP_EVERY = 64 << 20  # bytes of work
 _WORK_OF_A_RUN = 500
 _HARDWARE_AT_ONCE = 1 << 15
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
