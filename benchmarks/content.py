@@ -69,8 +69,8 @@ def _tshark(capture: Path) -> Run:
 
 
 def rows(scale: float = 1.0) -> Iterator[Row]:
-    _ours(SHARED / _DESKTOPS[0] / "evidence" / "desktop.pcap")
     capture = desktop_capture(scale)
+    _ours(capture)  # so that Numba's cache is full; the first run has a row under `captures`
     ours, nfstream = _ours(capture), run(PEER_PYTHON, "-c", _THEIRS, in_memory(capture))
     work = f"{scale:g} GB of desktop traffic to {ours.output.strip()}"
     yield against(work, ours, NFSTREAM, nfstream, 2)

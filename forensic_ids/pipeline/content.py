@@ -112,7 +112,7 @@ def _link(job: Job[Linking]) -> None:
     job.write(CONTENT, Content(asked.content, counts, summed(unparsed, order), inside))
 
 
-_PARSERS = ("asn1crypto", "brotli", "cryptography", "zlib-ng")
+_PARSERS = ("asn1crypto", "brotli", "cryptography", "oscrypto", "zlib-ng")
 DISSECT = Step(
     "dissect",
     Dissecting,
@@ -157,19 +157,21 @@ def _chains(files: Artifacts, captures: Sequence[HeldExhibit]) -> list[list[Held
     chains = [[it] for it in captures if it.id not in spans]
     growing: list[list[HeldExhibit]] = []
     for it in sorted((it for it in captures if it.id in spans), key=lambda it: spans[it.id]):
-        pauses = {
-            n: spans[it.id][0] - spans[chain[-1].id][1]
-            for n, chain in enumerate(growing)
-            if chain[-1].statements.clock_offset == it.statements.clock_offset
-        }
+        pauses = [spans[it.id][0] - spans[chain[-1].id][1] for chain in growing]
+        if pauses and min(pauses) > IDLE_OPEN_TCP * SECOND:  # none of them can go on any more
+            chains += growing
+            growing, pauses = [], []
         fitting = [
-            n for n, pause in pauses.items() if -_DISORDER <= pause <= IDLE_OPEN_TCP * SECOND
+            n
+            for n, pause in enumerate(pauses)
+            if -_DISORDER <= pause <= IDLE_OPEN_TCP * SECOND
+            and growing[n][-1].statements.clock_offset == it.statements.clock_offset
         ]
         if fitting:
             growing[min(fitting, key=lambda n: abs(pauses[n]))].append(it)
         else:
             growing.append([it])
-    return growing + chains
+    return chains + growing
 
 
 def _span(flows: Path) -> tuple[int, int] | None:

@@ -9,6 +9,8 @@ import brotli
 import pytest
 
 from forensic_ids.readers.compression import zstd
+from forensic_ids.readers.protocols import dissection
+from tests.captures.build import CLIENT
 from tests.protocols.http_messages import (
     PROGRAM,
     chunked,
@@ -114,6 +116,19 @@ def test_ranges_are_put_together_across_connections():
     found = said(fetches(*(ranged(LARGE, *it, ETag='"1"') for it in spans)))
     assert files(found) == [whole(LARGE)]
     assert found.values("files", "type", "seen_bytes") == [(WINDOWS, len(LARGE))]
+
+
+def test_ranges_that_wait_count_against_the_limit_on_memory(monkeypatch):
+    monkeypatch.setattr(dissection, "MOST_HELD", 10_000)
+    monkeypatch.setattr(dissection, "_SWEEP_EVERY", 1)
+    spans = [(30_000, len(LARGE)), (0, 30_000)]
+    packets = [
+        tcp([request("/a"), ranged(LARGE, *it, ETag='"1"')], (CLIENT[0], 1024 + it[0]))
+        for it in spans
+    ]
+    assert [it[2] for it in files(said(*packets))] == [False, False]
+    monkeypatch.undo()
+    assert files(said(*packets)) == [whole(LARGE)]
 
 
 def test_a_cut_download_is_completed_by_its_resumption():

@@ -97,6 +97,7 @@ class Talk(ABC):
         """The one value of this type for all connections between these two hosts.
 
         If it has a `close` method, that is called when the last of them has been closed.
+        If it has `held`, that counts against the limit on memory.
         """
 
     @abstractmethod

@@ -24,18 +24,9 @@ class TcpConnection(Conversation):
     """
 
     __slots__ = (
-        *(
-            "before",
-            "just_before",
-            "midway",
-            "closing",
-            "rooted",
-            "ordering",
-            "_deferred",
-            "_losses",
-        ),
-        *("_lost", "_opener", "_opening", "_tried", "_turn", "_turn_end", "_turn_start", "_turns"),
-        "_unknown",
+        *("before", "just_before", "midway", "closing", "rooted", "ordering"),
+        *("_deferred", "_losses", "_lost", "_opener", "_opening", "_tried", "_unknown"),
+        *("_turn", "_turn_end", "_turn_start", "_turns"),
     )
     transport = TCP
 
@@ -69,6 +60,8 @@ class TcpConnection(Conversation):
     @property
     def held(self) -> int:
         waiting = self.ordering.held + len(self._deferred or ()) * 2000
+        if pair := self._pair:
+            waiting += sum(getattr(it, "held", 0) for it in pair.values.values()) // pair.talks
         return waiting + (self.dissector.held if self.dissector else 0)
 
     @property

@@ -57,6 +57,11 @@ class Assemblies:
     def __init__(self) -> None:
         self._open: dict[Key, Assembly] = {}
 
+    @property
+    def held(self) -> int:
+        """A file that is being written counts with its connection."""
+        return sum(it.carried.held for it in self._open.values() if not it.writers)
+
     def find(self, key: Key, start: int) -> Assembly | None:
         """The file that a range from this byte on adds to."""
         found = self._open.get(key)
