@@ -91,9 +91,7 @@ class ReadSummary:
     records_used: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     flows: int = 0
-    content: dict[str, int] = field(
-        default_factory=dict
-    )  # other records that it gave, by their kind
+    content: dict[str, int] = field(default_factory=dict)  # its other records, by their kind
     byte_basis: ByteBasis | None = None
     cut: Cut = "unknown"
     has_addresses: bool = False

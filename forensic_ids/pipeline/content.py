@@ -27,7 +27,7 @@ from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.flows.records import CONTENT_KINDS, RecordKind
 from forensic_ids.flows.summary import summed
-from forensic_ids.flows.timeouts import IDLE_OPEN_TCP
+from forensic_ids.flows.timeouts import DISORDER_MICROSECONDS, IDLE_OPEN_TCP
 from forensic_ids.grouping import grouped
 from forensic_ids.listings import LISTING, Listing
 from forensic_ids.pipeline.archives import PASSWORD
@@ -39,7 +39,6 @@ _FILE = one_each("exhibit", "", Opaque)
 _MEMBERS = one_each("members", LISTING, Listing)
 _CAPTURED = [it for kind in CONTENT_KINDS.values() for it in captured(kind)]
 _PACKETS_FOR_TWO = 300_000  # fewer are read before a second process would have started
-_DISORDER = SECOND // 10  # by which the packets around a change of file may be out of order
 
 
 class Dissecting(Parameters, frozen=True):
@@ -164,7 +163,7 @@ def _chains(files: Artifacts, captures: Sequence[HeldExhibit]) -> list[list[Held
         fitting = [
             n
             for n, pause in enumerate(pauses)
-            if -_DISORDER <= pause <= IDLE_OPEN_TCP * SECOND
+            if -DISORDER_MICROSECONDS <= pause <= IDLE_OPEN_TCP * SECOND
             and growing[n][-1].statements.clock_offset == it.statements.clock_offset
         ]
         if fitting:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from forensic_ids.database import batches_of, sql_list, write_rows
+from forensic_ids.database import batches_of, write_rows
 from forensic_ids.flows.protocols import ANY_ICMP, SYN, TCP, UDP
 from forensic_ids.flows.rows import Flags, Integers
 from forensic_ids.flows.summary import ReadSummary
@@ -90,16 +90,14 @@ def assemble(store: Store, skew_seconds: float, joined: Path, pieces: Path) -> A
             id BIGINT, connection BIGINT, counted BOOL, packets HUGEINT, bytes HUGEINT)""")
     if count := _find_candidates(store):
         _match_all(store, count, round(skew_seconds * SECOND))
-    name = f"{sql_list(it.evidence for it in store.exhibits)}[({{}} >> {RECORD_BITS}) + 1]"
-    write_rows(
-        store.db, joined, JOINED, f"SELECT {name.format('id')} AS evidence, * FROM joined", "id"
-    )
+    named = f"SELECT {store.evidence_of('id')} AS evidence, * FROM joined"
+    write_rows(store.db, joined, JOINED, named, "id")
     write_rows(
         store.db,
         pieces,
         PIECES,
-        f"""SELECT id, {name.format("id")} AS evidence, {RECORD} AS record, counted,
-            {name.format("connection")} AS first_evidence,
+        f"""SELECT id, {store.evidence_of("id")} AS evidence, {RECORD} AS record, counted,
+            {store.evidence_of("connection")} AS first_evidence,
             connection % {1 << RECORD_BITS} AS first_record FROM pieces""",
         "id",
     )

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from forensic_ids.database import parquet_files, sql_list, write_rows
+from forensic_ids.database import no_rows, parquet_files, sql_list, write_rows
 from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE, RecordKind
 from forensic_ids.traffic.content_records import Dissection, RecordCount
 from forensic_ids.traffic.content_views import LINKED
-from forensic_ids.traffic.store import RECORD, RECORD_BITS, Store
+from forensic_ids.traffic.store import RECORD, Store
 
 _ONE, _OTHER = "hash(src_ip, src_port)", "hash(dst_ip, dst_port)"
 _KEY = f"hash(least({_ONE}, {_OTHER}), greatest({_ONE}, {_OTHER}))"  # the same either way round
@@ -153,10 +153,8 @@ def _add_raw(store: Store, kind: RecordKind, dissected: Sequence[Dissected]) -> 
         )
     if captures:
         parts.append(f"SELECT {place.format(number + 1)}, * FROM {parquet_files(captures)}")
-    if not parts:
-        empty = pa.schema([("place", pa.int64()), EVIDENCE, *kind.schema]).empty_table()
-        store.db.register(f"no_{kind.name}", empty)
-    rows = " UNION ALL BY NAME ".join(parts) or f"FROM no_{kind.name}"
+    rows = " UNION ALL BY NAME ".join(parts)
+    rows = rows or no_rows([pa.field("place", pa.int64()), EVIDENCE, *kind.schema])
     store.run(f"CREATE VIEW raw_{kind.name} AS FROM ({rows}) JOIN origins USING (evidence)")
     return bool(parts)
 
@@ -179,8 +177,7 @@ def _linked(store: Store, kind: RecordKind) -> str:
         rows = f"""(SELECT r.* REPLACE ({", ".join(filled)}) FROM raw_tls r LEFT JOIN (
             SELECT DISTINCT ON (certificate) * FROM raw_certificates ORDER BY place
         ) c USING (certificate))"""
-    names = sql_list(it.evidence for it in store.exhibits)
     return f"""
-        SELECT r.*, id, {names}[(id >> {RECORD_BITS}) + 1] || ':' || {RECORD} AS connection
+        SELECT r.*, id, {store.evidence_of("id")} || ':' || {RECORD} AS connection
         FROM {rows} r ANTI JOIN repeated USING (place)
         LEFT JOIN (SELECT place, id FROM tied WHERE kind = '{kind.name}') USING (place)"""

@@ -111,8 +111,7 @@ def add_view(store: Store, kind: RecordKind) -> None:
         files = parquet_files(it.tables[kind.name] for it in held.values())
         rows = f"SELECT file_index::BIGINT + 1 AS place, * FROM {files} UNION ALL BY NAME {rows}"
     # Opening many small files for each query takes longer than keeping their rows.
-    sizes = (it.summary.content.get(kind.name, it.summary.flows) for it in held.values())
-    is_small = sum(sizes) < _SMALL_FILE * len(held)
+    is_small = sum(it.summary.flows for it in held.values()) < _SMALL_FILE * len(held)
     store.run(f"""
         CREATE {"TABLE" if is_small and len(held) > 1 else "VIEW"} {kind.name} AS
         SELECT ({sql_list(it.evidence for it in held.values())}::VARCHAR[])[place] AS evidence,

@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 
 from forensic_ids.compiled import part, stage
 from forensic_ids.flows.protocols import ACK, FIN, PSH, RST
-from forensic_ids.flows.timeouts import IDLE, IDLE_ONE_SIDED_TCP, IDLE_OPEN_TCP
+from forensic_ids.flows.timeouts import (
+    DISORDER_MICROSECONDS,
+    IDLE,
+    IDLE_ONE_SIDED_TCP,
+    IDLE_OPEN_TCP,
+)
 from forensic_ids.traffic.store import SECOND
 
 Records = NDArray[np.void]
@@ -21,7 +26,6 @@ _EXACT = 1_000  # a clock that ticks this fast can show two flows to be the same
 _SOONEST_RETRY, _LAST_RETRY = 900_000, 130 * SECOND  # after the SYN before, and after the first
 _SHORTEST_TIMEOUT = 30 * SECOND
 _ROUNDING = 2 * SECOND  # of a start that was worked out from a duration in whole seconds
-_DISORDER = SECOND // 10  # by which the packets around a change of file may be out of order
 _MOST_VIEWS = 32
 
 
@@ -96,7 +100,7 @@ def _overlap(first: int, end: int, other_first: int, other_end: int, leeway: int
 @part
 def _side_by_side(one: np.void, other: np.void) -> bool:
     """Whether two exhibits cover the same time, which the files of a ring buffer do not."""
-    return _overlap(one["first"], one["end"], other["first"], other["end"], _DISORDER)
+    return _overlap(one["first"], one["end"], other["first"], other["end"], DISORDER_MICROSECONDS)
 
 
 @part
@@ -116,7 +120,9 @@ def _repeats(old: np.void, new: np.void, exhibits: Records, skew: int, alone: bo
             return bool(own["cut"] == Cut.CONNECTION or (alike and same_end))
         is_copy = new["until"] > new["t"] or old["exhibit"] != new["exhibit"]
         return bool(alike and same_end and is_copy)
-    if not later or _overlap(old["t"], old["until"], new["t"], new["until"], max(tick, _DISORDER)):
+    if not later or _overlap(
+        old["t"], old["until"], new["t"], new["until"], max(tick, DISORDER_MICROSECONDS)
+    ):
         return True
     if later > skew:
         return False

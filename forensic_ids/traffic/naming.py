@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from forensic_ids.database import sql_list, write_rows
+from forensic_ids.database import write_rows
 from forensic_ids.traffic.content_views import NAMES
 from forensic_ids.traffic.loading import add_ticks
-from forensic_ids.traffic.store import RECORD, RECORD_BITS, SECOND, Store
+from forensic_ids.traffic.store import RECORD, SECOND, Store
 
 LONGEST_MEMORY = 24 * 3600  # seconds for which a client may go on using an answer, or else its TTL
 
@@ -58,9 +58,8 @@ def name_connections(store: Store, path: Path) -> None:
     """It reads the linked records, and the table `sole_holder` that finding the hosts leaves."""
     add_ticks(store)
     store.run(_NAMED.format(memory=LONGEST_MEMORY, second=SECOND))
-    names = sql_list(it.evidence for it in store.exhibits)
     rows = f"""
-        SELECT id, {names}[(id >> {RECORD_BITS}) + 1] AS evidence, {RECORD} AS record,
+        SELECT id, {store.evidence_of("id")} AS evidence, {RECORD} AS record,
             name, claimed_name, service
         FROM served FULL JOIN claim USING (id)
         FULL JOIN (FROM looked_up WHERE name IS NOT NULL) USING (id)"""

@@ -107,6 +107,13 @@ class Store:
             self.rows("SELECT record, start_as_written FROM flows SEMI JOIN shown USING (record)")
         )
 
+    def evidence_of(self, flow_id: str) -> str:
+        """SQL for the exhibit of the flow or connection whose `id` is in this column."""
+        from forensic_ids.database import sql_list  # quick commands import this file
+
+        names = sql_list(it.evidence for it in self.exhibits)
+        return f"{names}[({flow_id} >> {RECORD_BITS}) + 1]"
+
     def reference(self, flow_id: int) -> FlowRef:
         exhibit, record = divmod(flow_id, 1 << RECORD_BITS)
         return FlowRef(self.exhibits[exhibit].evidence, record)
