@@ -7,8 +7,8 @@ import pytest
 
 from forensic_ids.errors import UsageError
 from forensic_ids.readers.capture import container, tracing
-from forensic_ids.readers.capture.tracing import cut_packets, packet_filter
-from tests.captures.build import Section, connection, medley, pcap, timed
+from forensic_ids.readers.capture.tracing import cut_packets, flows_holding, packet_filter
+from tests.captures.build import Section, connection, doubled, medley, pcap, timed
 from tests.captures.wireshark import needs_tshark, tshark
 
 
@@ -31,6 +31,25 @@ def test_a_cut_gives_back_its_flows(read, tmp_path, monkeypatch, batch):
     for chosen in (flows[::2], flows[1::2]):
         cut_packets(tmp_path / "whole", tmp_path / "cut", [flow["record"] for flow in chosen])
         assert without_numbers(read(tmp_path / "cut").flows) == without_numbers(chosen)
+
+
+@pytest.mark.parametrize("batch", [3, 1000])
+def test_each_packet_leads_to_the_flow_whose_cut_holds_it(read, tmp_path, monkeypatch, batch):
+    monkeypatch.setattr(container, "BATCH_PACKETS", batch)
+    (source := tmp_path / "whole").write_bytes(pcap(medley()))
+    numbers, flows = flows_holding(source, [(1, 10**12)])
+    for flow in read(source).flows:
+        own = numbers[flows == flow["record"]]
+        assert (own[0], own[-1]) == (flow["record"], flow["last_record"])
+        assert len(own) == cut_packets(source, tmp_path / "cut", [flow["record"]])
+
+
+def test_ranges_of_packets_may_overlap_and_copies_are_in_no_flow(tmp_path):
+    packets = timed(connection()) + timed(connection(seq=900), start=1)
+    (source := tmp_path / "whole").write_bytes(pcap(doubled(packets)))
+    numbers, flows = flows_holding(source, [(19, 19), (2, 7), (3, 4), (900, 999)])
+    assert (numbers.tolist(), flows.tolist()) == ([3, 5, 7, 19], [1, 1, 1, 17])
+    assert len(flows_holding(source, [])[0]) == 0
 
 
 @needs_tshark

@@ -103,6 +103,8 @@ def test_a_packet_that_tunnels_carried_in_fragments_is_one(
         assert measures(reading) == bare and len(reading.summary.notes) == 1
         records = [record for (record,) in reading.values("record")]
         assert cut_packets(reading.source, tmp_path / "cut", records) == len(sent)
+        numbers, flows = tracing.flows_holding(reading.source, [(1, len(packets))])
+        assert len(numbers) == len(sent) and set(flows) == set(records)
 
 
 def test_a_mirror_that_cuts_packets_short_changes_no_size(read, bare):

@@ -1,6 +1,7 @@
-"""From a flow back to its packets: a Wireshark filter for them, or a capture of them alone."""
+"""From packets to their flows, and from flows to a Wireshark filter or a capture of their own."""
 
 import ipaddress
+from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -30,6 +31,41 @@ MOST_RUNS = 30  # beyond this, a filter describes the packets where it would hav
 # Wireshark shows a datagram's ports on only one of its fragments.
 _HARD_TO_DESCRIBE = FRAGMENT | IN_PIECES | OBSCURE
 _UNSTATED_LENGTH = b"\xff" * 8
+
+
+def flows_holding(source: Path, ranges: Sequence[tuple[int, int]]) -> tuple[Numbers, Numbers]:
+    """The packets in these inclusive ranges that are in a flow, and the `record` of each one's.
+
+    A later fragment of a tunnel's packet is in the flow of that packet.
+    """
+    found = [np.zeros((3, 0), np.int64)]
+    for packets, flows in _placed(source, ranges):
+        found.append(np.stack([packets["number"], packets["first_piece"], flows]))
+    numbers, first_pieces, flows = np.concatenate(found, axis=1)
+    if (is_later := first_pieces > 0).any():
+        firsts, theirs = flows_holding(source, _runs(np.unique(first_pieces[is_later])))
+        is_later &= _is_in(first_pieces, firsts)
+        flows[is_later] = theirs[firsts.searchsorted(first_pieces[is_later])]
+    return numbers[flows > 0], flows[flows > 0]
+
+
+def _placed(source: Path, ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[Records, Numbers]]:
+    """The packets in these ranges, batch by batch, and the `record` of each one's flow, or 0."""
+    if not len(ranges):
+        return
+    firsts, lasts = np.sort(np.asarray(ranges, np.int64), axis=0).T.copy()
+    records = array("q")  # of every flow so far
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
+        for batch in assigned_packets(Container(content), Connections()):
+            records.frombytes(batch.openings["number"].tobytes())
+            numbers = batch.packets["number"]
+            wanted = firsts.searchsorted(numbers, "right") > lasts.searchsorted(numbers)
+            if wanted.any():
+                flows = np.zeros(len(numbers), np.int64)
+                flows[batch.packets["skip"] == 0] = np.asarray(records)[batch.members["flow"]]
+                yield batch.packets.compress(wanted), flows[wanted]
+            if numbers[-1] >= lasts[-1]:
+                return
 
 
 def cut_packets(source: Path, destination: Path, records: Sequence[int] | Numbers) -> int:
