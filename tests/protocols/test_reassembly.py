@@ -121,6 +121,12 @@ def test_a_protocol_is_found_after_a_prelude_and_after_a_switch():
     assert len(found["services"]) == 2
 
 
+def test_a_connection_that_reuses_the_ports_of_a_finished_one_is_read_to_its_end():
+    first, second = tcp(talk("HELLO", "a")), tcp(talk("HELLO again", "b", "c"), seq=5000)
+    found = said(first + second[:4], second[4:])
+    assert [it["path"] for it in found["ftp"]] == ["HELLO", "a", "HELLO again", "b", "c"]
+
+
 def test_fragments_are_joined():
     long = "HELLO" + "x" * 3000
     (datagram,), stream = udp(talk(long)), tcp(talk(long), size=4000)

@@ -116,9 +116,11 @@ class Selector:
             rows = runs[:found].view(np.int64).reshape(found, _RUN.itemsize // 8)
             yield data, packets, Selection(rows, out.data, segments[:, :used], macs)
 
-    def drop(self, packets: Records) -> None:
-        """Nothing more is wanted of the flows of these packets, which are of the latest batch."""
-        self._connections.notes["unwanted"][packets["entry"]] = True
+    def drop(self, flows: list[int], packets: Records) -> None:
+        """Nothing more is wanted of these flows. Each comes with a packet of the latest batch."""
+        streams, entries = self._connections.notes, packets["entry"]
+        # A later flow between the same ports may have taken the entry over within the batch.
+        streams["unwanted"][entries[streams["flow"][entries] - 1 == flows]] = True
 
     def _leave_out(self, packets: Records) -> None:
         if self._shares > 1:

@@ -73,7 +73,8 @@ def dissect(
         links = _Hardware(results, capture)
         with open_content(path, MOST_GROWTH_OF_CAPTURES) as content:
             for data, packets, selection in selector.selections(Container(content)):
-                selector.drop(packets.take(talks.take(capture, selection, packets)))
+                finished = talks.take(capture, selection, packets)
+                selector.drop(list(finished), packets.take(list(finished.values())))
                 links.add(data, packets, selection.macs)
                 progress(capture, content.share_read)
         links.flush()
@@ -91,11 +92,11 @@ class _Conversations:
         self.open: dict[int, TcpConnection | UdpFlow] = {}
         self._context, self._work = Context(results, Recogniser(DISSECTORS)), 0
 
-    def take(self, capture: int, selection: Selection, packets: Records) -> list[int]:
-        """Returns the place of a packet of each flow of which nothing more is wanted."""
+    def take(self, capture: int, selection: Selection, packets: Records) -> dict[int, int]:
+        """Returns each flow that is now finished, with the index of one of its packets."""
         runs, talks, selected = selection.runs.tolist(), self.open, selection.data
         if not runs:
-            return []
+            return {}
         segments, senders = [row.data for row in selection.segments], packets[_ENDS]
         finished: dict[int, int] = {}
         for (
@@ -146,7 +147,7 @@ class _Conversations:
         if self._work >= _SWEEP_EVERY:
             self._sweep(time)
         self._context.results.flush()
-        return list(finished.values())
+        return finished
 
     def close(self, flows: Iterable[int]) -> None:
         for flow in flows:
