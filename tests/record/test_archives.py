@@ -3,9 +3,12 @@
 import bz2
 import gzip
 import hashlib
+import io
 import lzma
+import struct
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 from hypothesis import given
@@ -192,6 +195,25 @@ def test_an_office_file_is_no_archive_but_a_zip_of_one_is(tmp_path):
     assert archive_format(saved(tmp_path, outer)) == "zip"
     cut = list_members(saved(tmp_path, outer[: outer.rindex(b"PK\1\2")]), [])
     assert [(it.name, it.sha256) for it in cut.members] == [("flows.xlsx", sha256(sheet))]
+
+
+def test_a_zip_entry_that_lies_far_past_the_end_costs_no_other(tmp_path):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("here", b"one")
+        archive.writestr("nowhere", b"two")
+        archive.getinfo("nowhere").header_offset = 1 << 62
+    here, nowhere = list_members(saved(tmp_path, file.getvalue()), []).members
+    assert (here.sha256, nowhere.sha256, nowhere.cut) == (sha256(b"one"), None, True)
+
+
+@pytest.mark.parametrize("lost", [0, 30])
+def test_a_name_in_a_local_code_page_is_taken_from_the_unicode_path_field(tmp_path, lost):
+    name, info = "журнал.csv", zipfile.ZipInfo("XXXXXX.csv")
+    local, wide = name.encode("cp866"), name.encode()
+    info.extra = struct.pack("<HHBI", 0x7075, 5 + len(wide), 1, zlib.crc32(local)) + wide
+    content = zipped({info: b"one"}).replace(b"XXXXXX.csv", local)
+    (member,) = list_members(saved(tmp_path, content[: len(content) - lost]), []).members
+    assert member.name == name
 
 
 def test_a_tar_is_read_forwards_once(tmp_path, monkeypatch):

@@ -25,7 +25,8 @@ from forensic_ids.readers.archives.entries import (
 _ENTRY = b"PK\x03\x04"
 _HEADER = struct.Struct("<6xH10xIIHH")  # flags, packed size, size, lengths of name and extras
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 1, 8, 1 << 11
-_IN_EXTRAS = 0xFFFFFFFF
+_IN_EXTRAS = 0xFFFFFFFF  # in place of a size that needs 64 bits
+_UNICODE_PATH = b"up"
 _AFTER_SIZES = re.compile(rb"PK\x07\x08.{12}(?:.{8})?(?=PK\x03\x04)", re.DOTALL)
 _OF_OFFICE_FILES = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
 _MALFORMED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OverflowError)
@@ -67,18 +68,22 @@ def zip_entries(path: Path, limits: Limits) -> Iterator[Entry]:
         for info in archive.infolist():
             encrypted = bool(info.flag_bits & _ENCRYPTED)
             content = partial(_streamed, path, info.header_offset)
-            if info.compress_type in _STEPS and not encrypted:
+            is_inside = info.header_offset < archive.start_dir  # or zipfile's seek can fail
+            if info.compress_type in _STEPS and is_inside and not encrypted:
                 content = partial(_unpacked, archive, info)
             link = LINK if stat.S_ISLNK(info.external_attr >> 16) else None
             if info.file_size or not info.filename.endswith(("/", "\\")):
-                name = info.filename.encode(
-                    "utf-8" if info.flag_bits & _UTF8 else "cp437", "replace"
-                )
-                yield Entry(_as_text(name), info.file_size, content, link, encrypted)
+                # `filename` differs between versions of Python.
+                name = info.orig_filename.encode("utf-8" if info.flag_bits & _UTF8 else "cp437")
+                yield Entry(_name(name, info.extra), info.file_size, content, link, encrypted)
 
 
-def _as_text(name: bytes) -> str:
-    """Many tools write UTF-8 without saying so."""
+def _name(name: bytes, extras: bytes) -> str:
+    """Many tools write UTF-8 without saying so, or put it in Info-ZIP's Unicode Path field."""
+    at = extras.find(struct.pack("<BI", 1, zlib.crc32(name)))  # the field's version and checksum
+    if at >= 4 and extras.startswith(_UNICODE_PATH, at - 4):
+        name = extras[at + 5 : at + int.from_bytes(extras[at - 2 : at], "little")] or name
+    name = name.partition(b"\0")[0]
     try:
         return name.decode()
     except UnicodeDecodeError:
@@ -91,11 +96,12 @@ def _by_own_headers(path: Path, limits: Limits) -> Iterator[Entry]:
         while 0 <= (at := data.find(_ENTRY, at)) <= len(data) - _HEADER.size:
             limits.check_count(count := count + 1)
             flags, packed, size, name_length, extras = _HEADER.unpack_from(data, at)
-            name = _as_text(data[at + _HEADER.size : at + _HEADER.size + name_length])
+            name_end = at + _HEADER.size + name_length
+            name = _name(data[at + _HEADER.size : name_end], data[name_end : name_end + extras])
             if not name.endswith(("/", "\\")):
                 content, size = partial(_streamed, path, at), size % _IN_EXTRAS
                 yield Entry(name, size, content, encrypted=bool(flags & _ENCRYPTED))
-            at += _HEADER.size + name_length + extras + packed % _IN_EXTRAS
+            at = name_end + extras + packed % _IN_EXTRAS
             if flags & _SIZES_FOLLOW and not packed % _IN_EXTRAS:
                 sizes = _AFTER_SIZES.search(data, at)
                 at = sizes.end() if sizes else len(data)
