@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviews import Decision, Review, record_review, reviews
+from forensic_ids.casework.selection import FindingFilter, chosen_findings, filtered_document
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
@@ -318,6 +319,15 @@ class Case:
 
         return host_story(self._analysis(), address_or_name)
 
+    def explain(self, address_or_name: str) -> "HostStory":
+        """All that the evidence shows of an address, a machine, a domain, a user or a file's hash.
+
+        Where it shows nothing, the result `is_empty`.
+        """
+        from forensic_ids.casework.hosts import story_of
+
+        return story_of(self._analysis(), address_or_name)
+
     def query(self, sql: str) -> "pd.DataFrame":
         """The result of read-only SQL on the questioned evidence. Nothing is recorded."""
         from forensic_ids.exports.frames import with_whole_numbers
@@ -357,9 +367,12 @@ class Case:
 
     # Findings, reviews and labels
 
-    def findings_document(self) -> FindingsDocument:
-        """The latest analysis's findings in order of importance, with all that limits them."""
-        return self._analysis().document
+    def findings_document(self, **filters: Any) -> FindingsDocument:
+        """The latest analysis's findings in order of importance, with all that limits them.
+
+        With the filters of `findings`, it holds only those findings, and their incidents.
+        """
+        return filtered_document(self._analysis(), FindingFilter(**filters))
 
     def overview(self) -> Overview:
         """The traffic as a whole: spans, hosts, services and conversations."""
@@ -369,12 +382,19 @@ class Case:
         """For each finding with flagged flows, by its number, the SHAP values of one of them."""
         return self._analysis().explanations()
 
-    def findings(self) -> "pd.DataFrame":
-        """The findings, one in each row."""
+    def findings(self, **filters: Any) -> "pd.DataFrame":
+        """The findings, one in each row.
+
+        The filters are `host`, `kind`, `strength` and `review`, which take one value or several,
+        and `since` and `until`.
+        """
         from forensic_ids.exports.findings import findings_table
         from forensic_ids.exports.frames import with_arrow_types
 
-        return with_arrow_types(findings_table(self._analysis()))
+        analysis = self._analysis()
+        chosen = {it.id for it in chosen_findings(analysis, FindingFilter(**filters))}
+        frame = with_arrow_types(findings_table(analysis))
+        return frame[frame["id"].isin(chosen)].reset_index(drop=True)
 
     def finding(self, id: str) -> Finding:
         """One finding, by a number such as F003."""

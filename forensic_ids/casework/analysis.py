@@ -14,6 +14,7 @@ from forensic_ids.casework.artifacts.findings import (
     ASSEMBLY,
     EXPLANATIONS,
     FINDINGS,
+    MEMBERS,
     OVERVIEW,
     PREVIOUS_FINDINGS,
     assemblies,
@@ -107,9 +108,10 @@ class Analysis:
         from forensic_ids.traffic.loading import open_store
 
         tables = exhibit_tables(self.files, self.exhibits(named))
+        linked, members = linked_tables(self.files), [self.files.path(MEMBERS)]
         with (
             self.workspace.scratch() as scratch,
-            open_store(tables, scratch, assemblies(self.files), linked_tables(self.files)) as store,
+            open_store(tables, scratch, assemblies(self.files), linked, members) as store,
         ):
             yield store
 

@@ -17,6 +17,7 @@ from forensic_ids.errors import FidsError, NotPossibleError
 from forensic_ids.interrupts import never_losing_interrupts
 
 INTERRUPTED = 130
+MOST_ROWS = 40
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, a long ledger is walked many times
 
 output_option = click.option(
@@ -25,6 +26,9 @@ output_option = click.option(
     type=click.Path(path_type=Path),
     required=True,
     help="The file to write. It must not exist.",
+)
+all_option = click.option(
+    "--all", "everything", is_flag=True, help=f"Do not stop at {MOST_ROWS} rows of a kind."
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run independent steps on this Dask cluster."

@@ -1,5 +1,6 @@
 """Findings and labelling rules in the terminal."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,10 @@ _STATES = {
 }
 
 
-def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = ()) -> None:
+def show_findings(
+    findings: Sequence["Finding"], reviews: Sequence["Review"] = (), most: int | None = None
+) -> None:
+    """Kinds are given as --kind takes them."""
     decided = {it.finding: f" [{it.decision}]" for it in reviews if it.state == "current"}
     table(
         ("Finding", "Strength", "Kind", "Exhibits", "Began", "What"),
@@ -37,9 +41,14 @@ def show_findings(findings: Sequence["Finding"], reviews: Sequence["Review"] = (
                 source_time(it.first, it.first_written),
                 it.named_headline + " [background]" * it.background + decided.get(it.id, ""),
             )
-            for it in findings
+            for it in findings[:most]
         ),
     )
+    if rest := findings[len(findings[:most]) :]:
+        kinds = Counter(it.kind for it in rest).most_common()
+        tally = listed((f"{kind} ({count:,})" for kind, count in kinds), len(kinds))
+        say(f"{counted(len(rest), 'more finding')}: {tally}.", indent=2)
+        say("Add --all, or choose some with the filters of `fids findings`.", indent=2)
 
 
 def _exhibits(finding: "Finding") -> str:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from forensic_ids.cli.common import Outcome, command, output_option
+from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command, output_option
+from forensic_ids.cli.filters import filter_options
 from forensic_ids.cli.finding_views import show_finding as show_finding
-from forensic_ids.cli.finding_views import show_findings, show_marked, show_review, show_rule
+from forensic_ids.cli.finding_views import show_marked, show_review, show_rule
 from forensic_ids.cli.terminal import say
 from forensic_ids.errors import UsageError
 from forensic_ids.wording import counted
@@ -17,29 +18,30 @@ if TYPE_CHECKING:
     from forensic_ids.exports.results import FindingExport
 
 
-@command("findings", example="fids findings")
-def findings(case: "Case") -> Outcome:
-    """List the incidents and the findings, the most important first."""
-    from forensic_ids.cli.incident_views import show_incidents
+@command(
+    "findings",
+    example="""fids findings
+fids findings --host 10.0.0.0/24 --strength high --strength medium
+fids findings --kind beacon --review unreviewed --from 2024-03-01""",
+)
+@filter_options
+@all_option
+def findings(case: "Case", everything: bool, **filters: Any) -> Outcome:
+    """List the incidents and the findings, the most important first.
+
+    A finding must meet every filter; repeat an option to allow several values.
+    """
+    from forensic_ids.cli.incident_views import show_listing
     from forensic_ids.findings.records import without_stand_in_dates
 
-    document, reviews = case.findings_document(), case.reviews()
-
-    def show() -> None:
-        if document.incidents:
-            show_incidents(document.incidents, document.findings)
-            say()
-        if document.findings:
-            show_findings(document.findings, reviews)
-        else:
-            say("No findings.")
-        say()
-        for note in document.notes:
-            say(note)
-
-    found = list(map(without_stand_in_dates, document.findings))
-    listing = {"incidents": document.incidents, "findings": found, "notes": document.notes}
-    return Outcome(listing | {"reviews": reviews}, show)
+    chosen, reviews = case.findings_document(**filters), case.reviews()
+    found = list(map(without_stand_in_dates, chosen.findings))
+    listing = {"incidents": chosen.incidents, "findings": found, "notes": chosen.notes}
+    most = None if everything else MOST_ROWS
+    return Outcome(
+        listing | {"reviews": reviews},
+        lambda: show_listing(chosen, case.findings_document(), reviews, most),
+    )
 
 
 @command(

@@ -105,7 +105,7 @@ def show_story(story: HostStory, most: int | None) -> None:
     _show_sightings(story.hosts, every_way=True)
     if story.findings:
         heading("Findings")
-        show_findings(story.findings[:most])
+        show_findings(story.findings, most=most)
     for section in story.activity:
         _show_section(section, most)
     say()
@@ -166,16 +166,20 @@ def _volume(row: Row) -> str | None:
 
 _ENDS = {"Client": _plain("src_ip"), "Server": _plain("dst_ip")}
 _TOTALS = {"Service": _service, "Answered": _plain("answered"), "Sent / back": _volume}
+_LOOK_UP = {
+    "By": _plain("protocol"),
+    "Type": _plain("type"),
+    "Reply": _plain("rcode"),
+    "Name": _quoted("query"),
+    "Answers": _list("answers"),
+}
 _COLUMNS: dict[str, dict[str, Callable[[Row], object]]] = {
+    "sought": {"Client": _plain("src_ip"), **_LOOK_UP},
+    "resolved": {"Answer": _quoted("answer"), "For": _list("queries")},
+    "named": _ENDS | _TOTALS | {"Looked up as": _server_name},
     "opened": {"To": _plain("dst_ip"), **_TOTALS, "Looked up as": _server_name},
     "received": {"From": _plain("src_ip"), **_TOTALS},
-    "dns": {
-        "By": _plain("protocol"),
-        "Type": _plain("type"),
-        "Reply": _plain("rcode"),
-        "Name": _quoted("query"),
-        "Answers": _list("answers"),
-    },
+    "dns": _LOOK_UP,
     "http": _ENDS
     | {
         "Status": _plain("status"),

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from forensic_ids.casework.reviews import Review
+from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.terminal import say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
-from forensic_ids.findings.document import Incident
+from forensic_ids.findings.document import FindingsDocument, Incident
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import ONLY_SEQUENCE, Story, story
 from forensic_ids.wording import counted, id_ranges, listed
+
+_MOST_INCIDENTS = 10
 
 
 def standings(findings: Iterable[Finding], reviews: Iterable[Review]) -> dict[str, str]:
@@ -40,15 +43,38 @@ def show_incident(incident: Incident, told: Story, standing: Mapping[str, str]) 
     say(ONLY_SEQUENCE, "dim")
 
 
-def show_incidents(incidents: Sequence[Incident], findings: Sequence[Finding]) -> None:
+def show_listing(
+    chosen: FindingsDocument, whole: FindingsDocument, reviews: Sequence[Review], most: int | None
+) -> None:
+    """`chosen` is what the filters left of the `whole`."""
+    if chosen.incidents:
+        show_incidents(chosen.incidents, whole.findings, most and _MOST_INCIDENTS)
+        say()
+    if chosen.findings:
+        show_findings(chosen.findings, reviews, most)
+    if len(chosen.findings) < len(whole.findings):
+        total = counted(len(whole.findings), "finding")
+        say(f"The filters leave {len(chosen.findings):,} of {total}.")
+    elif not chosen.findings:
+        say("No findings.")
+    say()
+    for note in chosen.notes:
+        say(note)
+
+
+def show_incidents(
+    incidents: Sequence[Incident], findings: Sequence[Finding], most: int | None
+) -> None:
     by_id = {it.id: it for it in findings}
     table(
         ("Incident", "Strength", "Hosts", "Findings"),
         (
             (it.id, _rank(it), story(it, by_id, 0).title, _kinds([by_id[id] for id in it.findings]))
-            for it in incidents
+            for it in incidents[:most]
         ),
     )
+    if more := len(incidents) - len(incidents[:most]):
+        say(f"{counted(more, 'more incident')}: add --all.", indent=2)
 
 
 def _rank(incident: Incident) -> str:

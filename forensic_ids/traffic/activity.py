@@ -1,24 +1,36 @@
-"""All that one host did, summed up by kind and in order of time."""
+"""What the traffic shows of a host, a domain, a user or a file, by kind and in order of time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import pyarrow as pa
-
-from forensic_ids.traffic.store import Store
+from forensic_ids.traffic.content_views import LINKED
+from forensic_ids.traffic.sought import Sought
+from forensic_ids.traffic.store import ADDRESS_TYPES, RECORD, Store
 
 MOST_ROWS = 10_000  # of one kind
 
 
 @dataclass(frozen=True)
-class Tenure:
-    """An address, from and until when a machine held it. None sets no bound."""
+class Opening:
+    """One connection, by its time, its ends and its first record."""
 
-    ip: str
-    since: datetime | None = None
-    until: datetime | None = None
+    time: datetime
+    src_ip: str | None
+    dst_ip: str | None
+    record: str
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of all the connections of a section. `volumes` has the bytes on each basis."""
+
+    connections: int
+    clients: int
+    servers: int
+    first: Opening | None
+    last: Opening | None
+    volumes: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -32,88 +44,225 @@ class Section:
     title: str
     total: int
     rows: list[dict[str, Any]]
+    totals: Totals | None = None
 
 
 @dataclass(frozen=True)
 class _Summing:
+    """From `ends` on, the fields name the columns in which each kind of thing is sought."""
+
     title: str
     view: str
     alike: str
     sums: str = ""
     ends: tuple[str, ...] = ("src_ip", "dst_ip")
+    answers: str | None = None
+    names: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
+    digests: tuple[str, ...] = ()
+    mailboxes: str | None = None
+
+    def rows(self, sought: Sought) -> str | None:
+        """A query for the rows that concern what is sought, unless none can."""
+        conditions = [
+            *sought.at(*self.ends),
+            *(sought.among(self.answers) if self.answers else ()),
+            *sought.in_domain(*self.names),
+            *_in_any(self.answers, sought.in_domain("it")),
+            *_in_any(self.mailboxes, sought.in_domain("lower(split_part(it, '@', 2))")),
+            *_in_any(self.mailboxes, sought.as_user("it", "split_part(it, '@', 1)")),
+            *sought.as_user(*self.users),
+            *sought.with_digest(*self.digests),
+        ]
+        return f"FROM {self.view} WHERE {' OR '.join(conditions)}" if conditions else None
+
+
+def _in_any(items: str | None, conditions: list[str]) -> list[str]:
+    return [f"list_bool_or([{each} FOR it IN {items}])" for each in conditions if items]
 
 
 _BYTES = ", ".join(f"try_cast(sum({it}) AS BIGINT) AS {it}" for it in ("fwd_bytes", "bwd_bytes"))
-_ANSWERED = "count(*) FILTER (outcome = 'answered') AS answered"
+_TRAFFIC = f"count(*) FILTER (outcome = 'answered') AS answered, {_BYTES}"
+_OF_A_CONNECTION = """time, evidence, record, src_ip, dst_ip, name, claimed_name, protocol,
+    dst_port, service, outcome, byte_basis, fwd_bytes, bwd_bytes"""
+_FLOWS = "(SELECT *, start AS time FROM flows)"
+_LOOK_UPS = "(FROM dns WHERE asked OR protocol = 'dns')"
+_ANSWERS = "list_sort(list_distinct(flatten(list(answers)))) AS answers"
+_SERVER_IN = r"lower(regexp_extract({}, '^(?:\w+://|\\\\)([^/\\:?#]+)', 1))"  # a URL or a share
 _SECTIONS = {
+    "sought": _Summing(
+        "Who looked it up",
+        _LOOK_UPS,
+        "src_ip, protocol, query, type, rcode",
+        _ANSWERS,
+        ends=(),
+        answers="answers",
+        names=("query",),
+    ),
+    "resolved": _Summing(
+        "What it resolved to",
+        f"(SELECT *, unnest(answers) AS answer FROM {_LOOK_UPS} WHERE {ADDRESS_TYPES})",
+        "answer",
+        "list_sort(list(DISTINCT query)) AS queries",
+        ends=(),
+        names=("query",),
+    ),
+    "named": _Summing(
+        "Connections made under that name",
+        "connections",
+        "src_ip, dst_ip, name, claimed_name, protocol, dst_port, service, byte_basis",
+        _TRAFFIC,
+        ends=(),
+        names=("name", "claimed_name"),
+    ),
     "opened": _Summing(
         "Connections that it opened",
         "connections",
         "dst_ip, name, claimed_name, protocol, dst_port, service, byte_basis",
-        f"{_ANSWERED}, {_BYTES}",
+        _TRAFFIC,
         ("src_ip",),
     ),
     "received": _Summing(
         "Connections made to it",
         "connections",
         "src_ip, protocol, dst_port, service, byte_basis",
-        f"{_ANSWERED}, {_BYTES}",
+        _TRAFFIC,
         ("dst_ip",),
     ),
     "dns": _Summing(
-        "Names that it looked up",
-        "(FROM dns WHERE asked OR protocol = 'dns')",
-        "protocol, query, type, rcode",
-        "list_sort(list_distinct(flatten(list(answers)))) AS answers",
-        ("src_ip",),
+        "Names that it looked up", _LOOK_UPS, "protocol, query, type, rcode", _ANSWERS, ("src_ip",)
     ),
     "http": _Summing(
-        "HTTP requests", "http", "src_ip, dst_ip, method, host, uri, status, user_agent"
+        "HTTP requests",
+        "http",
+        "src_ip, dst_ip, method, host, uri, status, user_agent",
+        names=("host",),
     ),
-    "tls": _Summing("TLS handshakes", "tls", "src_ip, dst_ip, protocol, server_name, version, ja4"),
+    "tls": _Summing(
+        "TLS handshakes",
+        "tls",
+        "src_ip, dst_ip, protocol, server_name, version, ja4",
+        names=("server_name",),
+        digests=("ja3", "ja4", "certificate"),
+    ),
     "files": _Summing(
-        "Files", "files", "src_ip, dst_ip, protocol, direction, name, type, size, complete, sha256"
+        "Files",
+        # A log may give no source. The name of the file's connection then stands for it.
+        """(FROM files LEFT JOIN (SELECT evidence || ':' || record AS connection,
+            coalesce(claimed_name, name) AS server FROM names) USING (connection))""",
+        "src_ip, dst_ip, protocol, direction, name, type, size, complete, sha256",
+        names=(f"coalesce(nullif({_SERVER_IN.format('source')}, ''), server)",),
+        digests=("sha256", "sha1", "md5"),
     ),
-    "logins": _Summing("Logins", "logins", "src_ip, dst_ip, protocol, user, domain, success"),
+    "logins": _Summing(
+        "Logins",
+        "logins",
+        "src_ip, dst_ip, protocol, user, domain, success",
+        names=("lower(domain)",),
+        users=("user",),
+    ),
     "ssh": _Summing("SSH sessions", "ssh", "src_ip, dst_ip, client, server"),
     "smb": _Summing(
         "Windows shares and remote calls",
         "smb",
         "src_ip, dst_ip, action, share, path, interface, operation, status",
+        names=(_SERVER_IN.format("share"),),
+        users=("user",),
     ),
-    "ftp": _Summing("FTP commands", "ftp", "src_ip, dst_ip, user, command, path, reply"),
-    "mail": _Summing("Mail", "mail", "src_ip, dst_ip, sender, recipients, subject, attachments"),
+    "ftp": _Summing(
+        "FTP commands", "ftp", "src_ip, dst_ip, user, command, path, reply", users=("user",)
+    ),
+    "mail": _Summing(
+        "Mail",
+        "mail",
+        "src_ip, dst_ip, sender, recipients, subject, attachments",
+        mailboxes="[sender] || recipients",
+    ),
     "alerts": _Summing("Alerts of a sensor", "alerts", "src_ip, dst_ip, sensor, signature"),
 }
 
 
-def activity(store: Store, tenures: Sequence[Tenure]) -> list[Section]:
+def activity(store: Store, sought: Sought) -> list[Section]:
     """The kinds that have any rows."""
-    times = pa.timestamp("us", "UTC")
-    schema = pa.schema({"ip": pa.string(), "since": times, "until": times})
-    store.db.register("tenure", pa.Table.from_pylist([vars(it) for it in tenures], schema))
-    sections = (_section(store, kind, it) for kind, it in _SECTIONS.items())
-    return [it for it in sections if it.total]
+    sections = (_section(store, kind, it, sought) for kind, it in _SECTIONS.items())
+    return [it for it in sections if it]
 
 
-def _section(store: Store, kind: str, summing: _Summing) -> Section:
-    held = " OR ".join(
-        f"""{end} IN (SELECT ip FROM tenure) AND EXISTS (FROM tenure WHERE ip = {end}
-            AND coalesce(time >= since, true) AND coalesce(time < until, true))"""
-        for end in summing.ends
-    )
+def records_of(store: Store, sought: Sought, with_look_ups: bool) -> str:
+    """A query for the `evidence` and `record` of the flows in which what is sought appears.
+
+    A record that has no connection stands for itself.
+    """
+    at_an_end = sought.at("src_ip", "dst_ip")
+    parts = [f"SELECT evidence, record FROM {_FLOWS} WHERE {it}" for it in at_an_end]
+    if not store.has_content:
+        return " UNION ALL ".join(parts) or "SELECT evidence, record FROM flows LIMIT 0"
+    parts += [
+        f"SELECT evidence, record FROM {view} WHERE connection IS NULL AND {it}"
+        for view in LINKED
+        for it in at_an_end
+    ]
+    by_name = replace(sought, tenures=[], network=None)
+    if said := [
+        f"SELECT coalesce(connection, evidence || ':' || record) AS name {rows}"
+        for kind, it in _SECTIONS.items()
+        if (with_look_ups or kind not in ("sought", "resolved")) and (rows := it.rows(by_name))
+    ]:
+        parts.append(f"""(
+            WITH said AS MATERIALIZED ({" UNION ".join(said)})
+            SELECT split_part(name, ':', 1) AS evidence, split_part(name, ':', 2)::BIGINT AS record
+            FROM said UNION ALL
+            SELECT {store.evidence_of("id")}, {RECORD} FROM pieces SEMI JOIN said USING (name))""")
+    return " UNION ALL ".join(parts)
+
+
+def _section(store: Store, kind: str, summing: _Summing, sought: Sought) -> Section | None:
+    if not (chosen := summing.rows(sought)):
+        return None
+    if is_traffic := summing.view == "connections":
+        store.run(f"CREATE OR REPLACE TABLE chosen AS SELECT {_OF_A_CONNECTION} {chosen}")
+        chosen = "FROM chosen"
     alike = ", ".join(f'"{name}"' for name in summing.alike.split(", "))
-    rows = pa.table(
-        store.db.sql(f"""
-            SELECT *, count(*) OVER () AS total FROM (
-                SELECT min(time) AS first, max(time) AS last, count(*) AS count, {alike},
+    rows = _objects(
+        store,
+        f"""SELECT *, count(*) OVER () AS total FROM (
+                SELECT epoch_us(min(time)) AS first, epoch_us(max(time)) AS last,
+                    count(*) AS count, {alike},
                     arg_min(evidence || ':' || record, (time, evidence, record)) AS record,
                     {summing.sums}
-                FROM {summing.view} WHERE {held} GROUP BY {alike})
-            ORDER BY first, length(record), record LIMIT {MOST_ROWS}""")
+                {chosen} GROUP BY {alike})
+            ORDER BY first, length(record), record, {alike} LIMIT {MOST_ROWS}""",
     )
-    total = rows["total"][0].as_py() if len(rows) else 0
-    for name in ("first", "last"):
-        place = rows.schema.get_field_index(name)
-        rows = rows.set_column(place, name, rows[name].cast(pa.timestamp("us", "UTC")))
-    return Section(kind, summing.title, total, rows.drop_columns("total").to_pylist())
+    total = 0
+    for row in rows:
+        total = row.pop("total")
+        row.update(first=_time(row["first"]), last=_time(row["last"]))
+    if not rows:
+        return None
+    return Section(kind, summing.title, total, rows, _totals(store) if is_traffic else None)
+
+
+def _totals(store: Store) -> Totals:
+    def opening(order: str) -> Opening | None:
+        found = store.rows(f"""
+            SELECT epoch_us(time), src_ip, dst_ip, evidence || ':' || record FROM chosen
+            WHERE time IS NOT NULL ORDER BY time {order}, evidence {order}, record {order}
+            LIMIT 1""")
+        return next((Opening(at, *rest) for t, *rest in found if (at := _time(t))), None)
+
+    [(connections, clients, servers)] = store.rows(
+        "SELECT count(*), count(DISTINCT src_ip), count(DISTINCT dst_ip) FROM chosen"
+    )
+    volumes = _objects(store, f"SELECT byte_basis, {_BYTES} FROM chosen GROUP BY 1 ORDER BY 1")
+    return Totals(connections, clients, servers, opening("ASC"), opening("DESC"), volumes)
+
+
+def _objects(store: Store, sql: str) -> list[dict[str, Any]]:
+    result = store.db.sql(sql)
+    columns = result.columns
+    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+
+
+def _time(microseconds: int | None) -> datetime | None:
+    epoch = datetime(1970, 1, 1, tzinfo=UTC)
+    return None if microseconds is None else epoch + timedelta(microseconds=microseconds)

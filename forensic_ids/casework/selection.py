@@ -1,0 +1,121 @@
+"""Choosing findings by host, kind, strength, time and review."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.reviews import reviews
+from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.errors import UsageError
+from forensic_ids.findings.document import FindingsDocument, Incident
+from forensic_ids.findings.records import STRENGTHS, Finding
+from forensic_ids.model.label_options import several, time_of
+from forensic_ids.traffic.sought import as_stored, by_address
+from forensic_ids.wording import counted, listed
+
+REVIEWS = ("confirmed", "dismissed", "unreviewed")
+
+Texts = str | Iterable[str]
+
+
+@dataclass(frozen=True)
+class FindingFilter:
+    """A finding must meet every condition that is given, with any one of its values.
+
+    A `host` is an address, a network, a machine's name, a domain or a user. A finding meets `since`
+    and `until` if part of it lies between them. A time without a zone is in UTC.
+    """
+
+    host: Texts = ()
+    kind: Texts = ()
+    strength: Texts = ()
+    since: datetime | str | None = None
+    until: datetime | str | None = None
+    review: Texts = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
+
+def chosen_findings(analysis: Analysis, wanted: FindingFilter) -> list[Finding]:
+    """In the order of the analysis."""
+    kinds = _among(wanted.kind, KIND_NAMES, "kind")
+    strengths = _among(wanted.strength, STRENGTHS, "strength")
+    decisions = _among(wanted.review, REVIEWS, "review")
+    since, until = _in_utc(wanted.since), _in_utc(wanted.until)
+    if since and until and since >= until:
+        raise UsageError("--from must be earlier than --until.")
+    every = analysis.document.findings
+    decided = {
+        it.finding: it.decision
+        for it in reviews(analysis.workspace, every)
+        if it.state == "current"
+    }
+    findings = [
+        it
+        for it in every
+        if it.kind in kinds
+        and it.strength in strengths
+        and decided.get(it.id, "unreviewed") in decisions
+        and _overlaps(it, since, until)
+    ]
+    hosts = list(map(as_stored, several(wanted.host)))
+    return _on_hosts(analysis, hosts, findings) if hosts else findings
+
+
+def filtered_document(analysis: Analysis, wanted: FindingFilter) -> FindingsDocument:
+    """An incident stays whole, so it can name findings that the document then lacks."""
+    document, findings = analysis.document, chosen_findings(analysis, wanted)
+    if wanted.is_empty:
+        return document
+    notes, untimed = document.notes, sum(not _is_timed(it) for it in document.findings)
+    if untimed and (wanted.since or wanted.until):
+        notes = [
+            f"The filter by time leaves out {counted(untimed, 'finding')} with no UTC time.",
+            *notes,
+        ]
+    incidents = incidents_with(document.incidents, findings)
+    return replace(document, findings=findings, incidents=incidents, notes=notes)
+
+
+def incidents_with(incidents: Sequence[Incident], findings: Iterable[Finding]) -> list[Incident]:
+    ids = {it.id for it in findings}
+    return [it for it in incidents if not ids.isdisjoint(it.findings)]
+
+
+def _among(given: Texts, known: Collection[str], what: str) -> Collection[str]:
+    values = ["_".join(it.lower().replace("-", " ").split()) for it in several(given)]
+    if unknown := [it for it in values if it not in known]:
+        choices = listed(known, len(known), "or")
+        raise UsageError(f"{unknown[0]!r} is no {what} of a finding. Give {choices}.")
+    return values or known
+
+
+def _in_utc(given: datetime | str | None) -> datetime | None:
+    return None if given is None else time_of(given).replace(tzinfo=UTC)
+
+
+def _is_timed(finding: Finding) -> bool:
+    return finding.times == "utc" and finding.first is not None
+
+
+def _overlaps(finding: Finding, since: datetime | None, until: datetime | None) -> bool:
+    if not (since or until):
+        return True
+    if not (_is_timed(finding) and finding.first):
+        return False
+    end = finding.end or finding.last or finding.first
+    return not (since and end < since) and not (until and finding.first >= until)
+
+
+def _on_hosts(analysis: Analysis, hosts: list[str], findings: list[Finding]) -> list[Finding]:
+    from forensic_ids.casework.subjects import by_name, concerning
+
+    addresses, ids = list(map(by_address, hosts)), set[str]()
+    with analysis.traffic(list(analysis.entry.parameters["roles"])) as store:
+        for host, address in zip(hosts, addresses, strict=True):
+            sought = address or by_name(store, host)
+            ids.update(it.id for it in concerning(analysis, store, sought, findings))
+    return [it for it in findings if it.id in ids]
