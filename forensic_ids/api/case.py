@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 
 from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
-from forensic_ids.casework.reviews import Decision, Review, record_review, reviews
+from forensic_ids.casework.reviewing import record_review
+from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.selection import FindingFilter, chosen_findings, filtered_document
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
@@ -26,7 +27,7 @@ from forensic_ids.detectors.catalogue import default_tables
 from forensic_ids.exports.checkpoints import export_checkpoint
 from forensic_ids.exports.results import Exported, FileExport, FindingExport
 from forensic_ids.findings.document import FindingsDocument, Incident
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import Decision, Finding
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.keys import read_identity
@@ -291,7 +292,7 @@ class Case:
         """The latest analysis, provided that evidence and labels have not changed since."""
         from forensic_ids.casework.summary import summarise
 
-        return summarise(self._analysis().files, self.collections())
+        return summarise(self._analysis(), self.collections())
 
     def flows(self, *exhibits: str) -> "pd.DataFrame":
         """The flows of these exhibits, or else of the questioned ones, with their verdicts."""
@@ -414,11 +415,11 @@ class Case:
     def review(self, id: str, decision: Decision, note: str) -> Review:
         """Confirm or dismiss a finding as it now stands."""
         with recording(self.workspace) as recorder:
-            return record_review(recorder, id, decision, note)
+            return record_review(recorder, [id], decision, note, None, None)[0]
 
     def reviews(self) -> list[Review]:
         """Every review, oldest first, with whether it still holds."""
-        return reviews(self.workspace, self.findings_document().findings)
+        return self._analysis().reviews
 
     def label(
         self,

@@ -20,6 +20,7 @@ from forensic_ids.casework.artifacts.findings import (
     assemblies,
 )
 from forensic_ids.casework.basis import basis_of, changes, recorded_basis, with_settings
+from forensic_ids.casework.reviews import Review, reviews, with_reviews
 from forensic_ids.casework.settings import (
     Settings,
     defaults_digest,
@@ -33,6 +34,7 @@ from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
 from forensic_ids.findings.records import Finding
+from forensic_ids.findings.reviewed import as_reviewed
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.traffic.records import Overview
@@ -53,8 +55,22 @@ class Analysis:
         return Artifacts(self.workspace.checked_path, dict(self.entry.inputs))
 
     @cached_property
-    def document(self) -> FindingsDocument:
+    def as_found(self) -> FindingsDocument:
         return self.files.read(FINDINGS)
+
+    @cached_property
+    def reviews(self) -> list[Review]:
+        return reviews(self.workspace, self.as_found.findings)
+
+    @cached_property
+    def document(self) -> FindingsDocument:
+        """With the examiner's words, reviews and corrections."""
+        reviewed = with_reviews(self.as_found.findings, self.reviews)
+        return as_reviewed(self.as_found, {it.id: it for it in reviewed})
+
+    @cached_property
+    def _by_id(self) -> dict[str, Finding]:
+        return {it.id: it for it in self.document.findings}
 
     def overview(self) -> Overview:
         return self.files.read(OVERVIEW)
@@ -86,9 +102,8 @@ class Analysis:
     def finding(self, id: str) -> Finding:
         digits = re.fullmatch(r"[Ff]([0-9]{1,9})", id.strip())
         number = f"F{int(digits[1]):03}" if digits else id
-        for finding in self.document.findings:
-            if finding.id == number:
-                return finding
+        if number in self._by_id:
+            return self._by_id[number]
         if any(old.id == number for old in self.document.numbers):
             raise UsageError(f"{number} was in an earlier analysis, and is not in the latest.")
         raise UsageError(f"There is no finding {id}. `fids findings` lists them all.")
@@ -99,6 +114,11 @@ class Analysis:
         for incident in self.document.incidents:
             if incident.id == number:
                 return incident
+        if any(it.id == number for it in self.as_found.incidents):
+            raise UsageError(
+                f"After the examiner's reviews, {number} is no incident of its own. "
+                "`fids findings` lists the incidents and every finding."
+            )
         raise UsageError(f"There is no incident {id}. `fids findings` lists them all.")
 
     @contextmanager

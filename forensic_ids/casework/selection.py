@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from forensic_ids.casework.analysis import Analysis
-from forensic_ids.casework.reviews import reviews
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.errors import UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
@@ -47,18 +46,12 @@ def chosen_findings(analysis: Analysis, wanted: FindingFilter) -> list[Finding]:
     since, until = _in_utc(wanted.since), _in_utc(wanted.until)
     if since and until and since >= until:
         raise UsageError("--from must be earlier than --until.")
-    every = analysis.document.findings
-    decided = {
-        it.finding: it.decision
-        for it in reviews(analysis.workspace, every)
-        if it.state == "current"
-    }
     findings = [
         it
-        for it in every
+        for it in analysis.document.findings
         if it.kind in kinds
         and it.strength in strengths
-        and decided.get(it.id, "unreviewed") in decisions
+        and (it.verdict.decision if it.verdict else "unreviewed") in decisions
         and _overlaps(it, since, until)
     ]
     hosts = list(map(as_stored, several(wanted.host)))

@@ -6,7 +6,6 @@ from typing import Literal
 
 from forensic_ids.casework.analysis import last_analysis
 from forensic_ids.casework.report_inputs import STATED, are_unchanged
-from forensic_ids.casework.reviews import reviews
 from forensic_ids.custody.collections import collections
 from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.private import PRIVATE
@@ -68,7 +67,7 @@ def status(workspace: Workspace) -> Status:
         exhibits=len(held),
         analysis=analysis,
         findings={strength: strengths[strength] for strength in STRENGTHS},
-        reviewed=sum(review.state == "current" for review in reviews(workspace, findings)),
+        reviewed=sum(it.verdict is not None for it in findings),
         validation_studies=sum(entry.action == Action.VALIDATION for entry in chain.entries),
         report=report,
         report_files=[file.path for name, file in last.outputs.items() if name != PRIVATE]

@@ -1,12 +1,12 @@
-"""An analysis as one typed value, read from its artifacts alone."""
+"""An analysis as one typed value, with the examiner's reviews."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.artifacts import models as of_model
 from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
-from forensic_ids.casework.artifacts.findings import FINDINGS
 from forensic_ids.casework.collections import CollectionResult, summed
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
@@ -95,14 +95,14 @@ class AnalysisResult:
     talkers: list[Talker] = field(default_factory=list)
 
 
-def summarise(files: Artifacts, collections: Iterable[Collection] = ()) -> AnalysisResult:
+def summarise(analysis: Analysis, collections: Iterable[Collection] = ()) -> AnalysisResult:
+    files, document = analysis.files, analysis.document
     plan = files.read(of_model.PLAN)
     outcomes = {model.id: _model_result(files, model, plan) for model in plan.models}
     models = [model for model in outcomes.values() if isinstance(model, ModelResult)]
     untrained = [model for model in outcomes.values() if isinstance(model, Untrained)]
     evidence = [_evidence(files, it, outcomes.get(it.model or "")) for it in plan.exhibits]
     readings = {it.id: it.reading for it in evidence}
-    document = files.read(FINDINGS)
     incomplete = None
     if not any(it.gave_anything for it in evidence):
         incomplete = "No exhibit gave any flows, so there was nothing to analyse."

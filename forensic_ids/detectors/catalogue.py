@@ -24,7 +24,7 @@ from forensic_ids.detectors.transfers.bulk_upload import BulkUpload
 from forensic_ids.detectors.transfers.data_out import DataOut
 from forensic_ids.detectors.transfers.executable_download import ExecutableDownload
 from forensic_ids.detectors.tunnels.rule import Tunnel
-from forensic_ids.findings.records import ANOMALY, MODEL, OF_THE_RULES
+from forensic_ids.findings.records import ANOMALY, EXAMINER, INDICATOR, MODEL, OF_THE_RULES, Stage
 
 
 class BehaviourSettings(SettingsTable, frozen=True):
@@ -59,9 +59,16 @@ class BehaviourSettings(SettingsTable, frozen=True):
 
 
 KIND_NAMES = {
+    EXAMINER: "Examiner's finding",
+    INDICATOR: "Listed indicator",
     **{kind: rule.name for kind, rule in BehaviourSettings().detectors.items()},
     MODEL: "Flagged by the model",
     ANOMALY: "Unusual connection",
+}
+STAGES: dict[str, Stage] = {
+    EXAMINER: "examiner",
+    INDICATOR: "indicator",
+    **{kind: rule.stage for kind, rule in BehaviourSettings().detectors.items()},
 }
 
 
@@ -70,6 +77,8 @@ def caveat(kind: str) -> str:
     return {
         MODEL: "The model's error rates were measured on other flows than these.",
         ANOMALY: "The ranking of unusual connections has no measured error rate.",
+        INDICATOR: "A match is only as reliable, and as current, as the list that it comes from.",
+        EXAMINER: "The examiner chose the records and the strength. fids computed only the facts.",
     }.get(kind, OF_THE_RULES)
 
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.artifacts.findings import FINDINGS
-from forensic_ids.casework.reviews import Review, latest_reviews, reviews
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.documents import to_json, without_controls
@@ -41,6 +40,7 @@ _FINDINGS = pa.schema(
         "connections": _COUNT,
         "names": _TEXT,
         **_CONTEXT,
+        **dict.fromkeys(("title", "found_as"), _TEXT),
     }
 )
 _TIMELINE = pa.schema(
@@ -50,6 +50,7 @@ _TIMELINE = pa.schema(
         **dict.fromkeys(("timestamp_desc", "data_type", "case", "finding"), _TEXT),
         **_COMMON,
         **_CONTEXT,
+        "review_note": _TEXT,
     }
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -66,7 +67,7 @@ def _detail(detail: Detail) -> str:
     return f"{detail.label}: {', '.join(shown)}{more}"
 
 
-def _row(finding: Finding, review: Review | None, incident: str | None) -> dict[str, Any]:
+def _row(finding: Finding, incident: str | None) -> dict[str, Any]:
     row: dict[str, Any] = vars(finding) | {
         "incident": incident,
         "details": "; ".join(map(_detail, finding.details)) or None,
@@ -86,16 +87,15 @@ def _row(finding: Finding, review: Review | None, incident: str | None) -> dict[
             row |= {end: None, f"{end}_as_written": row[f"{end}_written"]}
     if len(finding.volumes) == 1:  # bytes on different bases have no sum
         row |= vars(finding.volumes[0]) | {"byte_basis": finding.volumes[0].basis}
-    if review:
-        stale = "" if review.state == "current" else " before the finding changed"
-        row |= {"review": review.decision + stale, "review_note": review.note}
+    if verdict := finding.verdict or finding.lapsed:
+        stale = " before the finding changed" * bool(finding.lapsed)
+        row |= {"review": verdict.decision + stale, "review_note": verdict.note or None}
     return row
 
 
 def _rows(analysis: Analysis) -> list[dict[str, Any]]:
     findings, incidents = analysis.document.findings, _incidents(analysis.document)
-    reviews = latest_reviews(analysis.workspace, findings)
-    return [_row(it, reviews.get(it.id), incidents.get(it.id)) for it in findings]
+    return [_row(it, incidents.get(it.id)) for it in findings]
 
 
 def findings_table(analysis: Analysis) -> pa.Table:
@@ -115,11 +115,11 @@ def _timeline(analysis: Analysis) -> pa.Table:
         name = f"{KIND_NAMES[finding.kind]}, {finding.strength} strength"
         name += ", background" * finding.background
         what = "record" if finding.said_count else "flow began"
-        reviewed = f" Review: {row['review']}." if "review" in row else ""
+        said = f"{finding.statement} {finding.verdict_text}".rstrip()
         for time, meaning in {finding.last: "Last", finding.first: "First"}.items():
             assert time
             event = {
-                "message": f"{finding.id} ({name}): {finding.named_headline}{reviewed}",
+                "message": f"{finding.id} ({name}): {said}",
                 "datetime": time.isoformat(timespec="microseconds"),
                 "timestamp": (time - _EPOCH) // timedelta(microseconds=1),
                 "timestamp_desc": f"{meaning} {what}",
@@ -147,7 +147,7 @@ def export_findings(recorder: Recorder, path: Path) -> FindingExport:
                     vars(without_stand_in_dates(it)) | {"incident": incidents.get(it.id)}
                     for it in document.findings
                 ],
-                "reviews": reviews(workspace, document.findings),
+                "reviews": analysis.reviews,
             }
             draft.write_bytes(without_controls(to_json(whole)))
         else:

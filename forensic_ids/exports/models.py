@@ -44,8 +44,9 @@ class Release:
 
 
 def release(workspace: Workspace, name: str | None, override: bool) -> Release:
-    files = current_analysis(workspace).files
-    own = {model.id: model for model in summarise(files).models if not model.origin}
+    analysis = current_analysis(workspace)
+    files = analysis.files
+    own = {model.id: model for model in summarise(analysis).models if not model.origin}
     model = own[own_models(own, name)[0]]
     # A model of release 0.1.0 may have learned from text that the examiner never admitted.
     settings = load_settings(workspace.root).reference

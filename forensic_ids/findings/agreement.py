@@ -7,7 +7,15 @@ from pathlib import Path
 
 from forensic_ids.database import database, parquet_files
 from forensic_ids.findings.document import Drafts
-from forensic_ids.findings.records import ANOMALY, MODEL, STRENGTHS, Finding, Flagged
+from forensic_ids.findings.records import (
+    ANOMALY,
+    EXAMINER,
+    INDICATOR,
+    MODEL,
+    STRENGTHS,
+    Finding,
+    Flagged,
+)
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records import FlowRef
 from forensic_ids.wording import counted
@@ -15,6 +23,7 @@ from forensic_ids.wording import counted
 Part = tuple[Drafts, Path]
 Key = tuple[int, str]  # the part, and the draft's id in it
 
+_NO_RULE = (MODEL, ANOMALY, INDICATOR, EXAMINER)
 _NEARLY_ALL = 0.9
 _SHARED = """
 CREATE TABLE shared AS
@@ -41,7 +50,7 @@ def with_agreement(parts: Sequence[Part], scratch: Path) -> dict[Key, Finding]:
     """All drafts, bar each of the model's whose flows lie nearly all in findings of the rules."""
     drafts = {(n, it.id): it for n, (part, _) in enumerate(parts) for it in part.findings}
     of_model = {n for (n, _), it in drafts.items() if it.kind == MODEL}
-    of_rules = {n for (n, _), it in drafts.items() if it.kind not in (MODEL, ANOMALY)}
+    of_rules = {n for (n, _), it in drafts.items() if it.kind not in _NO_RULE}
     if not (of_model and of_rules):
         return drafts
 

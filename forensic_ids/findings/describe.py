@@ -167,6 +167,7 @@ def describe_events(
             background=event.background,
             stage=event.stage,
             first_contact=contacts.get(n),
+            subject=event.subject,
         )
         finding = replace(finding, headline=event.headline(_parties(finding)))
         digest = hashlib.sha256(to_json(finding) + records[n]).hexdigest()

@@ -18,11 +18,16 @@ class Unexamined:
 
 @dataclass(frozen=True)
 class Numbered:
-    """A later finding of this kind that holds one of these flows is the same event."""
+    """A later finding of this kind and subject that holds one of these flows is the same event."""
 
     id: str
     kind: str
     anchors: list[FlowRef]
+    subject: str = ""
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.kind, self.subject
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Incident:
 
     `hosts` are the inside hosts concerned, and any outside host that came in, the chief one first.
     `leads` are the other findings on those hosts, which are low and are not tied to these.
+    `confirmed` says that the examiner has confirmed or made one of its findings.
     """
 
     id: str
@@ -40,6 +46,7 @@ class Incident:
     leads: list[str]
     background: bool
     in_reference: bool
+    confirmed: bool = False
 
 
 @dataclass(frozen=True)

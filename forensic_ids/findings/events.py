@@ -66,6 +66,7 @@ class Event:
     attempts_only: bool = False  # nothing shows that the source got in
     relayed: bool = False  # the destinations only passed it on, as a resolver or a proxy does
     true_sources: Sequence[str] | None = None  # where the records' own are forged; may be empty
+    subject: str = ""  # as in a finding
 
     @property
     def strength(self) -> Strength | None:

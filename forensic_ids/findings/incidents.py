@@ -2,7 +2,8 @@
 
 Each finding has one owner: the inside host that acted, or else the one that was acted on. An
 owner's findings of medium strength or more are one incident until a long silence parts them.
-A low finding joins an incident only if it has a peer in common with it.
+A low finding joins an incident only if it has a peer in common with it. A finding that the
+examiner has confirmed always counts, and one that the examiner has dismissed never does.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ _KINDS_OF_LEADS = 3  # so many kinds of low finding with one peer make an incide
 _MOST_TARGETS = 3  # of a finding that count among the hosts of its incident
 _POINTS = {"high": 6, "medium": 3, "low": 1}
 _SOURCE_IS_AFFECTED = ("control", "download", "data out")
+_LINKING = (*_SOURCE_IS_AFFECTED, "break-in", "indicator", "examiner")
 
 _Owner = tuple[object, ...]
 
@@ -44,9 +46,7 @@ class _Group:
 
 def incidents_of(findings: Sequence[Finding]) -> list[Incident]:
     """The findings come most important first, and so do the incidents."""
-    owned = grouped(
-        (_owner(it, ip), it) for it in findings if it.kind != ANOMALY and (ip := _chief_host(it))
-    )
+    owned = grouped((_owner(it, _chief_host(it)), it) for it in findings if _takes_part(it))
     groups = {owner: list(_groups(own)) for owner, own in owned.items()}
     _link(groups)
     whole = grouped((it.root, it) for own in groups.values() for it in own)
@@ -63,6 +63,20 @@ def incidents_of(findings: Sequence[Finding]) -> list[Incident]:
     return [_incident(number, it) for number, it in enumerate(joined, 1)]
 
 
+def _takes_part(finding: Finding) -> bool:
+    if finding.verdict:
+        return finding.is_confirmed
+    return finding.kind != ANOMALY and _chief_host(finding) is not None
+
+
+def _is_lead(finding: Finding) -> bool:
+    return finding.strength == "low" and not finding.is_confirmed
+
+
+def _is_background(finding: Finding) -> bool:
+    return finding.background and not finding.is_confirmed
+
+
 def _chief_host(finding: Finding) -> str | None:
     sources, targets = finding.leading_sources, finding.leading_destinations
     if finding.source_count > _MOST_TARGETS and finding.dst_ip and not finding.relayed:
@@ -71,10 +85,10 @@ def _chief_host(finding: Finding) -> str | None:
     return next((it.ip for it in ends if it.inside), ends[0].ip if ends else None)
 
 
-def _owner(finding: Finding, ip: str) -> _Owner:
+def _owner(finding: Finding, ip: str | None) -> _Owner:
     """One exhibit's own clock is never set against another."""
     clock = finding.times == "utc" or finding.exhibits[0].evidence
-    return ip, clock, finding.in_reference, finding.background
+    return ip, clock, finding.in_reference, _is_background(finding)
 
 
 def _peers(finding: Finding) -> set[str]:
@@ -89,9 +103,9 @@ def _peers(finding: Finding) -> set[str]:
 
 
 def _groups(own: list[Finding]) -> Iterator[_Group]:
-    low = [it for it in own if it.strength == "low"]
-    chief = [it for it in own if it.strength != "low"]
-    if not own[0].background:
+    low = [it for it in own if _is_lead(it)]
+    chief = [it for it in own if not _is_lead(it)]
+    if not _is_background(own[0]):
         by_peer = grouped((peer, it) for it in low for peer in _peers(it)).values()
         varied = (each for each in by_peer if len({it.kind for it in each}) >= _KINDS_OF_LEADS)
         chief += {it.id: it for each in varied for it in each}.values()
@@ -137,8 +151,8 @@ def by_time(findings: Iterable[Finding]) -> list[Finding]:
 
 def _links_hosts(finding: Finding) -> bool:
     return (
-        finding.strength != "low"
-        and (finding.stage in (*_SOURCE_IS_AFFECTED, "break-in") or finding.kind == "brute_force")
+        not _is_lead(finding)
+        and (finding.stage in _LINKING or finding.kind == "brute_force")
         and finding.destination_count <= _MOST_TARGETS
         and not (finding.background or finding.relayed)
     )
@@ -161,14 +175,15 @@ def _link(groups: dict[_Owner, list[_Group]]) -> None:
             callers[key] = group
 
 
-def _rank(findings: Sequence[Finding]) -> tuple[bool, bool, bool, float]:
+def _rank(findings: Sequence[Finding]) -> tuple[bool, bool, bool, bool, float]:
     """Each kind counts once, by its strongest finding. Probing and the model alone count less."""
     points = {
         it.kind: _POINTS[it.strength] * (0.4 if it.stage in (None, "probing") else 1)
         for it in reversed(findings)
     }
     first = findings[0]
-    return first.in_reference, first.background, first.strength == "low", -sum(points.values())
+    below = first.in_reference, not first.is_confirmed, _is_background(first), _is_lead(first)
+    return *below, -sum(points.values())
 
 
 def _hosts(finding: Finding) -> Iterator[HostCount]:
@@ -176,7 +191,7 @@ def _hosts(finding: Finding) -> Iterator[HostCount]:
     sources = [
         it
         for it in finding.leading_sources
-        if finding.source_count <= _MOST_TARGETS and (it.inside or finding.strength != "low")
+        if finding.source_count <= _MOST_TARGETS and (it.inside or not _is_lead(finding))
     ]
     targets = [
         it
@@ -197,6 +212,7 @@ def _incident(number: int, group: _Group) -> Incident:
         findings=[it.id for it in by_time(findings)],
         strength=min((it.strength for it in findings), key=STRENGTHS.index),
         leads=[it.id for it in group.leads],
-        background=findings[0].background,
+        background=_is_background(findings[0]),
         in_reference=findings[0].in_reference,
+        confirmed=findings[0].is_confirmed,
     )

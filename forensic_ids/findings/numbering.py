@@ -11,10 +11,10 @@ import pyarrow.parquet as pq
 
 from forensic_ids.findings.agreement import Key, Part, with_agreement
 from forensic_ids.findings.describe import MEMBER_SCHEMA
-from forensic_ids.findings.document import FindingsDocument, Numbered
+from forensic_ids.findings.document import FindingsDocument, Incident, Numbered
 from forensic_ids.findings.incidents import incidents_of
 from forensic_ids.findings.notes import limiting_notes
-from forensic_ids.findings.records import ANOMALY, STRENGTHS, Finding
+from forensic_ids.findings.records import ANOMALY, EXAMINER, STRENGTHS, Finding
 from forensic_ids.traffic.records import FlowRef
 from forensic_ids.traffic.store import RECORD_BITS
 
@@ -37,17 +37,21 @@ def one_list(
     sought = [drafts[key].representative for key in leads]
     holders = _holders(parts, [*sought, *(flow for old in earlier for flow in old.anchors)])
 
-    fresh = [key for key in leads if holders[drafts[key].representative] == [key]]
+    def is_fresh(lead: Key) -> bool:
+        others = (drafts.get(it) for it in holders[drafts[lead].representative] if it != lead)
+        return all(it and it.kind == EXAMINER for it in others)
+
+    fresh = list(filter(is_fresh, leads))
     fresh.sort(key=lambda key: _importance(drafts[key], kinds))
     for key in set(leads) - set(fresh[:most_leads]):
         del drafts[key]
-    ordered = _in_order(drafts, kinds)
+    ordered, incidents = _in_order(drafts, kinds)
 
     ids: dict[Key, str] = {}
     for old in earlier:
         heirs = (key for flow in old.anchors for key in holders[flow] if key in ordered)
-        heir = next((key for key in heirs if key not in ids and drafts[key].kind == old.kind), None)
-        if heir:
+        alike = (it for it in heirs if (drafts[it].kind, drafts[it].subject) == old.identity)
+        if heir := next((key for key in alike if key not in ids), None):
             ids[heir] = old.id
     new = [key for key in ordered if key not in ids]
     ids |= {key: f"F{number:03}" for number, key in enumerate(new, len(earlier) + 1)}
@@ -57,6 +61,7 @@ def one_list(
     unexamined = [spot for part in every for spot in part.unexamined]
     overlaps = list(dict.fromkeys(overlap for part in every for overlap in part.overlaps))
     findings = [replace(draft, id=ids[key]) for key, draft in ordered.items()]
+    renamed = {draft.id: ids[key] for key, draft in ordered.items()}
     return FindingsDocument(
         findings=findings,
         notes=list(limiting_notes(every, unexamined, overlaps)),
@@ -64,7 +69,7 @@ def one_list(
         overlaps=overlaps,
         numbers=[*earlier, *(_numbered(ids[key], drafts[key]) for key in new)],
         unlisted=sum(part.unlisted for part, _ in parts),
-        incidents=incidents_of(findings),
+        incidents=[_renamed(it, renamed) for it in incidents],
         background=sorted(
             (it for part in every for it in part.background), key=lambda it: -it.connections
         ),
@@ -74,13 +79,24 @@ def one_list(
     )
 
 
-def _in_order(drafts: dict[Key, Finding], kinds: Sequence[str]) -> dict[Key, Finding]:
-    """Of equally strong findings, those of a more important incident come first."""
+def _in_order(
+    drafts: dict[Key, Finding], kinds: Sequence[str]
+) -> tuple[dict[Key, Finding], list[Incident]]:
+    """Of equally strong findings, those of a more important incident come first.
+
+    Each gets an id that is its own among all parts, by which the incidents name it.
+    """
     keys = sorted(drafts, key=lambda key: _importance(drafts[key], kinds))
-    incidents = incidents_of([replace(drafts[key], id=str(n)) for n, key in enumerate(keys)])
+    named = {key: replace(drafts[key], id=str(n)) for n, key in enumerate(keys)}
+    incidents = incidents_of(list(named.values()))
     ranks = {keys[int(n)]: rank for rank, it in enumerate(incidents) for n in it.findings}
     keys.sort(key=lambda key: (_importance(drafts[key], kinds)[:2], ranks.get(key, len(incidents))))
-    return {key: drafts[key] for key in keys}
+    return {key: named[key] for key in keys}, incidents
+
+
+def _renamed(incident: Incident, ids: dict[str, str]) -> Incident:
+    findings, leads = ([ids[it] for it in own] for own in (incident.findings, incident.leads))
+    return replace(incident, findings=findings, leads=leads)
 
 
 def _importance(finding: Finding, kinds: Sequence[str]) -> tuple[int, int, int, float, str]:
@@ -98,7 +114,8 @@ def _importance(finding: Finding, kinds: Sequence[str]) -> tuple[int, int, int, 
 def _numbered(number: str, finding: Finding) -> Numbered:
     source = finding.exhibits[0]
     ends = [FlowRef(source.evidence, it) for it in (source.first_record, source.last_record)]
-    return Numbered(number, finding.kind, list(dict.fromkeys([finding.representative, *ends])))
+    anchors = list(dict.fromkeys([finding.representative, *ends]))
+    return Numbered(number, finding.kind, anchors, finding.subject)
 
 
 def _batches(parts: Sequence[Part]) -> Iterator[tuple[int, pa.RecordBatch]]:

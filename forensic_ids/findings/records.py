@@ -15,6 +15,7 @@ from forensic_ids.flows.summary import Times
 from forensic_ids.identifying import (
     ClassName,
     Digest,
+    FreeText,
     GuessableHash,
     HostName,
     Mac,
@@ -27,11 +28,23 @@ from forensic_ids.traffic.records import FlowRef
 from forensic_ids.wording import quoted
 
 Strength = Literal["high", "medium", "low"]
-Stage = Literal["probing", "break-in", "download", "control", "data out", "disruption", "alert"]
+Stage = Literal[
+    "probing",
+    "break-in",
+    "download",
+    "control",
+    "data out",
+    "disruption",
+    "alert",
+    "indicator",
+    "examiner",
+]
 """Where a finding stands in the story of an incident."""
+Decision = Literal["confirmed", "dismissed"]
 
 STRENGTHS: tuple[Strength, ...] = ("high", "medium", "low")
-MODEL, ANOMALY = "model", "anomaly"  # every other kind is that of a behaviour rule
+# Every other kind is that of a behaviour rule.
+MODEL, ANOMALY, INDICATOR, EXAMINER = "model", "anomaly", "indicator", "examiner"
 MOST_LISTED = 1000
 MOST_DETAILED = 10
 OF_THE_RULES = (
@@ -209,6 +222,17 @@ class Flagged:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """What an examiner decided about a finding, why, and in which ledger entry."""
+
+    decision: Decision
+    note: FreeText
+    examiner: str
+    time: datetime
+    seq: int
+
+
+@dataclass(frozen=True)
 class Finding:
     """`src_ip`, `dst_ip`, `dst_port` and `protocol` are None where there are many, or none.
 
@@ -221,6 +245,11 @@ class Finding:
     `loose` of those have no connection in the evidence, and stand in `records` for one.
     `relayed`: the destinations only passed the traffic on, as a resolver or a proxy does.
     `background`: attempts from outside, with no sign that any got in.
+    `subject` keeps apart the numbers of findings of one kind that rest on the same flows.
+
+    The fields from `title` on are the examiner's, and are added when an analysis is read.
+    `lapsed` is a review made before the finding changed, and `found_as` the kind before a review
+    corrected it. `chosen_by` is the query or the list of records behind an examiner's own finding.
     """
 
     id: str
@@ -270,6 +299,42 @@ class Finding:
     stage: Stage | None = None
     first_contact: Contact | None = None
     flagged: Flagged | None = None
+    subject: GuessableHash = ""
+    title: FreeText | None = None
+    verdict: Verdict | None = None
+    lapsed: Verdict | None = None
+    found_as: str | None = None
+    chosen_by: FreeText | None = None
+
+    @property
+    def is_confirmed(self) -> bool:
+        return bool(self.verdict and self.verdict.decision == "confirmed")
+
+    @property
+    def is_dismissed(self) -> bool:
+        return bool(self.verdict and self.verdict.decision == "dismissed")
+
+    @property
+    def origin(self) -> str:
+        """The kind as it was found, which says what measured it."""
+        return self.found_as or self.kind
+
+    @property
+    def statement(self) -> str:
+        """What happened: in the examiner's words where there are any."""
+        return f"In the examiner's words: “{self.title}”" if self.title else self.named_headline
+
+    @property
+    def verdict_text(self) -> str:
+        """The decision with its note, in whole sentences. Empty if there has been no review."""
+        if not (verdict := self.verdict or self.lapsed):
+            return ""
+        done = f"The examiner {verdict.decision} this finding"
+        if self.lapsed:
+            done += " before it changed, so that review no longer holds"
+        elif self.origin == EXAMINER and self.is_confirmed:
+            done = "This is the examiner's own finding"
+        return f"{done}. Note: “{verdict.note}”" if verdict.note else f"{done}."
 
     @property
     def named_headline(self) -> str:
@@ -280,7 +345,7 @@ class Finding:
     @property
     def explained_flow(self) -> FlowRef | None:
         """The flow for which the model's verdict is explained, if the model flagged any."""
-        if self.kind == MODEL:
+        if self.origin == MODEL:
             return self.representative
         return self.flagged.representative if self.flagged else None
 

@@ -20,6 +20,8 @@ _TOPICS = {
     "data out": "Went out",
     "disruption": "Flooding",
     "alert": "Sensor",
+    "indicator": "Indicator",
+    "examiner": "Examiner",
     None: "Model",
 }
 _HOSTS_NAMED = 3
@@ -27,12 +29,16 @@ _HOSTS_NAMED = 3
 
 @dataclass(frozen=True)
 class Happening:
-    """`source` is the finding, or for the first contact the record, that the sentence rests on."""
+    """`source` is the finding, or for the first contact the record, that the sentence rests on.
+
+    `verdict` is the examiner's decision on that finding, with its note.
+    """
 
     time: str | None
     topic: str
     sentence: str
     source: str
+    verdict: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,10 @@ class Story:
 
 
 def story(incident: Incident, findings: Mapping[str, Finding], most: int = 12) -> Story:
-    """`findings` holds them by id. With more than `most`, every kind is told before any twice."""
+    """`findings` holds them by id. With more than `most`, confirmed ones are told first.
+
+    Of the rest, every kind is told before any twice.
+    """
     own = [findings[it] for it in incident.findings if it in findings]
     ends = [end for it in own for end in (*it.leading_sources, *it.leading_destinations)]
     best = {it.ip: it for it in sorted(ends, key=lambda it: (it.name_is == "own", bool(it.mac)))}
@@ -58,7 +67,7 @@ def story(incident: Incident, findings: Mapping[str, Finding], most: int = 12) -
     told = _chosen(own, most)
     happenings = [_happening(it, own[0]) for it in own if it.id in told]
     return Story(
-        listed([_short(it) for it in hosts], _HOSTS_NAMED),
+        listed([_short(it) for it in hosts], _HOSTS_NAMED) or "Traffic with no recorded address",
         [it for host in described for it in _who(host, any(it.inside for it in ends))],
         [*_first_contact(own), *happenings],
         len(incident.findings) - len(told),
@@ -96,7 +105,7 @@ def _short(host: HostCount) -> str:
 def _chosen(own: Sequence[Finding], most: int) -> set[str]:
     seen, turns = Counter[str](), {}
     for it in sorted(own, key=lambda it: STRENGTHS.index(it.strength)):
-        turns[it.id] = (it.strength == "low", seen[it.kind])
+        turns[it.id] = (not it.is_confirmed, it.strength == "low", seen[it.kind])
         seen[it.kind] += 1
     return set(sorted(turns, key=turns.__getitem__)[:most])
 
@@ -118,7 +127,7 @@ def _first_contact(own: Sequence[Finding]) -> Iterator[Happening]:
     contacts = [
         it.first_contact
         for it in own
-        if it.first_contact and it.strength != "low" and not _is_internal(it)
+        if it.first_contact and (it.strength != "low" or it.is_confirmed) and not _is_internal(it)
     ]
     if contacts and own[0].first:
         first = min(contacts, key=lambda it: it.time)
@@ -144,4 +153,4 @@ def _happening(finding: Finding, opening: Finding) -> Happening:
     )
     topic = "Went next" if went_next else _TOPICS[finding.stage]
     time = source_time(finding.first, finding.first_written)
-    return Happening(time, topic, finding.named_headline, finding.id)
+    return Happening(time, topic, finding.statement, finding.id, finding.verdict_text)

@@ -7,7 +7,7 @@ from forensic_ids.casework.analysis import last_analysis
 from forensic_ids.casework.artifacts.exhibits import LABELS, SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS
 from forensic_ids.casework.artifacts.models import IMPORTED_REFERENCE, OF_A_MODEL, PLAN, REFERENCE
-from forensic_ids.casework.basis import Basis, basis_of
+from forensic_ids.casework.basis import Basis, basis_of, recorded_basis
 from forensic_ids.casework.settings import defaults_digest, load_settings, options_in, with_options
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.exhibits import exhibits
@@ -54,6 +54,13 @@ def analyze(runner: Runner, **options: Any) -> None:
         )
 
 
+def analyze_again(runner: Runner) -> None:
+    """Repeat the last analysis with its own options, so that every unchanged step is reused."""
+    last = last_analysis(runner.workspace)
+    assert last
+    analyze(runner, **options_in(recorded_basis(runner.workspace, last.entry).settings))
+
+
 def last_numbering(workspace: Workspace) -> Entry | None:
     """The step that numbered the last analysis's findings. They keep those numbers."""
     last = last_analysis(workspace)
@@ -77,7 +84,7 @@ def plan_analysis(
     read_content(
         steps, files, basis, [it for it in roles if roles[it] == "questioned" and it in examined]
     )
-    find(steps, files, groups, roles, settings, numbering)
+    find(steps, files, groups, roles, settings, numbering, {})
     explain_findings(steps, files, plan)
     return {**options_in(settings), "roles": roles}, files.files
 

@@ -34,7 +34,7 @@ from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.documents import to_plain
 from forensic_ids.findings.document import Drafts
 from forensic_ids.grouping import grouped
-from forensic_ids.ledger.entries import Entry
+from forensic_ids.ledger.entries import Entry, RecordedFile
 from forensic_ids.pipeline.modelling import Seeded
 from forensic_ids.traffic.clocks import by_clock
 from forensic_ids.traffic.records import Overview
@@ -78,7 +78,8 @@ def _assemble(job: Job[Assembling]) -> None:
         job.write(ASSEMBLY, assemble(store, skew, *tables))
 
 
-def _draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> None:
+def draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> None:
+    """Write what `detect(store, members_path, *arguments)` finds in a step's exhibits."""
     from forensic_ids.traffic.loading import open_store
 
     content, asked = linked_tables(job) or None, job.parameters
@@ -91,19 +92,19 @@ def _draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> 
 def _search(job: Job[Searching]) -> None:
     from forensic_ids.detectors.behaviour import by_behaviour
 
-    _draft(job, by_behaviour, job.parameters.role, job.parameters.settings, job.progress)
+    draft(job, by_behaviour, job.parameters.role, job.parameters.settings, job.progress)
 
 
 def _group(job: Job[Examining]) -> None:
     from forensic_ids.detectors.flagged import by_model
 
-    _draft(job, by_model)
+    draft(job, by_model)
 
 
 def _rank(job: Job[Ranking]) -> None:
     from forensic_ids.detectors.anomaly import by_anomaly
 
-    _draft(job, by_anomaly, job.parameters.settings, job.parameters.seed)
+    draft(job, by_anomaly, job.parameters.settings, job.parameters.seed)
 
 
 def _number(job: Job[Numbering]) -> None:
@@ -139,9 +140,14 @@ def find(
     roles: Mapping[str, str],
     settings: Settings,
     before: Entry | None,
+    further: Mapping[str, Request],
 ) -> None:
-    """`before` numbered the last analysis's findings, however much has changed since."""
+    """`before` numbered the last analysis's findings, however much has changed since.
+
+    `further` are other steps that draft findings, each under a name of its own.
+    """
     requests = dict(it for group in groups for it in _requests(files, group, roles, settings))
+    requests |= further
     drafts = Artifacts(steps.path)
     for name, made in zip(requests, steps.run_all(requests.values()), strict=True):
         drafts.add(made, (DRAFTS, DRAFT_MEMBERS), name)
@@ -178,14 +184,25 @@ def assembled(
     return groups
 
 
+def examined_inputs(
+    files: Artifacts, group: list[str], roles: Mapping[str, str]
+) -> dict[str, RecordedFile]:
+    """What a step needs to open the traffic store on a group of exhibits."""
+    return files.cite_each(group, FLOW_TABLE, SUMMARY) | _shared(files, group[0], roles)
+
+
+def _shared(files: Artifacts, first: str, roles: Mapping[str, str]) -> dict[str, RecordedFile]:
+    shared = files.cite_each([first], *ASSEMBLED)
+    if roles[first] == "questioned" and (content := files.optional(CONTENT)) and content.informs:
+        shared |= files.cite(*map(linked, linked_names(files)))
+    return shared
+
+
 def _requests(
     files: Artifacts, group: list[str], roles: Mapping[str, str], settings: Settings
 ) -> Iterator[tuple[str, Request]]:
     first, named, anomalies = group[0], listed(group, 3), settings.anomalies
-    shared = files.cite_each([first], *ASSEMBLED)
-    if roles[first] == "questioned" and (content := files.optional(CONTENT)) and content.informs:
-        shared |= files.cite(*map(linked, linked_names(files)))
-    inputs = files.cite_each(group, FLOW_TABLE, SUMMARY) | shared
+    inputs = examined_inputs(files, group, roles)
     stated = msgspec.structs.asdict(settings.network)
     searching = Searching(roles[first], settings.behaviour, **stated)
     yield (
@@ -193,7 +210,9 @@ def _requests(
         Request(SEARCH, searching, inputs, f"Examining behaviour in {named}"),
     )
     if scored := [it for it in group if SCORES.of(it) in files]:
-        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | shared
+        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | _shared(
+            files, first, roles
+        )
         title = f"Grouping flagged flows in {listed(scored, 3)}"
         yield f"model-{first}", Request(GROUP, Examining(**stated), flagged, title)
     enough = files.read(ASSEMBLY.of(first)).connections >= anomalies.least_flows

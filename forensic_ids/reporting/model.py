@@ -14,7 +14,7 @@ from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
 from forensic_ids.casework.basis import recorded_basis
 from forensic_ids.casework.labels import RecordedRule, rules
 from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
-from forensic_ids.casework.reviews import Review, reviews
+from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
 from forensic_ids.casework.summary import AnalysisResult, summarise
 from forensic_ids.custody.collections import collections, in_brief, joint_custody
@@ -200,8 +200,8 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     files = analysis.files
     held, events = exhibits(workspace), custody_events(workspace)
     groups, stated = collections(workspace, held), {it.id: it.statements for it in readable(held)}
-    result, collected = summarise(files, groups), {it.id for it in groups}
-    decided, incidents = reviews(workspace, result.findings), of_the_case(result.incidents)
+    result, collected = summarise(analysis, groups), {it.id for it in groups}
+    decided, incidents = analysis.reviews, of_the_case(result.incidents)
     pages = inputs.settings.detailed_findings
     parts = incident_parts(incidents, result.findings, dismissed(decided), pages)
     told = {id for it in parts for id in it.told}

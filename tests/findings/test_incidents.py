@@ -88,7 +88,7 @@ def test_a_dismissed_finding_is_never_told_as_if_it_stood(noisy):
     last = result["incidents"][0]["findings"][-1]
     fids("review", last, "--dismiss", "--note", "An authorised scan", "--case", case)
     for command in (["analyze"], ["explain", "I001"]):
-        assert f"({last}, medium, dismissed)" in fids(*command, "--case", case).stdout
+        assert f"({last}, " not in fids(*command, "--case", case).stdout
 
 
 def test_the_analysis_leads_with_the_incidents_on_one_screen(noisy):

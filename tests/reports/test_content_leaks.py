@@ -27,6 +27,8 @@ TELLING = (
     *(r"\b00\W?1a\W?a0", "7d.?94.?6e", r"\b10\.9\.", r"203\.0\.113", "fe80:"),
 )
 QUOTE_NOTHING = {
+    "examiner",
+    "indicator",
     *("flood", "port_scan", "host_sweep", "model", "anomaly"),
     *("bulk_upload", "long_session"),  # but for their peers, as a beacon does
 }
