@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from forensic_ids.flows.content import Row, Service
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.protocols.dissector import (
+    MALFORMED,
     Dissector,
     Hash,
     Place,
@@ -16,7 +17,7 @@ from forensic_ids.readers.protocols.dissector import (
     UnreadableError,
 )
 from forensic_ids.readers.protocols.ordering import Piece
-from forensic_ids.readers.protocols.recognition import MALFORMED, Recogniser
+from forensic_ids.readers.protocols.recognition import Recogniser
 from forensic_ids.readers.protocols.results import Results
 
 T = TypeVar("T")

@@ -1,5 +1,6 @@
 """What a dissector is, and all that it may ask of its connection."""
 
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
@@ -13,6 +14,7 @@ Place = tuple[int, int, int]
 """The capture's position among those read, the packet's number in it, and its time in ns."""
 
 OPENING_BYTES = 64
+MALFORMED = (IndexError, ValueError, struct.error)
 
 
 class UnreadableError(Exception):
@@ -49,13 +51,13 @@ class Talk(ABC):
     def at(self, offset: int = 0) -> Place:
         """The packet that held this byte of the data that is being fed."""
 
-    @abstractmethod
     def saw_server_start(self) -> bool:
-        """If not, bytes may be missing before the server's first, and no gap tells of them."""
+        """Whether the server's SYN was seen. If not, its first bytes may be lost with no gap."""
+        return False
 
-    @abstractmethod
     def lost_only_the_clients_start(self) -> bool:
         """Bytes of the client are missing before these, and the server has not answered them."""
+        return False
 
     @abstractmethod
     def packet_starts(self) -> list[int]:
@@ -84,9 +86,8 @@ class Talk(ABC):
         Over UDP the whole datagram is offered again, so it must be none that this dissector knows.
         """
 
-    @abstractmethod
-    def defer(self, offset: int) -> None:
-        """Keep the client's data from this byte on, for the dissector that follows a `switch`."""
+    def defer(self, offset: int) -> None:  # noqa: B027
+        """Keep the client's TCP data from this byte on, for the dissector after a `switch`."""
 
     @abstractmethod
     def exchange_ends(self) -> None:
@@ -109,8 +110,8 @@ class Dissector(ABC):
     """It is fed each direction in order, and a reply after what it replies to.
 
     TCP data is cut anywhere, and the rows must not depend on where. Over UDP, each datagram is fed
-    whole. Running off the end of a message needs no check: IndexError, ValueError and struct.error
-    count as a malformed message, which ends a TCP connection's reading or skips one datagram.
+    whole. Running off the end of a message needs no check: the errors in `MALFORMED` count as a
+    malformed message, which ends a TCP connection's reading or skips one datagram.
     """
 
     name: str  # of the service, in lower case; `__init__` may choose it
@@ -153,3 +154,7 @@ class Dissector(ABC):
 def text(data: bytes) -> str:
     """Bytes that are not UTF-8 are spelled out, so nothing is lost or guessed."""
     return data.decode("utf-8", "backslashreplace")
+
+
+def wide_text(data: bytes) -> str:
+    return data.decode("utf-16-le", "backslashreplace")

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from forensic_ids.flows.content import Login
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.readers.protocols.cutting import Cutter
+from forensic_ids.readers.protocols.der import LENGTH, extent
 from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, Talk, text
-from forensic_ids.readers.protocols.ntlm import user_and_domain
+from forensic_ids.readers.protocols.spelling import user_and_domain
 
 MOST_BYTES, MOST_PENDING = 1 << 20, 64
 _PATIENCE = 30 * 10**9  # after which a request over UDP is taken to have had no reply
@@ -43,9 +44,8 @@ _ERRORS = {
     )
     for number, name in enumerate(names.split())
 }
-_LENGTH = rb"(?:[\0-\x7f]|\x81.|\x82..|\x83...|\x84....)"
-_REQUEST = rb"[\x6a\x6c]%s\x30%s\xa1\x03\x02\x01\x05\xa2\x03\x02\x01[\x0a\x0c]" % (_LENGTH, _LENGTH)
-_REPLY = rb"[\x6b\x6d\x7e]%s\x30%s\xa0\x03\x02\x01\x05\xa1\x03\x02\x01" % (_LENGTH, _LENGTH)
+_REQUEST = rb"[\x6a\x6c]%s\x30%s\xa1\x03\x02\x01\x05\xa2\x03\x02\x01[\x0a\x0c]" % (LENGTH, LENGTH)
+_REPLY = rb"[\x6b\x6d\x7e]%s\x30%s\xa0\x03\x02\x01\x05\xa1\x03\x02\x01" % (LENGTH, LENGTH)
 
 
 class _Request(NamedTuple):
@@ -95,7 +95,7 @@ class Kerberos(Dissector):
         self.talk.emit(*self._pending.pop(0)[:2])
 
     def _read(self, place: Place, data: bytes, at: int) -> None:
-        kind, fields = data[at], _fields(data, _content(data, at)[0])
+        kind, fields = data[at], _fields(data, extent(data, at)[0])
         try:
             if kind in (_AS_REQ, _TGS_REQ):
                 self._pending.append(_request(place, data, fields, kind == _AS_REQ))
@@ -115,7 +115,7 @@ class Kerberos(Dissector):
         if request := self._take(method, user):
             place, login, doubt, _ = request
         else:
-            service = _name(data, _fields(data, _content(data, fields[5])[0])[2])
+            service = _name(data, _fields(data, extent(data, fields[5])[0])[2])
             login = Login("kerberos", None, service=service, method=method)
             doubt = "request not seen"
         login.user, login.domain, login.secret_seen = user, realm, True
@@ -156,7 +156,7 @@ def _request(place: Place, data: bytes, fields: dict[int, int], initial: bool) -
     if not initial:
         if not offered.isdisjoint(_FOR_USER):
             doubt = "S4U2Self"
-        elif data[_content(data, body[0])[0] + 2] & 2:  # the option cname-in-addl-tkt
+        elif data[extent(data, body[0])[0] + 2] & 2:  # the option cname-in-addl-tkt
             doubt = "S4U2Proxy"
         elif _FAST in offered and "/" not in (service or ""):  # as an account asks for itself
             doubt = "S4U2Self may be hidden by FAST"
@@ -186,24 +186,11 @@ def _measure(data: bytes | bytearray, at: int) -> int:
     return 4 + int.from_bytes(data[at : at + 4]) if len(data) - at >= 4 else 0
 
 
-def _content(data: bytes, at: int) -> tuple[int, int]:
-    """Where the content of the DER value at this offset starts and ends."""
-    size, at = data[at + 1], at + 2
-    if size < 0x80:
-        return at, at + size
-    if size == 0x82:
-        return at + 2, at + 2 + (data[at] << 8 | data[at + 1])
-    if not 0x80 < size <= 0x84:
-        raise ValueError
-    start = at + size - 0x80
-    return start, start + int.from_bytes(data[at:start])
-
-
 def _fields(data: bytes, at: int) -> dict[int, int]:
     """The offset of each value in a sequence, by its tag's number."""
     if data[at] != _SEQUENCE:
         raise ValueError
-    (at, end), fields = _content(data, at), {}
+    (at, end), fields = extent(data, at), {}
     end = min(end, len(data))  # the start of a datagram that was cut short can still be read
     while at < end:
         if (size := data[at + 1]) < 0x80:
@@ -211,19 +198,19 @@ def _fields(data: bytes, at: int) -> dict[int, int]:
             at += size + 2
         else:
             tag = data[at] - _FIELD_0
-            fields[tag], at = _content(data, at)
+            fields[tag], at = extent(data, at)
     return fields
 
 
 def _first_field(data: bytes, at: int) -> int:
-    return _content(data, _content(data, at)[0])[0]
+    return extent(data, extent(data, at)[0])[0]
 
 
 def _items(data: bytes, at: int | None) -> list[int]:
-    (at, end), items = (0, 0) if at is None else _content(data, at), []
+    (at, end), items = (0, 0) if at is None else extent(data, at), []
     while at < end:
         items.append(at)
-        at = _content(data, at)[1]
+        at = extent(data, at)[1]
     return items
 
 
@@ -234,14 +221,14 @@ def _integer(data: bytes, at: int) -> int:
 
 
 def _string(data: bytes, at: int, kind: int = _STRING) -> str:
-    start, end = _content(data, at)
+    start, end = extent(data, at)
     if data[at] != kind or end > len(data):
         raise ValueError
     return text(data[start:end])
 
 
 def _name(data: bytes, at: int) -> str:
-    encoded = data[at : _content(data, at)[1]]
+    encoded = data[at : extent(data, at)[1]]
     return (_spelled if len(encoded) < 256 else _spelled.__wrapped__)(encoded)
 
 

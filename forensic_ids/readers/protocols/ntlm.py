@@ -3,7 +3,8 @@
 import struct
 
 from forensic_ids.flows.content import Login, OwnName
-from forensic_ids.readers.protocols.dissector import Place, Talk, text
+from forensic_ids.readers.protocols.dissector import Place, Talk, text, wide_text
+from forensic_ids.readers.protocols.spelling import user_and_domain
 
 _SIGNATURE = b"NTLMSSP\0"
 _CHALLENGE, _AUTHENTICATE = 2, 3
@@ -12,21 +13,6 @@ _END, _NETBIOS_COMPUTER, _DNS_COMPUTER = 0, 1, 3
 _V1_RESPONSE_BYTES, _FLAGS_AT = 24, 60
 _MOST_NAME_BYTES, _MOST_TARGET_FACTS = 2048, 32
 _FIELD, _PAIR, _NUMBER = struct.Struct("<H2xI"), struct.Struct("<HH"), struct.Struct("<I")
-
-
-def wide_text(data: bytes) -> str:
-    return data.decode("utf-16-le", "backslashreplace")
-
-
-def user_and_domain(account: str, domain: str | None) -> tuple[str | None, str | None]:
-    """An account may be written as DOMAIN\\user or as user@domain."""
-    if "\\" in account:
-        named, _, account = account.partition("\\")
-    elif "@" in account:
-        account, _, named = account.rpartition("@")
-    else:
-        named = ""
-    return account or None, domain or named or None
 
 
 def response_kind(user: str | None, lm_bytes: int, nt_bytes: int) -> str | None:

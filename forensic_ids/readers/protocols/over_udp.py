@@ -21,15 +21,6 @@ class UdpFlow(Conversation):
         self._fragments: dict[tuple[int, int], dict[int, tuple[Piece, int]]] | None = None
         self._tried = 0
 
-    def saw_server_start(self) -> bool:
-        return False
-
-    def lost_only_the_clients_start(self) -> bool:
-        return False
-
-    def defer(self, offset: int) -> None:
-        """`switch` offers the whole datagram again."""
-
     @property
     def held(self) -> int:
         pieces = sum(map(len, self._fragments.values())) if self._fragments else 0

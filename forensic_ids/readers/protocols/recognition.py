@@ -1,13 +1,17 @@
 """Telling a connection's protocol by its content, on any port."""
 
 import re
-import struct
 from collections.abc import Iterable
 
 from forensic_ids.flows.protocols import TCP, UDP
-from forensic_ids.readers.protocols.dissector import OPENING_BYTES, Dissector, Sender, Talk
+from forensic_ids.readers.protocols.dissector import (
+    MALFORMED,
+    OPENING_BYTES,
+    Dissector,
+    Sender,
+    Talk,
+)
 
-MALFORMED = (IndexError, ValueError, struct.error)
 Found = tuple[type[Dissector], Sender]
 
 

@@ -4,6 +4,7 @@ import re
 from typing import ClassVar
 
 from forensic_ids.flows.protocols import TCP, UDP
+from forensic_ids.readers.protocols import der
 from forensic_ids.readers.protocols.cutting import Cutter, line
 from forensic_ids.readers.protocols.dissector import Dissector, Sender, Talk
 from forensic_ids.readers.protocols.tls.datagrams import Dtls
@@ -15,7 +16,6 @@ _TOO_LONG = f"a proxy's preamble is longer than {_LONGEST_PREAMBLE:,} bytes"
 _HANDSHAKE = 0x16
 _TLS_HELLO = re.compile(rb"\x16\x03[\x00-\x04]..[\x01\x02]\x00..\x03[\x00-\x03]", re.DOTALL)
 _DTLS_HELLO = re.compile(Dtls.opening, re.DOTALL)
-_BER_LENGTH = rb"(?:[\x00-\x7f]|\x81.|\x82..|\x84\x00...)"
 
 
 class _Named(Dissector):
@@ -155,7 +155,7 @@ class Ldap(_Upgradable):
         rb"(?:\x60%(length)b\x02\x01[\x02\x03]\x04"
         rb"|\x63%(length)b\x04(?:\x00\x0a\x01[\x00-\x02]|%(length)b(?i:[a-z]{1,3}=|<[a-z]{3}))"
         rb"|\x77%(length)b\x80.1\.3\.6\.1\.)"
-    ) % {b"length": _BER_LENGTH}
+    ) % {b"length": der.LENGTH}
 
 
 class MySql(_Upgradable):

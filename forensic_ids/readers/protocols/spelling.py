@@ -1,4 +1,4 @@
-"""Addresses and arbitrary bytes from a message, as text."""
+"""Addresses, paths, accounts and arbitrary bytes from a message, as text."""
 
 import re
 import struct
@@ -33,3 +33,14 @@ def escaped(data: bytes) -> str:
 
 def base_name(path: str) -> str | None:
     return _SEPARATOR.split(path)[-1] or None
+
+
+def user_and_domain(account: str, domain: str | None) -> tuple[str | None, str | None]:
+    """An account may be written as DOMAIN\\user or as user@domain."""
+    if "\\" in account:
+        named, _, account = account.partition("\\")
+    elif "@" in account:
+        account, _, named = account.rpartition("@")
+    else:
+        named = ""
+    return account or None, domain or named or None

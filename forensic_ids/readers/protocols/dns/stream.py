@@ -5,7 +5,7 @@ import re
 from forensic_ids.flows.content import Dns
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.readers.protocols.cutting import Cutter
-from forensic_ids.readers.protocols.dissector import OPENING_BYTES, Place, Sender, Talk
+from forensic_ids.readers.protocols.dissector import MALFORMED, OPENING_BYTES, Place, Sender, Talk
 from forensic_ids.readers.protocols.dns import local, wire
 from forensic_ids.readers.protocols.dns.lookups import (
     FLAGS,
@@ -15,7 +15,6 @@ from forensic_ids.readers.protocols.dns.lookups import (
     sender,
 )
 from forensic_ids.readers.protocols.dns.waiting import Key
-from forensic_ids.readers.protocols.recognition import MALFORMED
 
 _LENGTH = 2
 _LONGEST = _LENGTH + 0xFFFF

@@ -14,7 +14,7 @@ from forensic_ids.readers.protocols.dialogue import (
 )
 from forensic_ids.readers.protocols.dissector import Place, Sender, Talk, text
 from forensic_ids.readers.protocols.ftp.transfer import DataConnection, Transfer
-from forensic_ids.readers.protocols.ntlm import user_and_domain
+from forensic_ids.readers.protocols.spelling import user_and_domain
 
 _PORT = 21
 _DIRECTIONS = {b"RETR": DOWNLOAD, b"STOR": UPLOAD, b"STOU": UPLOAD, b"APPE": UPLOAD}
@@ -163,9 +163,8 @@ class FtpControl(Dialogue):
     def _record(
         self, place: Place, verb: bytes, argument: bytes, code: int | None, words: bytes = b""
     ) -> None:
-        self.talk.emit(
-            place, Ftp(verb.decode(), text(self._path(argument)) or None, self._user, code)
-        )
+        path = text(self._path(argument)) or None
+        self.talk.emit(place, Ftp(verb.decode(), path, self._user, code))
 
     def _expect(self, transfer: Transfer, code: int | None, words: bytes) -> None:
         """The stated address is passed over, since an end behind NAT does not know its own."""

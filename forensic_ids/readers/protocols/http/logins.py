@@ -8,7 +8,8 @@ from forensic_ids.flows.content import Login
 from forensic_ids.readers.protocols.dissector import Place, Talk, text
 from forensic_ids.readers.protocols.http.exchange import Exchange
 from forensic_ids.readers.protocols.http.heads import Head, authority
-from forensic_ids.readers.protocols.ntlm import NtlmExchange, user_and_domain
+from forensic_ids.readers.protocols.ntlm import NtlmExchange
+from forensic_ids.readers.protocols.spelling import user_and_domain
 
 _MOST_REMEMBERED = 64
 _SHORTEST_KEY = 16  # A long "user" with next to no password is an API key.

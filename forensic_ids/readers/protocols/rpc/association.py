@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from forensic_ids.flows.content import Login, Smb
 from forensic_ids.flows.protocols import TCP
-from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, Talk
+from forensic_ids.readers.protocols.dissector import MALFORMED, Dissector, Place, Sender, Talk
 from forensic_ids.readers.protocols.framing import Framer, Message, starts_a_packet
 from forensic_ids.readers.protocols.ntlm import NtlmExchange
 from forensic_ids.readers.protocols.rpc.interfaces import Interface, interface
@@ -16,6 +16,7 @@ from forensic_ids.readers.protocols.statuses import status_name
 
 MOST_CALLS, MOST_CONTEXTS = 1024, 4096
 ANSWERED = "ANSWERED"  # the reply's own result is encrypted, missing or of an unknown form
+MALFORMED_CALL = "a malformed DCE_RPC message"
 
 _REQUEST, _RESPONSE, _FAULT, _BIND, _BIND_ACK, _BIND_NAK = 0, 2, 3, 11, 12, 13
 _ALTER, _ALTER_ACK, _AUTH3 = 14, 15, 16
@@ -138,9 +139,9 @@ class Association:
                     (self._offer if from_client else self._accept)(message, layout)
                 if trailer:
                     self._authenticate(kind, message, layout, trailer)
-        except (IndexError, ValueError, struct.error):
+        except MALFORMED:
             if message.whole:
-                self._talk.problem("a malformed DCE_RPC message")
+                self._talk.problem(MALFORMED_CALL)
 
     def _offer(self, message: Message, layout: _Layout) -> None:
         self._offered, self._login_in_offer, data, at = [], False, message.data, 28

@@ -2,9 +2,8 @@
 
 from struct import unpack_from
 
-from forensic_ids.readers.protocols.dissector import text
+from forensic_ids.readers.protocols.dissector import text, wide_text
 from forensic_ids.readers.protocols.framing import Message
-from forensic_ids.readers.protocols.ntlm import wide_text
 
 START = 4  # of the header, from which offsets count
 NEGOTIATE, SETUP, LOGOFF, CONNECT, DISCONNECT = 0x72, 0x73, 0x74, 0x75, 0x71

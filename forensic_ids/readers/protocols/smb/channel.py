@@ -4,10 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from forensic_ids.readers.protocols.dissector import Place, Talk
+from forensic_ids.readers.protocols.dissector import MALFORMED, Place, Talk
 from forensic_ids.readers.protocols.framing import Message
 from forensic_ids.readers.protocols.ntlm import NtlmExchange
-from forensic_ids.readers.protocols.recognition import MALFORMED
 from forensic_ids.readers.protocols.smb.handles import PIPE, Handle, Opened, Request, Tree
 from forensic_ids.readers.protocols.statuses import MORE_PROCESSING, SUCCESS, status_name
 

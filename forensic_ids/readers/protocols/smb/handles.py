@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from forensic_ids.flows.content import Smb
-from forensic_ids.readers.protocols.dissector import Place, Talk
+from forensic_ids.readers.protocols.dissector import Place, Talk, wide_text
 from forensic_ids.readers.protocols.framing import Pieces
-from forensic_ids.readers.protocols.ntlm import wide_text
-from forensic_ids.readers.protocols.rpc.association import Association, sender_of
+from forensic_ids.readers.protocols.rpc.association import MALFORMED_CALL, Association, sender_of
 from forensic_ids.readers.protocols.smb.transfer import Content
 from forensic_ids.readers.protocols.statuses import (
     ACCESS_DENIED,
@@ -253,7 +252,7 @@ class Handle:
                     rpc.feed(sent, data, place)
                 position = at + len(data)
         except ValueError:
-            request.talk.problem("a malformed DCE_RPC message")
+            request.talk.problem(MALFORMED_CALL)
             rpc.abandon()
             self._rpc = None
         return True

@@ -4,9 +4,8 @@ import re
 from functools import partial
 
 from forensic_ids.flows.protocols import TCP
-from forensic_ids.readers.protocols.dissector import Dissector, Sender, Talk
+from forensic_ids.readers.protocols.dissector import MALFORMED, Dissector, Sender, Talk
 from forensic_ids.readers.protocols.framing import Framer, Message, starts_a_packet
-from forensic_ids.readers.protocols.recognition import MALFORMED
 from forensic_ids.readers.protocols.smb import version1, version2
 from forensic_ids.readers.protocols.smb.channel import Channel
 

@@ -5,7 +5,7 @@ from struct import Struct, unpack_from
 
 from forensic_ids.flows.content import Login
 from forensic_ids.readers.protocols.framing import Message
-from forensic_ids.readers.protocols.ntlm import response_kind, user_and_domain
+from forensic_ids.readers.protocols.ntlm import response_kind
 from forensic_ids.readers.protocols.smb import blocks
 from forensic_ids.readers.protocols.smb.blocks import START, bytes_at, string_at
 from forensic_ids.readers.protocols.smb.channel import UNASKED, Answer, Channel, Scope
@@ -21,6 +21,7 @@ from forensic_ids.readers.protocols.smb.handles import (
     Request,
     Tree,
 )
+from forensic_ids.readers.protocols.spelling import user_and_domain
 from forensic_ids.readers.protocols.statuses import BUFFER_OVERFLOW, MORE_PROCESSING, SUCCESS
 
 MAGIC = b"\xffSMB"

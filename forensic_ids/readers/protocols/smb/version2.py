@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from struct import Struct, unpack_from
 
+from forensic_ids.readers.protocols.dissector import wide_text
 from forensic_ids.readers.protocols.framing import Message
-from forensic_ids.readers.protocols.ntlm import wide_text
 from forensic_ids.readers.protocols.smb.channel import UNASKED, Answer, Channel
 from forensic_ids.readers.protocols.smb.handles import (
     CHANGES,

@@ -6,7 +6,8 @@ import re
 from forensic_ids.flows.content import Login
 from forensic_ids.readers.protocols.dialogue import Outcome
 from forensic_ids.readers.protocols.dissector import Place, Talk, text
-from forensic_ids.readers.protocols.ntlm import NtlmExchange, user_and_domain
+from forensic_ids.readers.protocols.ntlm import NtlmExchange
+from forensic_ids.readers.protocols.spelling import user_and_domain
 
 # Where each method's first response has the name.
 _SCRAM = rb"[npy][^,]*,[^,]*,n=([^,]*),"

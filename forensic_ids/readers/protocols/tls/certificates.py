@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from asn1crypto import core
 
+from forensic_ids.readers.protocols.der import extent
 from forensic_ids.readers.protocols.dissector import text
 from forensic_ids.readers.protocols.tls.remembering import Remembered
 
@@ -97,28 +98,24 @@ def _describe(der: bytes) -> Described:
 
 
 def _first(data: bytes) -> bytes:
-    start, end = _extent(data, 0)
+    start, end = _whole_extent(data, 0)
     return data[start:end]
 
 
 def _parts(data: bytes) -> list[_Part]:
     parts, at = [], 0
     while at < len(data):
-        start, end = _extent(data, at)
+        start, end = _whole_extent(data, at)
         parts.append(_Part(data[at], data[start:end]))
         at = end
     return parts
 
 
-def _extent(data: bytes, at: int) -> tuple[int, int]:
-    """Where the contents of the value at this offset start and end."""
-    start, size = at + 2, data[at + 1]
-    if size >= 0x80:
-        start += size - 0x80
-        size = int.from_bytes(data[at + 2 : start])
-    if start + size > len(data) or data[at + 1] == 0x80:
-        raise ValueError("a length that is too great, or indefinite")
-    return start, start + size
+def _whole_extent(data: bytes, at: int) -> tuple[int, int]:
+    start, end = extent(data, at)
+    if end > len(data):
+        raise ValueError("a value overruns the one around it")
+    return start, end
 
 
 def _name(data: bytes) -> str:
@@ -135,7 +132,7 @@ def _attribute(data: bytes) -> str:
         raise ValueError("no identifier")
     dotted = core.ObjectIdentifier(contents=kind.contents).dotted
     if dotted not in _ATTRIBUTES or value.tag not in _ENCODINGS:
-        return f"{_ATTRIBUTES.get(dotted, dotted)}=#{data[_extent(data, 0)[1] :].hex()}"
+        return f"{_ATTRIBUTES.get(dotted, dotted)}=#{data[_whole_extent(data, 0)[1] :].hex()}"
     plain = _SPECIAL.sub(
         r"\\\g<0>", value.contents.decode(_ENCODINGS[value.tag], "surrogateescape")
     )
