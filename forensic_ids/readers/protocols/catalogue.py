@@ -1,11 +1,11 @@
 """Every dissector that a connection's content can call for. The first that recognises it wins."""
 
-from forensic_ids.readers.protocols.dhcp import Leases, LeasesV6
+from forensic_ids.readers.protocols.dhcp import DhcpV4, DhcpV6
 from forensic_ids.readers.protocols.dissector import Dissector
-from forensic_ids.readers.protocols.dns.local import LocalLookups
-from forensic_ids.readers.protocols.dns.lookups import Lookups
-from forensic_ids.readers.protocols.dns.netbios import Datagrams, NetbiosLookups
-from forensic_ids.readers.protocols.dns.stream import LookupsOverTcp
+from forensic_ids.readers.protocols.dns.local import MdnsAndLlmnr
+from forensic_ids.readers.protocols.dns.lookups import DnsLookups
+from forensic_ids.readers.protocols.dns.netbios import NetbiosDatagrams, NetbiosNameService
+from forensic_ids.readers.protocols.dns.stream import DnsOverTcp
 from forensic_ids.readers.protocols.ftp.control import FtpControl
 from forensic_ids.readers.protocols.http.connection import HttpConnection
 from forensic_ids.readers.protocols.kerberos import Kerberos
@@ -38,13 +38,13 @@ DISSECTORS: tuple[type[Dissector], ...] = (
     RpcOverTcp,
     Kerberos,
     # Names and addresses.
-    Leases,
-    NetbiosLookups,
-    LocalLookups,
-    Lookups,
-    LookupsOverTcp,
-    Datagrams,
-    LeasesV6,
+    DhcpV4,
+    NetbiosNameService,
+    MdnsAndLlmnr,
+    DnsLookups,
+    DnsOverTcp,
+    NetbiosDatagrams,
+    DhcpV6,
     # Named, and not read.
     *SERVICES,
 )

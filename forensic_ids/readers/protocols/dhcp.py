@@ -10,12 +10,13 @@ from forensic_ids.readers.protocols.dns.wire import name_at
 from forensic_ids.readers.protocols.spelling import address
 
 _REQUEST = 1
-_HELD, _YOURS, _HARDWARE = slice(12, 16), slice(16, 20), slice(28, 34)
+# The address that the client holds, the one that it is given, and its hardware address.
+_CIADDR, _YIADDR, _CHADDR = slice(12, 16), slice(16, 20), slice(28, 34)
 _SERVER_NAME, _BOOT_FILE, _COOKIE, _OPTIONS = slice(44, 108), slice(108, 236), slice(236, 240), 240
 _MAGIC = b"\x63\x82\x53\x63"
 _WITH_MACS = (b"\1\6", b"\6\6")  # Ethernet and IEEE 802, with addresses of six bytes
 _PAD, _MASK, _ROUTERS, _HOST_NAME, _DOMAIN, _LEASE, _OVERLOAD = 0, 1, 3, 12, 15, 51, 52
-_TYPE, _VENDOR, _FULL_NAME, _END = 53, 60, 81, 255
+_TYPE, _VENDOR, _FQDN, _END = 53, 60, 81, 255
 _IN_WIRE_FORMAT = 4
 _TYPES = """DISCOVER OFFER REQUEST DECLINE ACK NAK RELEASE INFORM FORCERENEW LEASEQUERY
 LEASEUNASSIGNED LEASEUNKNOWN LEASEACTIVE""".split()  # noqa: SIM905
@@ -23,12 +24,12 @@ LEASEUNASSIGNED LEASEUNKNOWN LEASEACTIVE""".split()  # noqa: SIM905
 _V6_TYPES = """SOLICIT ADVERTISE REQUEST CONFIRM RENEW REBIND REPLY RELEASE DECLINE RECONFIGURE
 INFORMATION-REQUEST""".split()  # noqa: SIM905
 _V6_FROM_SERVER, _V6_RELAYED, _MOST_RELAYS = (2, 7, 10, 13), (12, 13), 32
-_CLIENT_ID, _SERVER_ID, _LEASES, _ADDRESS, _RELAYED, _V6_VENDOR = 1, 2, 3, 5, 9, 16
-_V6_FULL_NAME, _LINK_ADDRESS = 39, 79
+_CLIENT_ID, _SERVER_ID, _IA_NA, _IA_ADDRESS, _RELAYED, _V6_VENDOR = 1, 2, 3, 5, 9, 16
+_V6_FQDN, _LINK_ADDRESS = 39, 79
 _V6_OPTION = struct.Struct(">HH")
 
 
-class Leases(Dissector):
+class DhcpV4(Dissector):
     name, transports, opening = "dhcp", (UDP,), rb"[\1\2].[\0-\x10].{233}" + _MAGIC
 
     @classmethod
@@ -43,12 +44,12 @@ class Leases(Dissector):
             row = Dhcp(_TYPES[kind[0] - 1] if 0 < kind[0] <= len(_TYPES) else f"TYPE{kind[0]}")
         else:
             row = Dhcp("BOOTREQUEST" if asks else "BOOTREPLY")
-        if data[1:3] in _WITH_MACS and any(data[_HARDWARE]):
-            row.mac = data[_HARDWARE].hex(":")
-        if row.messages in ("ACK", "BOOTREPLY") and any(data[_YOURS]):
-            row.address = address(data[_YOURS])
-        elif row.messages in ("REQUEST", "INFORM", "RELEASE", "ACK") and any(data[_HELD]):
-            row.address = address(data[_HELD])
+        if data[1:3] in _WITH_MACS and any(data[_CHADDR]):
+            row.mac = data[_CHADDR].hex(":")
+        if row.messages in ("ACK", "BOOTREPLY") and any(data[_YIADDR]):
+            row.address = address(data[_YIADDR])
+        elif row.messages in ("REQUEST", "INFORM", "RELEASE", "ACK") and any(data[_CIADDR]):
+            row.address = address(data[_CIADDR])
         (_describe_client if asks else _describe_network)(row, options)
         self.talk.emit(self.talk.at(), row, asks != from_client)
 
@@ -73,9 +74,9 @@ def _options(data: bytes) -> dict[int, bytes]:
 
 
 def _describe_client(row: Dhcp, options: dict[int, bytes]) -> None:
-    if full := options.get(_FULL_NAME):
+    if full := options.get(_FQDN):
         name = _labels(full[3:]) if full[0] & _IN_WIRE_FORMAT else _text(full[3:])
-        _name_client(row, name)
+        _take_fqdn(row, name)
     row.host_name = _text(options.get(_HOST_NAME)) or row.host_name
     row.vendor = _text(options.get(_VENDOR))
 
@@ -90,7 +91,7 @@ def _describe_network(row: Dhcp, options: dict[int, bytes]) -> None:
         row.routers = [address(routers[at : at + 4]) for at in range(0, len(routers) - 3, 4)]
 
 
-def _name_client(row: Dhcp, full_name: str | None) -> None:
+def _take_fqdn(row: Dhcp, full_name: str | None) -> None:
     host, _, domain = (full_name or "").rstrip(".").partition(".")
     row.host_name, row.domain = host or None, domain or None
 
@@ -107,7 +108,7 @@ def _labels(value: bytes) -> str | None:
         return None
 
 
-class LeasesV6(Dissector):
+class DhcpV6(Dissector):
     """A DUID is the whole machine's, so only a relay's word gives the interface's MAC."""
 
     name, transports = "dhcpv6", (UDP,)
@@ -125,12 +126,12 @@ class LeasesV6(Dissector):
         data, mac = _unwrapped(data)
         row, asks = Dhcp(_V6_TYPES[data[0] - 1], mac), data[0] not in _V6_FROM_SERVER
         for code, value in _v6_options(data[4:]):
-            if code == _V6_FULL_NAME and asks:
-                _name_client(row, _labels(value[1:]))
+            if code == _V6_FQDN and asks:
+                _take_fqdn(row, _labels(value[1:]))
             elif code == _V6_VENDOR and asks:
                 row.vendor = _text(value[6 : 6 + int.from_bytes(value[4:6])])
-            elif code == _LEASES and row.messages in ("REPLY", "RENEW", "REBIND", "RELEASE"):
-                for lease in (it for inner, it in _v6_options(value[12:]) if inner == _ADDRESS):
+            elif code == _IA_NA and row.messages in ("REPLY", "RENEW", "REBIND", "RELEASE"):
+                for lease in (it for inner, it in _v6_options(value[12:]) if inner == _IA_ADDRESS):
                     (seconds,) = struct.unpack_from(">I", lease, 20)
                     if (asks or seconds) and not row.address:  # no time left withdraws it
                         row.address = address(lease[:16])

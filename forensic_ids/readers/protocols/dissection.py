@@ -70,14 +70,14 @@ def dissect(
     """
     selector, talks = streams.Selector(share, shares), _Conversations(results)
     for capture, path in captures:
-        links = _Hardware(results, capture)
+        link_layer = _LinkLayer(results, capture)
         with open_content(path, MOST_GROWTH_OF_CAPTURES) as content:
             for data, packets, selection in selector.selections(Container(content)):
                 finished = talks.take(capture, selection, packets)
                 selector.drop(list(finished), packets.take(list(finished.values())))
-                links.add(data, packets, selection.macs)
+                link_layer.add(data, packets, selection.macs)
                 progress(capture, content.share_read)
-        links.flush()
+        link_layer.flush()
     talks.close(list(talks.open))
     results.flush(everything=True)
 
@@ -137,7 +137,7 @@ class _Conversations:
                     talk.latest = segments[2][first + count - 1]
                 talk.closing |= (marks & ENDS) << side
                 if marks & FROM_START:
-                    talk.rooted |= 1 << side
+                    talk.syn_seen |= 1 << side
                 talk.ordering.take(talk, side, offset, ack, piece, missing, marks & ENDS)
             piece.data, piece.segments = b"", None  # the talk keeps it only for its place
             if talk.finished:
@@ -196,7 +196,7 @@ class _Conversations:
         self.close(flows)
 
 
-class _Hardware:
+class _LinkLayer:
     """The rows are gathered first, since a few at a time would be slow."""
 
     def __init__(self, results: Results, capture: int) -> None:

@@ -132,15 +132,15 @@ _BINARY: dict[bytes, Type] = {
     rb".{32768}\x01CD001": "application/x-iso9660-image",
 }
 
-_RUN_BY = rb"#![^\n]{0,60}?[/ ]"
+_SHEBANG = rb"#![^\n]{0,60}?[/ ]"
 _PROLOGUE = rb"(?:<\?xml[^>]*+>\s*+|<!--(?>.*?-->)\s*+)*+"
 _TEXT: dict[bytes, Type] = {
-    _RUN_BY + rb"(?:[bd]?a|t?c|[kz])?sh\b": "text/x-shellscript",
-    _RUN_BY + rb"python": "text/x-python",
-    _RUN_BY + rb"perl": "text/x-perl",
-    _RUN_BY + rb"ruby": "text/x-ruby",
-    _RUN_BY + rb"node": "application/javascript",
-    _RUN_BY + rb"php|<\?php": "text/x-php",
+    _SHEBANG + rb"(?:[bd]?a|t?c|[kz])?sh\b": "text/x-shellscript",
+    _SHEBANG + rb"python": "text/x-python",
+    _SHEBANG + rb"perl": "text/x-perl",
+    _SHEBANG + rb"ruby": "text/x-ruby",
+    _SHEBANG + rb"node": "application/javascript",
+    _SHEBANG + rb"php|<\?php": "text/x-php",
     rb"@ *(?:echo +off|rem\s|set(?:local)?\s)": "text/x-msdos-batch",
     rb"[(!;]+function ?\([\w, ]*\) ?\{|[\"']use strict[\"'];": "application/javascript",
     rb"-----BEGIN [A-Z ]*(?:CERTIFICATE|KEY)": "application/x-pem",

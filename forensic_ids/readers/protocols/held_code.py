@@ -6,11 +6,13 @@ from forensic_ids.readers.protocols.file_types import HTML, PLAIN, XML, Bytes
 
 _TEXT_TRIED = 8192  # bytes
 _MARKS_NEEDED = 2
-_RUNS = rb"\.(?:exe|dll|scr|com|pif|cpl|msi|bat|cmd|ps1|vb[es]|jse|wsf|hta|lnk|chm|iso|img|xll)"
-_PROGRAM_NAME = re.compile(rb"(?i)" + _RUNS + rb"\Z")
+_PROGRAM_SUFFIX = (
+    rb"\.(?:exe|dll|scr|com|pif|cpl|msi|bat|cmd|ps1|vb[es]|jse|wsf|hta|lnk|chm|iso|img|xll)"
+)
+_PROGRAM_NAME = re.compile(rb"(?i)" + _PROGRAM_SUFFIX + rb"\Z")
 _MEMBER = re.compile(rb"PK(?:\x03\x04.{22}(..)..|\x01\x02.{24}(..).{16})", re.DOTALL)
 _FEW_MEMBERS = 3  # among many files, one of JavaScript belongs to a web page
-_NAME_IN_HEADER = re.compile(rb"(?i)[\w ()-]{3}" + _RUNS)
+_NAME_IN_HEADER = re.compile(rb"(?i)[\w ()-]{3}" + _PROGRAM_SUFFIX)
 _OLD_MACROS = ("_VBA_PROJECT".encode("utf-16-le"), b"Attribut\0e VB_")
 _ENCODED_PROGRAM = re.compile(rb"TV(?:qQAAMAAAAEAAAA|pQAAIAAAAEAA8A)|4[dD]5[aA]90000300000004")
 _WINDOWS_OBJECTS = (

@@ -16,13 +16,21 @@ from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, T
 from forensic_ids.readers.protocols.spelling import user_and_domain
 
 MOST_BYTES, MOST_PENDING = 1 << 20, 64
-_PATIENCE = 30 * 10**9  # after which a request over UDP is taken to have had no reply
+_REPLY_TIMEOUT = 30 * 10**9  # after which a request over UDP is taken to have had no reply
 _AS_REQ, _AS_REP, _TGS_REQ, _TGS_REP, _ERROR = 0x6A, 0x6B, 0x6C, 0x6D, 0x7E
 _SEQUENCE, _INTEGER, _OCTETS, _STRING, _FIELD_0 = 0x30, 0x02, 0x04, 0x1B, 0xA0
-_PROOFS = {2, 14, 15, 16, 138, 142, 151}  # timestamp, PKINIT, encrypted challenge, OTP and SPAKE
+_PREAUTH_TYPES = {
+    2,
+    14,
+    15,
+    16,
+    138,
+    142,
+    151,
+}  # timestamp, PKINIT, encrypted challenge, OTP and SPAKE
 _FOR_USER, _FAST, _NETBIOS = {129, 130}, 136, 20
 _ANONYMOUS = "WELLKNOWN/ANONYMOUS"
-_NO_REFUSALS = {25, 52, 68, 91}  # each tells the client how to ask again
+_RETRY_ERRORS = {25, 52, 68, 91}  # each tells the client how to ask again
 _ERRORS = {
     first + number: prefix + name
     for first, prefix, names in (
@@ -79,7 +87,7 @@ class Kerberos(Dissector):
                 self._read(place, message, 4)
         elif data != self._latest[from_client]:  # one that is sent again is no new attempt
             self._latest[from_client], place = data, self.talk.at()
-            while self._pending and place[2] - self._pending[0].place[2] > _PATIENCE:
+            while self._pending and place[2] - self._pending[0].place[2] > _REPLY_TIMEOUT:
                 self._give_up()
             self._read(place, data, 0)
 
@@ -131,7 +139,7 @@ class Kerberos(Dissector):
             place, login = request[:2]
         else:
             login = Login("kerberos", user, domain=realm, service=_name(data, fields[10]) or None)
-        login.success = None if code in _NO_REFUSALS else False
+        login.success = None if code in _RETRY_ERRORS else False
         login.reason = _ERRORS.get(code) or f"error {code}"
         self.talk.emit(place, login)
 
@@ -140,7 +148,8 @@ class Kerberos(Dissector):
         fitting = [
             it
             for it in self._pending
-            if method in (None, it.login.method) and (it.alias or _may_be(user, it.login.user))
+            if method in (None, it.login.method)
+            and (it.alias or _may_be_same_user(user, it.login.user))
         ]
         if not fitting or any(it[1:] != fitting[0][1:] for it in fitting[1:]):
             return None
@@ -162,7 +171,7 @@ def _request(place: Place, data: bytes, fields: dict[int, int], initial: bool) -
             doubt = "S4U2Self may be hidden by FAST"
         login = Login("kerberos", None, None, None, None, service, "TGS", None, True)
         return _Request(place, login, doubt, False)
-    proved = not offered.isdisjoint(_PROOFS)
+    proved = not offered.isdisjoint(_PREAUTH_TYPES)
     if not proved:
         doubt = "pre-authentication hidden by FAST" if _FAST in offered else "no pre-authentication"
     name, workstation = _name(data, body[1]) if 1 in body else "", None
@@ -178,7 +187,7 @@ def _account(name: str, realm: str | None) -> tuple[str | None, str | None]:
     return user_and_domain("" if name == _ANONYMOUS else name, realm)
 
 
-def _may_be(one: str | None, other: str | None) -> bool:
+def _may_be_same_user(one: str | None, other: str | None) -> bool:
     return not one or not other or one.lower().rstrip("$") == other.lower().rstrip("$")
 
 

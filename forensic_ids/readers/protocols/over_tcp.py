@@ -20,12 +20,12 @@ BOTH_SIDES = 3
 class TcpConnection(Conversation):
     """`opener` is the side that sent the SYN, if that is known.
 
-    `closing`, `rooted` and `_lost` have a bit for each side: that it has ended or reset, that its
+    `closing`, `syn_seen` and `_lost` have a bit for each side: that it has ended or reset, that its
     SYN was seen, and that bytes of it were missing before the protocol was recognised.
     """
 
     __slots__ = (
-        *("before", "just_before", "midway", "closing", "rooted", "ordering"),
+        *("before", "just_before", "midway", "closing", "syn_seen", "ordering"),
         *("_deferred", "_losses", "_lost", "_opener", "_opening", "_tried", "_unknown"),
         *("_turn", "_turn_end", "_turn_start", "_turns"),
     )
@@ -43,13 +43,13 @@ class TcpConnection(Conversation):
         Conversation.__init__(self, context, ends, sender)
         self._opener, self.ordering, self.midway, self._turn = opener, ordering, midway, -1
         self.before = self._turn_start = self.just_before = self._turn_end = b""
-        self.closing = self.rooted = self._lost = self._losses = 0
+        self.closing = self.syn_seen = self._lost = self._losses = 0
         self._turns = self._unknown = self._tried = 0
         self._opening: tuple[Piece, ...] | None = ()
         self._deferred: list[Piece] | None = None
 
     def saw_server_start(self) -> bool:
-        return bool(self.rooted >> (1 - self._client) & 1)
+        return bool(self.syn_seen >> (1 - self._client) & 1)
 
     def lost_only_the_clients_start(self) -> bool:
         return self._lost == 1 << self._client and self._turns == 1 and self._turn == self._client

@@ -18,7 +18,7 @@ from forensic_ids.readers.capture.packets import NO_TIME
 from forensic_ids.readers.content_tables import ContentTables
 from forensic_ids.readers.protocols.dissector import Hash, Place
 
-_ROWS_IN_A_LOT, _LOTS_AT_ONCE = 256, 128
+_ROWS_IN_A_CHUNK, _CHUNKS_AT_ONCE = 256, 128
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _struct_of(row: type[Row]) -> pa.StructType:
 class Results:
     def __init__(self, tables: ContentTables, captures: Sequence[Label]) -> None:
         self.rows: defaultdict[type[Row], list[tuple[Any, ...]]] = defaultdict(list)
-        self._lots: defaultdict[type[Row], list[pa.StructArray]] = defaultdict(list)
+        self._chunks: defaultdict[type[Row], list[pa.StructArray]] = defaultdict(list)
         self._tables, self._captures = tables, captures
         self._problems: dict[str, tuple[int, Place]] = {}
 
@@ -58,20 +58,20 @@ class Results:
         ]
 
     def flush(self, everything: bool = False) -> None:
-        """Rows are converted in small lots, while they are still in the processor's cache."""
+        """Rows are converted in small chunks, while they are still in the processor's cache."""
         for row, rows in self.rows.items():
-            lots = self._lots[row]
-            if len(rows) >= (1 if everything else _ROWS_IN_A_LOT):
-                lots.append(pa.array(rows, _struct_of(row)))
+            chunks = self._chunks[row]
+            if len(rows) >= (1 if everything else _ROWS_IN_A_CHUNK):
+                chunks.append(pa.array(rows, _struct_of(row)))
                 rows.clear()
-            if len(lots) >= (1 if everything else _LOTS_AT_ONCE):
+            if len(chunks) >= (1 if everything else _CHUNKS_AT_ONCE):
                 columns = dict(
-                    zip(lots[0].type.names, pa.concat_arrays(lots).flatten(), strict=True)
+                    zip(chunks[0].type.names, pa.concat_arrays(chunks).flatten(), strict=True)
                 )
                 timed = pc.not_equal(columns["time"], NO_TIME)
                 columns["time"] = pc.if_else(timed, pc.divide(columns["time"], 1000), None)
                 self.write(row, columns.pop("capture"), columns)
-                lots.clear()
+                chunks.clear()
 
     def write(self, row: type[Row], captures: pa.Array, columns: Mapping[str, pa.Array]) -> None:
         """`time` is in microseconds, by the capture's own clock."""

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from forensic_ids.flows.content import OwnName
 from forensic_ids.readers.protocols.dissector import Place, Sender, Talk
 from forensic_ids.readers.protocols.dns import wire
-from forensic_ids.readers.protocols.dns.lookups import PORT, Lookups, is_telling, sender
+from forensic_ids.readers.protocols.dns.lookups import PORT, DnsLookups, is_plausible, sender
 from forensic_ids.readers.protocols.dns.terms import TYPES
 from forensic_ids.readers.protocols.dns.waiting import Key
 from forensic_ids.readers.protocols.dns.wire import HEADER, REPLY, Question
@@ -25,7 +25,7 @@ def protocol(talk: Talk) -> str | None:
     return None if PORT in (one, other) else _BY_PORT.get(one) or _BY_PORT.get(other)
 
 
-class LocalLookups(Lookups):
+class MdnsAndLlmnr(DnsLookups):
     opening = rb"..[\0-\x07\x80-\x87].\0.\0.\0.\0.[\1-\x3f]"
 
     def __init__(self, talk: Talk) -> None:
@@ -36,7 +36,7 @@ class LocalLookups(Lookups):
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
         # A reply may begin with a record, which starts like a question.
-        if not (protocol(talk) and is_telling(wire.question_at(data, HEADER.size)[0])):
+        if not (protocol(talk) and is_plausible(wire.question_at(data, HEADER.size)[0])):
             return None
         return Sender.CLIENT if _MULTICAST(talk.server_ip) else sender(data)
 
@@ -69,7 +69,7 @@ class LocalLookups(Lookups):
             super().reply(key, now, questions, data, at, count)
         elif records := list(wire.records(data, at, count)):
             implied = [(it.owner.lower(), TYPES[it.type]) for it in records]
-            self.share_out(key, now, implied, data, records)
+            self.distribute(key, now, implied, data, records)
 
     def _own_names(self, data: bytes, records: list[wire.Record], own: str) -> list[str]:
         """The sender's name for its own address in reverse, and the names with that address

@@ -12,7 +12,7 @@ from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, T
 from forensic_ids.readers.protocols.dns import wire
 from forensic_ids.readers.protocols.dns.terms import CODES, TYPES
 from forensic_ids.readers.protocols.dns.waiting import Key, Waiting
-from forensic_ids.readers.protocols.dns.wire import FIXED, HEADER, OPCODE, REPLY, Question
+from forensic_ids.readers.protocols.dns.wire import HEADER, OPCODE, RECORD_FIELDS, REPLY, Question
 
 PORT = 53
 _NO_TYPE, _OPT = TYPES[0], 41
@@ -20,7 +20,7 @@ _MOST_RECENT, _REPEATED_WITHIN = 8, 10 * 10**9  # replies, and nanoseconds
 FLAGS = rb"[\0-\x07\x20-\x2f\x80-\x87\xa0-\xaf]."  # of a query, a notification or an update
 
 
-class Lookups(Dissector):
+class DnsLookups(Dissector):
     """DNS over UDP."""
 
     name, transports = "dns", (UDP,)
@@ -32,7 +32,7 @@ class Lookups(Dissector):
 
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
-        return sender(data) if is_telling(wire.questions(data, 1)[0][0]) or _fits(data) else None
+        return sender(data) if is_plausible(wire.questions(data, 1)[0][0]) or _fits(data) else None
 
     @property
     def held(self) -> int:
@@ -62,7 +62,7 @@ class Lookups(Dissector):
         self, key: Key, now: Place, questions: list[Question], data: bytes, at: int, count: int
     ) -> None:
         if len(questions) > 1:
-            self.share_out(key, now, questions, data, list(wire.records(data, at, count)))
+            self.distribute(key, now, questions, data, list(wire.records(data, at, count)))
             return
         name, kind = self.spelled(questions)[0] if questions else (None, None)
         place, row = self.answered(key, now, name, kind, data)
@@ -75,7 +75,7 @@ class Lookups(Dissector):
             if row.asked or questions or count:
                 self.record(key, now, place, row)
 
-    def share_out(
+    def distribute(
         self, key: Key, now: Place, asked: list[Question], data: bytes, records: list[wire.Record]
     ) -> None:
         """A record goes to the question for its name and type, or its name, or else its type."""
@@ -109,7 +109,7 @@ class Lookups(Dissector):
             self._recent.append((key, now, row))
             if len(self._recent) > _MOST_RECENT:
                 del self._recent[0]
-        if not before or _gist(before) != _gist(row):
+        if not before or _outcome(before) != _outcome(row):
             self.talk.emit(place, row, key[1])
 
     def _reply_before(self, key: Key, now: Place, row: Dns) -> Dns | None:
@@ -119,7 +119,7 @@ class Lookups(Dissector):
         return None
 
 
-def _gist(row: Dns) -> tuple[str | None, list[str]]:
+def _outcome(row: Dns) -> tuple[str | None, list[str]]:
     """A server that answers again may rotate its records, and count their time to live down."""
     return row.rcode, sorted(row.answers or ())
 
@@ -128,7 +128,7 @@ def sender(message: bytes) -> Sender:
     return Sender.SERVER if message[2] << 8 & REPLY else Sender.CLIENT
 
 
-def is_telling(question: Question) -> bool:
+def is_plausible(question: Question) -> bool:
     """The root, and a name with low bytes, can be read into any data that has many zeros."""
     return bool(question[0]) and r"\x0" not in question[0] and question[1] != _NO_TYPE
 
@@ -156,8 +156,8 @@ def add_answers(row: Dns, data: bytes, at: int, count: int) -> None:
         if len(answers) >= wire.MOST_RECORDS:
             raise wire.too_many()
         at = at + 2 if data[at] >= wire.POINTER else wire.name_at(data, at)[1]
-        kind, _, ttl, size = FIXED.unpack_from(data, at)
-        at += FIXED.size + size
+        kind, _, ttl, size = RECORD_FIELDS.unpack_from(data, at)
+        at += RECORD_FIELDS.size + size
         if at > len(data):
             raise ValueError
         answers.append(wire.answer(data, kind, at - size, at))

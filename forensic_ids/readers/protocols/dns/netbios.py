@@ -8,7 +8,7 @@ from forensic_ids.flows.content import OwnName
 from forensic_ids.flows.protocols import UDP
 from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, Talk
 from forensic_ids.readers.protocols.dns import terms, wire
-from forensic_ids.readers.protocols.dns.lookups import PORT, Lookups, sender
+from forensic_ids.readers.protocols.dns.lookups import PORT, DnsLookups, sender
 from forensic_ids.readers.protocols.dns.waiting import Key
 from forensic_ids.readers.protocols.dns.wire import HEADER, OPCODE, REPLY, Question
 from forensic_ids.readers.protocols.spelling import address, escaped
@@ -26,7 +26,7 @@ _ADDRESS_ENTRY, _NAME_ENTRY = 6, 18
 _MAILSLOTS = {b"\\MAILSLOT\\BROWSE\0": "browser", b"\\MAILSLOT\\NET\\": "netlogon"}
 
 
-class NetbiosLookups(Lookups):
+class NetbiosNameService(DnsLookups):
     name, opening = "nbns", rb"..[\0-\x07\x28-\x4f\x78-\x87\xa8-\xcf].(?:\0[\0\1]){4} [A-P]{32}"
 
     @classmethod
@@ -64,7 +64,7 @@ class NetbiosLookups(Lookups):
         self.record(key, now, place, row)
 
 
-class Datagrams(Dissector):
+class NetbiosDatagrams(Dissector):
     """Only the sender's name is read."""
 
     name, transports = "netbios-dgm", (UDP,)

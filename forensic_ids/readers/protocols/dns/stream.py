@@ -9,9 +9,9 @@ from forensic_ids.readers.protocols.dissector import MALFORMED, OPENING_BYTES, P
 from forensic_ids.readers.protocols.dns import local, wire
 from forensic_ids.readers.protocols.dns.lookups import (
     FLAGS,
-    Lookups,
+    DnsLookups,
     add_answers,
-    is_telling,
+    is_plausible,
     sender,
 )
 from forensic_ids.readers.protocols.dns.waiting import Key
@@ -31,7 +31,7 @@ def _measure(data: bytes | bytearray, at: int) -> int:
     return _LENGTH + (data[at] << 8 | data[at + 1]) if at + _LENGTH <= len(data) else 0
 
 
-class LookupsOverTcp(Lookups):
+class DnsOverTcp(DnsLookups):
     transports, opening = (TCP,), _OPENING
 
     def __init__(self, talk: Talk) -> None:
@@ -50,7 +50,7 @@ class LookupsOverTcp(Lookups):
         end = at + 5
         if end <= min(size, len(data)):
             question, _ = wire.question_at(data[:end], _NAME)
-            is_sound = is_telling(question) or question in _OF_THE_ROOT
+            is_sound = is_plausible(question) or question in _OF_THE_ROOT
         else:
             letters = data[_NAME:at].translate(None, bytes(range(1, 33)))
             is_sound = len(data) >= OPENING_BYTES and end <= size and bool(_PRINTABLE(letters))

@@ -15,7 +15,7 @@ REPLY, OPCODE = 0x8000, 0x7800
 MOST_RECORDS = 1000  # in one message, or in the answers of one zone transfer
 A, PTR, TXT, AAAA, SRV = 1, 12, 16, 28, 33
 
-FIXED = struct.Struct(">HHIH")  # a record's type, class, time to live and size
+RECORD_FIELDS = struct.Struct(">HHIH")  # a record's type, class, time to live and size
 _QUESTION = struct.Struct(">HH")
 _CLASSES = frozenset((1, 3, 4, 254, 255))
 _LONGEST_NAME, _MOST_POINTERS = 255, 127
@@ -118,8 +118,8 @@ def too_many() -> UnreadableError:
 def records(data: bytes, at: int, count: int) -> Iterator[Record]:
     for _ in _counted(count):
         owner, at = name_at(data, at)
-        kind, _, ttl, size = FIXED.unpack_from(data, at)
-        start, at = at + FIXED.size, at + FIXED.size + size
+        kind, _, ttl, size = RECORD_FIELDS.unpack_from(data, at)
+        start, at = at + RECORD_FIELDS.size, at + RECORD_FIELDS.size + size
         if at > len(data):
             raise ValueError
         yield Record(owner, kind, ttl, start, at)

@@ -24,12 +24,12 @@ _LONGEST_FOLDER = 4096
 _READY, _LOGGED_IN, _REFUSED = 220, 230, (430, 530)
 _OF_TRANSFERS, _OF_STATUS = (225, 226, 425, 426), (200, 211, 212, 213)
 
-# POP3 and IRC have USER too, and POP3 has RETR and LIST. No other protocol has those of `_OWN`.
-_OWN = (
+# POP3 and IRC have USER too, and POP3 has RETR and LIST. These commands are in no other.
+_FTP_ONLY = (
     rb"(?:PASV|EPSV|SYST|FEAT|X?PWD|MLSD|TYPE [AI])\r?\n|PORT \d+,\d+,\d|EPRT \|[12]\|"
     rb"|OPTS UTF8|AUTH (?:TLS|SSL)"
 )
-_HAS_ITS_OWN = re.compile(rb"^(?:%s)" % _OWN, re.IGNORECASE | re.MULTILINE).search
+_HAS_FTP_ONLY = re.compile(rb"^(?:%s)" % _FTP_ONLY, re.IGNORECASE | re.MULTILINE).search
 _SIX_NUMBERS = re.compile(rb"(?:\d{1,3}, ?){4}(\d{1,3}), ?(\d{1,3})").search
 _EXTENDED = re.compile(rb"([!-/:-~])[12]?\1[\w:.%]{0,64}\1(\d{1,5})\1").search
 _QUOTED = re.compile(rb'"(/(?:[^"]|"")*)"').match
@@ -38,7 +38,7 @@ _SITE = re.compile(rb"(CPFR|CPTO|CHMOD(?= \d+ ))(?:(?<=D) \d+)? (.*)", re.IGNORE
 
 class FtpControl(Dialogue):
     name = "ftp"
-    opening = rb"(?i:%s|(?:USER|PASS|HOST|CLNT|CWD|RETR|STOR|DELE|AUTH GSSAPI)[ \r])" % _OWN
+    opening = rb"(?i:%s|(?:USER|PASS|HOST|CLNT|CWD|RETR|STOR|DELE|AUTH GSSAPI)[ \r])" % _FTP_ONLY
 
     def __init__(self, talk: Talk) -> None:
         super().__init__(talk)
@@ -55,8 +55,8 @@ class FtpControl(Dialogue):
         """The port counts only where nothing of the server was seen before."""
         if not may_be_a_command(talk) or b"SMTP" in talk.before:
             return None
-        is_at_home = not talk.before and talk.server_port == _PORT
-        return Sender.CLIENT if follows_a_reply(talk) or _HAS_ITS_OWN(data) or is_at_home else None
+        by_port = not talk.before and talk.server_port == _PORT
+        return Sender.CLIENT if follows_a_reply(talk) or _HAS_FTP_ONLY(data) or by_port else None
 
     def command(self, place: Place, verb: bytes, argument: bytes) -> Outcome:
         if verb in _DIRECTIONS or verb in _LISTINGS:

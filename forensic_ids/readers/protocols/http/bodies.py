@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forensic_ids.readers.protocols.dissector import Talk, UnreadableError
 from forensic_ids.readers.protocols.http.codings import Decoder, codings
 from forensic_ids.readers.protocols.http.exchange import Exchange
-from forensic_ids.readers.protocols.http.files import Content
+from forensic_ids.readers.protocols.http.files import BodyFile
 from forensic_ids.readers.protocols.http.heads import Fields, Head
 from forensic_ids.readers.protocols.http.multipart import Multipart, Sink, boundary
 from forensic_ids.readers.protocols.http.ranges import UNKNOWN_SPAN, content_range
@@ -35,12 +35,12 @@ class Body:
             else:
                 self._decoder, span, length = Decoder(names), None, -1
         size = length if length >= 0 else None
-        self._sink: Sink = Content(talk, exchange, place, upload, fields, size, span)
+        self._sink: Sink = BodyFile(talk, exchange, place, upload, fields, size, span)
         if (upload or ranged) and (mark := boundary(fields.get(b"content-type", b""))):
 
             def part(own: Fields) -> Sink:
                 within = (content_range(own) or UNKNOWN_SPAN) if partial else None
-                return Content(talk, exchange, place, upload, own, None, within, fields)
+                return BodyFile(talk, exchange, place, upload, own, None, within, fields)
 
             self._sink = Multipart(mark, part, self._sink)
 

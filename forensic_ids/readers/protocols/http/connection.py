@@ -8,7 +8,12 @@ from forensic_ids.readers.protocols.dissector import Dissector, Sender, Talk
 from forensic_ids.readers.protocols.http import heads
 from forensic_ids.readers.protocols.http.bodies import Body
 from forensic_ids.readers.protocols.http.exchange import Exchange
-from forensic_ids.readers.protocols.http.framing import UNKNOWN, UNTIL_CLOSED, Framer, body_length
+from forensic_ids.readers.protocols.http.framing import (
+    UNKNOWN,
+    UNTIL_CLOSED,
+    HttpFramer,
+    body_length,
+)
 from forensic_ids.readers.protocols.http.heads import Head
 from forensic_ids.readers.protocols.http.logins import Logins, has_login
 
@@ -33,7 +38,7 @@ class HttpConnection(Dissector):
 
     def __init__(self, talk: Talk) -> None:
         self.talk = talk
-        self._requests, self._replies = Framer(talk, True), Framer(talk, False)
+        self._requests, self._replies = HttpFramer(talk, True), HttpFramer(talk, False)
         self._uncounted = talk.midway  # requests that were never seen may still await replies
         self._unanswered: deque[Exchange | None] = deque()  # None stands for lost requests
         self._logins: Logins | None = None
@@ -77,13 +82,13 @@ class HttpConnection(Dissector):
         if self._logins:
             self._logins.close()
 
-    def on_head(self, framer: Framer, head: Head, offset: int) -> None:
+    def on_head(self, framer: HttpFramer, head: Head, offset: int) -> None:
         if framer.from_client:
             self._request(head, offset)
         elif head.status >= 200 or head.status == 101:
             self._reply(head, offset)
 
-    def on_lost(self, framer: Framer, surely: bool) -> None:
+    def on_lost(self, framer: HttpFramer, surely: bool) -> None:
         if not framer.from_client:
             self._unpaired |= self._pipelined
             self._give_up_waiting()
@@ -135,7 +140,7 @@ class HttpConnection(Dissector):
         self._settle(exchange, head)
         method, asked = exchange.row.method, exchange.request
         if requests.body and not requests.body.begun and asked and b"expect" in asked.fields:
-            requests.doubtful = True
+            requests.body_may_be_absent = True
         if not head.whole:
             exchange.end(False, None)
             return
@@ -156,7 +161,8 @@ class HttpConnection(Dissector):
         if length:
             self._replies.read_body(self, Body(talk, exchange, False, head, length), length)
             # It may be the reply to a HEAD request.
-            self._replies.doubtful = (self._uncounted or not asked) and length != UNKNOWN
+            is_unsure = self._uncounted or not asked
+            self._replies.body_may_be_absent = is_unsure and length != UNKNOWN
         else:
             exchange.end(False, 0)
 

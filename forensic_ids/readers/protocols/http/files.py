@@ -39,7 +39,7 @@ def _last_part(path: bytes) -> str | None:
     return text(path.replace(b"\\", b"/").rpartition(b"/")[2].strip()) or None
 
 
-class Content:
+class BodyFile:
     """`fields` are those of the message, or of the part if `outer` has the message's.
 
     With a `span`, it is only that range of the file.

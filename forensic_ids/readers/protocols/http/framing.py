@@ -30,14 +30,14 @@ def body_length(fields: Fields, otherwise: int) -> int:
 
 
 class Listener(Protocol):
-    def on_head(self, framer: "Framer", head: Head, offset: int) -> None:
+    def on_head(self, framer: "HttpFramer", head: Head, offset: int) -> None:
         """If a body follows, call `read_body`. `offset` is just after the head."""
 
-    def on_lost(self, framer: "Framer", surely: bool) -> None:
+    def on_lost(self, framer: "HttpFramer", surely: bool) -> None:
         """An unknown number of messages may have passed unread, or `surely` have."""
 
 
-class Framer:
+class HttpFramer:
     """Once it has lost its place, it reads on from a packet that begins like a message."""
 
     __slots__ = (
@@ -49,7 +49,7 @@ class Framer:
         "_state",
         "_talk",
         "body",
-        "doubtful",
+        "body_may_be_absent",
         "from_client",
         "stopped",
         "waiting",
@@ -64,7 +64,7 @@ class Framer:
         )
         self.waiting = bytearray()  # the start of a head or of a line
         self.body: Body | None = None
-        self.doubtful = False  # the body that was announced may not come
+        self.body_may_be_absent = False  # although the head announced one
         self.stopped = False
         self._left = 0
 
@@ -88,8 +88,8 @@ class Framer:
                     at = self._resume(data, at, starts)
                 else:
                     at = self._line(to, data, at)
-            elif self.doubtful:
-                self.doubtful = False
+            elif self.body_may_be_absent:
+                self.body_may_be_absent = False
                 if self._likely.match(data, at):
                     self._end_body(True, _HEAD)
             elif self._state <= _CHUNK:
@@ -104,7 +104,7 @@ class Framer:
                 at = self._line(to, data, at)
 
     def gap(self, to: Listener, size: int) -> None:
-        if self.body and not self.doubtful:
+        if self.body and not self.body_may_be_absent:
             if self._state == _REST:
                 self.body.skip(size)
                 return
@@ -148,7 +148,7 @@ class Framer:
                 self._state = _CHUNK_END
 
     def _end_body(self, ended: bool, state: int) -> None:
-        body, self.body, self._state, self.doubtful = self.body, None, state, False
+        body, self.body, self._state, self.body_may_be_absent = self.body, None, state, False
         if body:
             body.finish(ended)
 

@@ -8,7 +8,7 @@ from forensic_ids.readers.protocols.quic import packets
 from forensic_ids.readers.protocols.quic.packets import Initial
 from forensic_ids.readers.protocols.quic.protection import SALTS, decrypted
 from forensic_ids.readers.protocols.tls.handshake import Handshake
-from forensic_ids.readers.protocols.tls.scattered import Scattered
+from forensic_ids.readers.protocols.tls.reassembly import Reassembly
 
 _MOST_CONNECTIONS = 16  # whose handshakes go on at once
 _MOST_QUIET = 32  # datagrams in a row with a short header
@@ -22,7 +22,7 @@ class _Connection:
     def __init__(self, talk: Talk, first: Initial, turned: bool) -> None:
         self.first_id, self.client_id, self.turned = first.target, first.source, turned
         self.handshake = Handshake(talk, "quic", talk.at())
-        self.streams, self.expected = (Scattered(), Scattered()), [0, 0]
+        self.streams, self.expected = (Reassembly(), Reassembly()), [0, 0]
         self.repeats = False  # the hello of an earlier one, whose row it shares
 
     @property

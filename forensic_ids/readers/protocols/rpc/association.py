@@ -16,7 +16,7 @@ from forensic_ids.readers.protocols.statuses import status_name
 
 MOST_CALLS, MOST_CONTEXTS = 1024, 4096
 ANSWERED = "ANSWERED"  # the reply's own result is encrypted, missing or of an unknown form
-MALFORMED_CALL = "a malformed DCE_RPC message"
+MALFORMED_RPC = "a malformed DCE_RPC message"
 
 _REQUEST, _RESPONSE, _FAULT, _BIND, _BIND_ACK, _BIND_NAK = 0, 2, 3, 11, 12, 13
 _ALTER, _ALTER_ACK, _AUTH3 = 14, 15, 16
@@ -141,7 +141,7 @@ class Association:
                     self._authenticate(kind, message, layout, trailer)
         except MALFORMED:
             if message.whole:
-                self._talk.problem(MALFORMED_CALL)
+                self._talk.problem(MALFORMED_RPC)
 
     def _offer(self, message: Message, layout: _Layout) -> None:
         self._offered, self._login_in_offer, data, at = [], False, message.data, 28

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from forensic_ids.flows.content import Smb
 from forensic_ids.readers.protocols.dissector import Place, Talk, wide_text
 from forensic_ids.readers.protocols.framing import Pieces
-from forensic_ids.readers.protocols.rpc.association import MALFORMED_CALL, Association, sender_of
-from forensic_ids.readers.protocols.smb.transfer import Content
+from forensic_ids.readers.protocols.rpc.association import MALFORMED_RPC, Association, sender_of
+from forensic_ids.readers.protocols.smb.transfer import FileContent
 from forensic_ids.readers.protocols.statuses import (
     ACCESS_DENIED,
     BUFFER_OVERFLOW,
@@ -110,7 +110,7 @@ class Handle:
         self.path, self.type, self.request = path, request.tree.type, request
         self._losses = request.tree.losses.copy()
         self._totals: dict[tuple[str, int | None], tuple[Request, Smb]] = {}
-        self.content = Content()
+        self.content = FileContent()
 
     @property
     def held(self) -> int:
@@ -184,13 +184,13 @@ class Handle:
         if deleter := self._deletion:
             deleter.talk.emit(deleter.place, self._row(deleter, "delete", SUCCESS))
         if (content := self.content).begun:
-            self.content = Content()
+            self.content = FileContent()
             if self.type != PIPE and (self.type or content.spread):
                 content.unsure |= self._losses[True] != self.request.tree.losses[True]
                 content.finish(self.closed, size_at_close)
         self._totals, self._deletion, self._finished = {}, None, True
 
-    def _named(self, request: Request) -> Content:
+    def _named(self, request: Request) -> FileContent:
         self.content.path, self.content.share = self.path, request.tree.share
         return self.content
 
@@ -252,7 +252,7 @@ class Handle:
                     rpc.feed(sent, data, place)
                 position = at + len(data)
         except ValueError:
-            request.talk.problem(MALFORMED_CALL)
+            request.talk.problem(MALFORMED_RPC)
             rpc.abandon()
             self._rpc = None
         return True

@@ -63,7 +63,7 @@ class _Upload:
             self._passed = max(self._passed, offset + len(data))
 
 
-class Content:
+class FileContent:
     """What one handle read and wrote, and whether that was the whole file."""
 
     path: str | None = None

@@ -58,8 +58,8 @@ class SmbOverTcp(Dissector):
         self.talk, self._channel = talk, Channel(talk)
         resume = partial(_resume, self._channel)
         self._framers = Framer(talk, _measure, resume), Framer(talk, _measure, resume)
-        self._old, self._new = version1.Version1(self._channel), version2.Version2(self._channel)
-        self._is_old = False
+        self._smb1, self._smb2 = version1.Version1(self._channel), version2.Version2(self._channel)
+        self._is_smb1 = False
 
     def feed(self, from_client: bool, data: bytes) -> None:
         for message in self._framers[from_client].cut(data):
@@ -89,11 +89,11 @@ class SmbOverTcp(Dissector):
         magic = b"" if message.data[0] else message.data[4:8]
         try:
             if magic == version2.MAGIC:
-                self._is_old = False
-                self._new.read(from_client, message, 4)
+                self._is_smb1 = False
+                self._smb2.read(from_client, message, 4)
             elif magic == version1.MAGIC:
-                self._is_old = True
-                self._old.read(from_client, message)
+                self._is_smb1 = True
+                self._smb1.read(from_client, message)
             elif magic == _ENCRYPTED:
                 self.talk.problem("an SMB message is encrypted")
             elif magic == _COMPRESSED:
@@ -108,5 +108,5 @@ class SmbOverTcp(Dissector):
 
     def _lose(self, from_client: bool) -> None:
         self._channel.lose(from_client)
-        if self._is_old:
-            self._old.lose(from_client)
+        if self._is_smb1:
+            self._smb1.lose(from_client)

@@ -27,8 +27,8 @@ from forensic_ids.readers.protocols.statuses import BUFFER_OVERFLOW, MORE_PROCES
 MAGIC = b"\xffSMB"
 _HEADER = Struct("<8xBIBH12xHHHH").unpack_from
 _REPLY, _UNICODE, _DFS = 0x80, 0x8000, 0x1000
-_TRANSACT_PIPE, _SET_FILE, _PASSED_THROUGH, _PIPE_LENGTH_FIRST = 0x26, 8, 1000, 0xC
-_LEVELS = {0x102: DISPOSITION, 0x104: END} | {_PASSED_THROUGH + n: it for n, it in CHANGES.items()}
+_TRANSACT_PIPE, _SET_FILE, _PASS_THROUGH, _PIPE_LENGTH_FIRST = 0x26, 8, 1000, 0xC
+_LEVELS = {0x102: DISPOSITION, 0x104: END} | {_PASS_THROUGH + n: it for n, it in CHANGES.items()}
 _SERVICES = {b"A:": DISK, b"IP": PIPE, b"LP": PRINTER}
 
 

@@ -12,8 +12,8 @@ from forensic_ids.readers.protocols.dialogue import (
     succeeded,
 )
 from forensic_ids.readers.protocols.dissector import Place, Sender, Talk, text
+from forensic_ids.readers.protocols.smtp.auth import AuthExchange
 from forensic_ids.readers.protocols.smtp.letter import Letter
-from forensic_ids.readers.protocols.smtp.login import Exchange
 
 _GO_AHEAD, _READY = 354, 220
 _LONGEST_ADDRESS = 1000
@@ -31,7 +31,7 @@ class SmtpSession(Dialogue):
     def __init__(self, talk: Talk) -> None:
         super().__init__(talk)
         self._helo: str | None = None
-        self._login: Exchange | None = None
+        self._login: AuthExchange | None = None
         self._letter: Letter | None = None  # the one that the client is giving
         self._dotted = False  # the client's bytes are those of a message after DATA
         self._chunk, self._is_last = 0, False  # the bytes that BDAT has yet to send
@@ -79,7 +79,7 @@ class SmtpSession(Dialogue):
                 return partial(self._after_data, self._open_letter(place))
             case b"AUTH":
                 method, _, response = argument.partition(b" ")
-                self._login = Exchange(self.talk, place, method)
+                self._login = AuthExchange(self.talk, place, method)
                 if response:
                     self._login.respond(place, response)
                 return self._login.outcome()

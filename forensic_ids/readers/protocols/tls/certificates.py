@@ -14,7 +14,7 @@ from asn1crypto import core
 
 from forensic_ids.readers.protocols.der import extent
 from forensic_ids.readers.protocols.dissector import text
-from forensic_ids.readers.protocols.tls.remembering import Remembered
+from forensic_ids.readers.protocols.tls.cache import BoundedCache
 
 T = TypeVar("T")
 
@@ -160,5 +160,5 @@ def _alternative_names(optional: list[_Part]) -> list[str] | None:
     return None
 
 
-_ATTRIBUTE = Remembered(_attribute)
-DESCRIBED = Remembered(_describe)
+_ATTRIBUTE = BoundedCache(_attribute)
+DESCRIBED = BoundedCache(_describe)

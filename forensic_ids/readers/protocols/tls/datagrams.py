@@ -12,6 +12,7 @@ from forensic_ids.readers.protocols.tls.handshake import (
     TOO_LONG,
     Handshake,
 )
+from forensic_ids.readers.protocols.tls.reassembly import Reassembly
 from forensic_ids.readers.protocols.tls.records import (
     ALERT,
     APPLICATION_DATA,
@@ -19,7 +20,6 @@ from forensic_ids.readers.protocols.tls.records import (
     FATAL,
     HANDSHAKE,
 )
-from forensic_ids.readers.protocols.tls.scattered import Scattered
 
 _RECORD = struct.Struct(">B2xH6xH")  # its type, epoch and length
 _PIECE = struct.Struct(">B3sH3s3s")  # its message's type, length and number; its offset and length
@@ -40,7 +40,7 @@ class Dtls(Dissector):
         super().__init__(talk)
         self._handshake, self._datagrams = Handshake(talk, "dtls", talk.at()), 0
         # By type and number. One that has been read is None.
-        self._messages: dict[tuple[int, int], tuple[Scattered, bytearray] | None] = {}
+        self._messages: dict[tuple[int, int], tuple[Reassembly, bytearray] | None] = {}
 
     def feed(self, from_client: bool, data: bytes) -> None:
         self._datagrams += 1
@@ -78,7 +78,7 @@ class Dtls(Dissector):
                 continue
             if length > MOST_MESSAGE:
                 raise UnreadableError(TOO_LONG)
-            if message := self._messages.setdefault((kind, number), (Scattered(), bytearray())):
+            if message := self._messages.setdefault((kind, number), (Reassembly(), bytearray())):
                 pieces, body = message
                 body += pieces.add(int.from_bytes(offset), record[start:at])
                 if len(body) >= length:

@@ -5,8 +5,8 @@ import struct
 from typing import NamedTuple
 
 from forensic_ids.readers.protocols.tls import hellos
+from forensic_ids.readers.protocols.tls.cache import BoundedCache
 from forensic_ids.readers.protocols.tls.hellos import ClientHello
-from forensic_ids.readers.protocols.tls.remembering import Remembered
 
 _GREASE = frozenset(range(0x0A0A, 0x10000, 0x1010))
 GREASE_PROTOCOLS = frozenset(it.to_bytes(2) for it in _GREASE)
@@ -85,4 +85,4 @@ def _numbers(data: bytes) -> _Numbers:
     )
 
 
-_NUMBERS = Remembered(_numbers)
+_NUMBERS = BoundedCache(_numbers)

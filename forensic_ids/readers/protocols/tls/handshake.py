@@ -122,7 +122,7 @@ class Handshake:
         row.version, row.cipher = terms.version_name(hello.version), terms.cipher_name(hello.cipher)
         if hello.alpn is not None:
             row.alpn = text(hello.alpn)
-        if not hello.asks_again:
+        if not hello.is_retry_request:
             self.version, self.wanted[False] = hello.version, not terms.is_tls_1_3(hello.version)
 
     def _first_of_chain(self, body: bytes) -> None:

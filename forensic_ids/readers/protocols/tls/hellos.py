@@ -10,7 +10,7 @@ from forensic_ids.readers.protocols.dissector import text
 SERVER_NAME, GROUPS, POINT_FORMATS, SIGNATURES, ALPN, VERSIONS = 0, 10, 11, 13, 16, 43
 _RANDOM_END = 34
 _KIND_AND_SIZE = struct.Struct(">HH").unpack_from
-_ASKS_AGAIN = hashlib.sha256(b"HelloRetryRequest").digest()
+_RETRY_RANDOM = hashlib.sha256(b"HelloRetryRequest").digest()
 _DRAFTS_WITHOUT_SESSION = range(0x7F00, 0x7F16)
 
 
@@ -31,7 +31,7 @@ class ServerHello(Struct):
     version: int
     cipher: bytes
     alpn: bytes | None
-    asks_again: bool  # it is a HelloRetryRequest
+    is_retry_request: bool
 
 
 def client_hello(body: bytes, has_cookie: bool = False) -> ClientHello:
@@ -58,8 +58,8 @@ def server_hello(body: bytes) -> ServerHello:
     if chosen := values.get(VERSIONS):
         version = chosen[0] << 8 | chosen[1]
     alpn = protocols(values[ALPN]) if ALPN in values else None
-    asks_again = body[2:_RANDOM_END] == _ASKS_AGAIN
-    return ServerHello(version, body[at : at + 2], alpn[0] if alpn else None, asks_again)
+    is_retry_request = body[2:_RANDOM_END] == _RETRY_RANDOM
+    return ServerHello(version, body[at : at + 2], alpn[0] if alpn else None, is_retry_request)
 
 
 def server_name(extension: bytes) -> str | None:

@@ -10,8 +10,8 @@ from forensic_ids.readers.protocols.tls.handshake import Handshake
 
 CHANGE_CIPHER, ALERT, HANDSHAKE, APPLICATION_DATA, _HEARTBEAT = range(20, 25)
 FATAL = 2
-_OLD = 0  # stands for the type of an SSL 2.0 record, which has none
-_OLD_CLIENT_HELLO, _OLD_SERVER_HELLO, _OLD_VERSION = 1, 4, 2
+_SSL2 = 0  # stands for the type of an SSL 2.0 record, which has none
+_SSL2_CLIENT_HELLO, _SSL2_SERVER_HELLO, _SSL2_VERSION = 1, 4, 2
 _HEADER, _LONGEST_RECORD = 5, (1 << 14) + 2048
 _HELLO = re.compile(rb"[\x01\x02][\x00-\x02]..(?:\x03[\x00-\x04]|\x7f[\x0e-\x1c])", re.DOTALL)
 _HELLO_SHOWS_IN = 6  # bytes
@@ -19,13 +19,13 @@ _MOST_ENCRYPTED = 256 << 10  # bytes from one end, before the other is no longer
 
 
 class _Side:
-    __slots__ = ("done", "header", "kind", "left", "short")
+    __slots__ = ("buffered", "done", "header", "kind", "left")
 
     def __init__(self) -> None:
         self.done = False
         self.header = b""  # the start of one
         self.kind = self.left = -1  # of the present record; -1 before the first
-        self.short: bytearray | None = None  # an alert or an SSL 2.0 hello, until it is whole
+        self.buffered: bytearray | None = None  # an alert or an SSL 2.0 hello, until it ends
 
 
 class TlsRecords(Dissector):
@@ -38,7 +38,7 @@ class TlsRecords(Dissector):
     @classmethod
     def recognise(cls, data: bytes, talk: Talk) -> Sender | None:
         if data[0] != HANDSHAKE:
-            return _old_sender(data)
+            return _ssl2_sender(data)
         start, at = b"", 0
         while len(start) < _HELLO_SHOWS_IN and data[at : at + 2] == b"\x16\x03":
             end = at + _HEADER + (data[at + 3] << 8 | data[at + 4])
@@ -70,10 +70,10 @@ class TlsRecords(Dissector):
                 continue
             end = min(at + side.left, size)
             side.left -= end - at
-            if side.short is not None:
-                side.short += data[at:end]
+            if side.buffered is not None:
+                side.buffered += data[at:end]
                 if not side.left:
-                    self._take_short(from_client, side, bytes(side.short))
+                    self._take_buffered(from_client, side, bytes(side.buffered))
             elif side.kind == HANDSHAKE and handshake.wanted[from_client]:
                 handshake.feed(from_client, data[at:end])
             at = end
@@ -92,19 +92,19 @@ class TlsRecords(Dissector):
 
     @property
     def held(self) -> int:
-        return self._handshake.held + sum(len(it.short or b"") for it in self._sides)
+        return self._handshake.held + sum(len(it.buffered or b"") for it in self._sides)
 
     def _begin(self, from_client: bool, side: _Side, header: bytes) -> None:
         kind, size, first = header[0], header[3] << 8 | header[4], side.kind < 0
         side.kind, side.left, version = kind, size, self._handshake.version
-        if first and kind & 0x80 and header[2] in (_OLD_CLIENT_HELLO, _OLD_SERVER_HELLO):
-            side.kind, side.short = _OLD, bytearray(header)
+        if first and kind & 0x80 and header[2] in (_SSL2_CLIENT_HELLO, _SSL2_SERVER_HELLO):
+            side.kind, side.buffered = _SSL2, bytearray(header)
             side.left = ((kind & 0x7F) << 8 | header[1]) + 2 - _HEADER
         elif not CHANGE_CIPHER <= kind <= _HEARTBEAT or header[1] != 3 or size > _LONGEST_RECORD:
             self.talk.problem("a TLS handshake goes on with something that is not TLS")
             self._stop(from_client)
         elif kind == ALERT and size == 2:  # an encrypted one is longer
-            side.short = bytearray()
+            side.buffered = bytearray()
         elif kind == APPLICATION_DATA:
             # A client's early data comes before the server's hello, and an alert may follow it.
             if version or not from_client or self._sides[False].done:
@@ -115,17 +115,17 @@ class TlsRecords(Dissector):
             if lacks_hello or (version and not terms.is_tls_1_3(version)):
                 self._stop(from_client)
 
-    def _take_short(self, from_client: bool, side: _Side, data: bytes) -> None:
-        side.short = None
+    def _take_buffered(self, from_client: bool, side: _Side, data: bytes) -> None:
+        side.buffered = None
         if side.kind == ALERT:
             self._handshake.alert(data[1], data[0] == FATAL)
             return
-        sender = _old_sender(data)
+        sender = _ssl2_sender(data)
         if sender is not (Sender.CLIENT if from_client else Sender.SERVER):
             raise ValueError("no hello of SSL 2.0")
         self._handshake.wanted[from_client] = False
         if not from_client:
-            self._handshake.row.version = terms.version_name(_OLD_VERSION)
+            self._handshake.row.version = terms.version_name(_SSL2_VERSION)
             if certificate := data[13 : 13 + int.from_bytes(data[7:9])]:
                 self._handshake.certificate(certificate)
             self.talk.finish()
@@ -158,9 +158,9 @@ class TlsMidway(Dissector):
         self.talk.finish()
 
 
-def _old_sender(data: bytes) -> Sender | None:
+def _ssl2_sender(data: bytes) -> Sender | None:
     """A hello in the format of SSL 2.0 gives three lengths, which must add up to its own."""
-    from_client = data[2] == _OLD_CLIENT_HELLO
+    from_client = data[2] == _SSL2_CLIENT_HELLO
     at = 5 if from_client else 7
     lengths = struct.unpack_from(">3H", data, at)
     if at + 4 + sum(lengths) != (data[0] & 0x7F) << 8 | data[1] or lengths[not from_client] % 3:

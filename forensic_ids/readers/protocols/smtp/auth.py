@@ -26,7 +26,7 @@ _WITHOUT_NAMES = ("NTLM", "GSSAPI", "EXTERNAL", "ANONYMOUS")
 _ACCEPTED, _CHALLENGE, _CANCEL = 235, 334, b"*"
 
 
-class Exchange:
+class AuthExchange:
     def __init__(self, talk: Talk, place: Place, method: bytes) -> None:
         name = text(method).upper()
         self._talk, self._place, self._responses = talk, place, 0

@@ -6,10 +6,10 @@ from forensic_ids.readers.protocols.dissector import UnreadableError
 from forensic_ids.readers.protocols.tls.handshake import MOST_MESSAGE
 
 _OVERHEAD = 100  # of keeping one piece
-_TOO_SCATTERED = f"over {MOST_MESSAGE >> 20} MiB of a handshake came out of order"
+_TOO_DISORDERED = f"over {MOST_MESSAGE >> 20} MiB of a handshake came out of order"
 
 
-class Scattered:
+class Reassembly:
     __slots__ = ("_waiting", "given", "held")
 
     def __init__(self) -> None:
@@ -20,7 +20,7 @@ class Scattered:
         """Returns the bytes that now follow on from those given before."""
         if offset > self.given:
             if self.held > MOST_MESSAGE:
-                raise UnreadableError(_TOO_SCATTERED)
+                raise UnreadableError(_TOO_DISORDERED)
             heapq.heappush(self._waiting, (offset, data))
             self.held += len(data) + _OVERHEAD
             return b""

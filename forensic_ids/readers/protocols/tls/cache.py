@@ -8,7 +8,7 @@ T = TypeVar("T")
 _MOST_BYTES, _OVERHEAD = 4 << 20, 500
 
 
-class Remembered(dict[bytes, T]):
+class BoundedCache(dict[bytes, T]):
     """What `work` gives for some bytes. When it is full, it starts again."""
 
     def __init__(self, work: Callable[[bytes], T]) -> None:
