@@ -32,7 +32,7 @@ _MOST_EXPECTED = 1000
 class Pair:
     """What the connections between two hosts share."""
 
-    talks: int = 0
+    talks: int = 0  # that are open and have used it
     values: dict[type, Any] = field(default_factory=dict)
     expected: dict[End, Factory] = field(default_factory=dict)
 
@@ -45,20 +45,12 @@ class Context:
 
 
 class Conversation(Talk):
-    """`ends` are by side. `latest` is the time of its last bytes."""
+    """Side 0 sent the flow's first packet, and `ends` are by side. `latest` is a time in ns."""
 
     __slots__ = (
-        *(
-            "client_ip",
-            "client_port",
-            "server_ip",
-            "server_port",
-            "dissector",
-            "finished",
-            "latest",
-        ),
-        *("_client", "_columns", "_context", "_ends", "_pair", "_piece", "_switch_at"),
-    )
+        "_client", "_columns", "_context", "_ends", "_pair", "_piece", "_switch_at", "client_ip",
+        "client_port", "dissector", "finished", "latest", "server_ip", "server_port",
+    )  # fmt: skip
     _piece: Piece
 
     def __init__(self, context: Context, ends: tuple[End, End], sender: int) -> None:
@@ -123,7 +115,8 @@ class Conversation(Talk):
             if not pair.talks:
                 del self._context.pairs[frozenset((self.client_ip, self.server_ip))]
                 for value in pair.values.values():
-                    getattr(value, "close", int)()
+                    if hasattr(value, "close"):
+                        value.close()
 
     def _orient(self, client: int) -> None:
         self.client_ip, self.client_port = own = self._ends[client]

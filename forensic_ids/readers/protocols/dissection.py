@@ -62,11 +62,11 @@ def dissect(
     results: Results,
     share: int = 0,
     shares: int = 1,
-    progress: Callable[[int, float], None] = lambda capture, share: None,
+    progress: Callable[[int, float], None] = lambda capture, done: None,
 ) -> None:
     """A connection goes on from one capture to the next. Each comes with its place in `results`.
 
-    `progress` is given that place, and the share of that capture that has been read.
+    `progress` is given that place, and the fraction of that capture that has been read.
     """
     selector, talks = streams.Selector(share, shares), _Conversations(results)
     for capture, path in captures:
@@ -100,20 +100,8 @@ class _Conversations:
         segments, senders = [row.data for row in selection.segments], packets[_ENDS]
         finished: dict[int, int] = {}
         for (
-            flow,
-            side,
-            offset,
-            ack,
-            start,
-            end,
-            missing,
-            marks,
-            first,
-            count,
-            number,
-            time,
-            at,
-        ) in runs:
+            flow, side, offset, ack, start, end, missing, marks, first, count, number, time, at
+        ) in runs:  # fmt: skip
             talk = talks.get(flow)
             if talk is not None and talk.finished:
                 continue
@@ -197,7 +185,7 @@ class _Conversations:
 
 
 class _LinkLayer:
-    """The rows are gathered first, since a few at a time would be slow."""
+    """The rows of ARP and of frames' senders. Writing a few at a time would be slow."""
 
     def __init__(self, results: Results, capture: int) -> None:
         self._results, self._capture, self._count = results, capture, 0

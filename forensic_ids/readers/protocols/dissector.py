@@ -34,7 +34,10 @@ class Hash(Protocol):
 
 
 class Talk(ABC):
-    """One TCP connection or UDP flow. Until it is recognised, its client is the sender."""
+    """One TCP connection or UDP flow. Until it is recognised, its client is the sender.
+
+    A *turn* is all that one end sends before the other sends anything.
+    """
 
     __slots__ = ()
 

@@ -6,49 +6,35 @@ from forensic_ids.readers.protocols.file_types import HTML, PLAIN, XML, Bytes
 
 _TEXT_TRIED = 8192  # bytes
 _MARKS_NEEDED = 2
-_PROGRAM_SUFFIX = (
-    rb"\.(?:exe|dll|scr|com|pif|cpl|msi|bat|cmd|ps1|vb[es]|jse|wsf|hta|lnk|chm|iso|img|xll)"
-)
-_PROGRAM_NAME = re.compile(rb"(?i)" + _PROGRAM_SUFFIX + rb"\Z")
+_SUFFIX = rb"\.(?:exe|dll|scr|com|pif|cpl|msi|bat|cmd|ps1|vb[es]|jse|wsf|hta|lnk|chm|iso|img|xll)"
+_PROGRAM_NAME = re.compile(rb"(?i)" + _SUFFIX + rb"\Z")
 _MEMBER = re.compile(rb"PK(?:\x03\x04.{22}(..)..|\x01\x02.{24}(..).{16})", re.DOTALL)
 _FEW_MEMBERS = 3  # among many files, one of JavaScript belongs to a web page
-_NAME_IN_HEADER = re.compile(rb"(?i)[\w ()-]{3}" + _PROGRAM_SUFFIX)
+_NAME_IN_HEADER = re.compile(rb"(?i)[\w ()-]{3}" + _SUFFIX)
 _OLD_MACROS = ("_VBA_PROJECT".encode("utf-16-le"), b"Attribut\0e VB_")
 _ENCODED_PROGRAM = re.compile(rb"TV(?:qQAAMAAAAEAAAA|pQAAIAAAAEAA8A)|4[dD]5[aA]90000300000004")
 _WINDOWS_OBJECTS = (
-    *(b"wscript.shell", b"scripting.filesystemobject", b"adodb.stream", b"shell.application"),
-    *(b"winmgmts:", b"wscript.sleep", b"wscript.createobject", b"<hta:application"),
-)
+    b"wscript.shell", b"scripting.filesystemobject", b"adodb.stream", b"shell.application",
+    b"winmgmts:", b"wscript.sleep", b"wscript.createobject", b"<hta:application",
+)  # fmt: skip
 _SCRIPTS = {
     "PowerShell": (
-        *(b"new-object ", b"invoke-expression", b"iex(", b"iex ", b"|iex", b"| iex", b"[system."),
-        *(
-            b"::frombase64string",
-            b".downloadstring(",
-            b".downloadfile(",
-            b"net.webclient",
-            b"$env:",
-        ),
-        *(b"invoke-webrequest", b"invoke-restmethod", b"start-process ", b"start-sleep", b"-bxor"),
-        *(b"set-strictmode", b"$erroractionpreference", b"[reflection.", b"[byte[]]", b"add-type "),
-        *(
-            b"function invoke-",
-            b"[cmdletbinding",
-            b"write-host ",
-            b"powershell -",
-            b"powershell.exe",
-        ),
-        *(b"-windowstyle hidden", b"-w hidden", b"-executionpolicy ", b" -nop ", b" -enc "),
+        b"new-object ", b"invoke-expression", b"iex(", b"iex ", b"|iex", b"| iex", b"[system.",
+        b"::frombase64string", b".downloadstring(", b".downloadfile(", b"net.webclient", b"$env:",
+        b"invoke-webrequest", b"invoke-restmethod", b"start-process ", b"start-sleep", b"-bxor",
+        b"set-strictmode", b"$erroractionpreference", b"[reflection.", b"[byte[]]", b"add-type ",
+        b"function invoke-", b"[cmdletbinding", b"write-host ", b"powershell -", b"powershell.exe",
+        b"-windowstyle hidden", b"-w hidden", b"-executionpolicy ", b" -nop ", b" -enc ",
     ),
     "Windows script": (
         *_WINDOWS_OBJECTS,
-        *(b"createobject(", b"on error resume next", b"end function", b"end sub", b"executeglobal"),
+        b"createobject(", b"on error resume next", b"end function", b"end sub", b"executeglobal",
     ),
     "shell commands": (
-        *(b"wget http", b"curl -o", b"chmod +x", b"chmod 777", b"cd /tmp", b"busybox ", b"rm -rf "),
-        *(b"tftp -", b"/dev/tcp/", b"| sh", b"| bash", b"bash -i"),
+        b"wget http", b"curl -o", b"chmod +x", b"chmod 777", b"cd /tmp", b"busybox ", b"rm -rf ",
+        b"tftp -", b"/dev/tcp/", b"| sh", b"| bash", b"bash -i",
     ),
-}
+}  # fmt: skip
 
 
 def held_code(kind: str | None, start: Bytes) -> str | None:

@@ -16,18 +16,16 @@ from forensic_ids.readers.protocols.dissector import Dissector, Place, Sender, T
 from forensic_ids.readers.protocols.spelling import user_and_domain
 
 MOST_BYTES, MOST_PENDING = 1 << 20, 64
-_REPLY_TIMEOUT = 30 * 10**9  # after which a request over UDP is taken to have had no reply
+_REPLY_TIMEOUT = 30 * 10**9  # ns, after which a request over UDP is taken to have had no reply
 _AS_REQ, _AS_REP, _TGS_REQ, _TGS_REP, _ERROR = 0x6A, 0x6B, 0x6C, 0x6D, 0x7E
 _SEQUENCE, _INTEGER, _OCTETS, _STRING, _FIELD_0 = 0x30, 0x02, 0x04, 0x1B, 0xA0
-_PREAUTH_TYPES = {
-    2,
-    14,
-    15,
-    16,
-    138,
-    142,
-    151,
-}  # timestamp, PKINIT, encrypted challenge, OTP and SPAKE
+# The tags of the fields that are read: of a request, its body, a reply, its ticket, and an error.
+_PADATA, _BODY = 3, 4
+_OPTIONS, _CNAME, _REALM, _SNAME, _ADDRESSES = 0, 1, 2, 3, 9
+_REP_CREALM, _REP_CNAME, _TICKET, _TICKET_SNAME = 3, 4, 5, 2
+_ERROR_CODE, _ERROR_CREALM, _ERROR_CNAME, _ERROR_SNAME = 6, 7, 8, 10
+# Pre-authentication by timestamp, PKINIT, encrypted challenge, OTP and SPAKE.
+_PREAUTH_TYPES = {2, 14, 15, 16, 138, 142, 151}
 _FOR_USER, _FAST, _NETBIOS = {129, 130}, 136, 20
 _ANONYMOUS = "WELLKNOWN/ANONYMOUS"
 _RETRY_ERRORS = {25, 52, 68, 91}  # each tells the client how to ask again
@@ -119,11 +117,12 @@ class Kerberos(Dissector):
             raise ValueError from None
 
     def _ticket(self, place: Place, data: bytes, fields: dict[int, int], method: str) -> None:
-        user, realm = _account(_name(data, fields[4]), _string(data, fields[3]))
+        user, realm = _account(_name(data, fields[_REP_CNAME]), _string(data, fields[_REP_CREALM]))
         if request := self._take(method, user):
             place, login, doubt, _ = request
         else:
-            service = _name(data, _fields(data, extent(data, fields[5])[0])[2])
+            ticket = _fields(data, extent(data, fields[_TICKET])[0])
+            service = _name(data, ticket[_TICKET_SNAME])
             login = Login("kerberos", None, service=service, method=method)
             doubt = "request not seen"
         login.user, login.domain, login.secret_seen = user, realm, True
@@ -131,14 +130,15 @@ class Kerberos(Dissector):
         self.talk.emit(place, login)
 
     def _error(self, place: Place, data: bytes, fields: dict[int, int]) -> None:
-        code, user, realm = _integer(data, fields[6]), None, None
-        if 8 in fields:
-            realm = _string(data, fields[7]) if 7 in fields else None
-            user, realm = _account(_name(data, fields[8]), realm)
+        code, user, realm = _integer(data, fields[_ERROR_CODE]), None, None
+        if _ERROR_CNAME in fields:
+            realm = _string(data, fields[_ERROR_CREALM]) if _ERROR_CREALM in fields else None
+            user, realm = _account(_name(data, fields[_ERROR_CNAME]), realm)
         if request := self._take(None, user):
             place, login = request[:2]
         else:
-            login = Login("kerberos", user, domain=realm, service=_name(data, fields[10]) or None)
+            service = _name(data, fields[_ERROR_SNAME]) or None
+            login = Login("kerberos", user, domain=realm, service=service)
         login.success = None if code in _RETRY_ERRORS else False
         login.reason = _ERRORS.get(code) or f"error {code}"
         self.talk.emit(place, login)
@@ -148,8 +148,7 @@ class Kerberos(Dissector):
         fitting = [
             it
             for it in self._pending
-            if method in (None, it.login.method)
-            and (it.alias or _may_be_same_user(user, it.login.user))
+            if method in (None, it.login.method) and (it.alias or _may_match(user, it.login.user))
         ]
         if not fitting or any(it[1:] != fitting[0][1:] for it in fitting[1:]):
             return None
@@ -158,28 +157,29 @@ class Kerberos(Dissector):
 
 
 def _request(place: Place, data: bytes, fields: dict[int, int], initial: bool) -> _Request:
-    body = _fields(data, fields[4])
-    offered = {_integer(data, _first_field(data, it)) for it in _items(data, fields.get(3))}
-    service = _name(data, body[3]) if 3 in body else None
+    body = _fields(data, fields[_BODY])
+    offered = {_integer(data, _first_field(data, it)) for it in _items(data, fields.get(_PADATA))}
+    service = _name(data, body[_SNAME]) if _SNAME in body else None
     doubt = None
     if not initial:
         if not offered.isdisjoint(_FOR_USER):
             doubt = "S4U2Self"
-        elif data[extent(data, body[0])[0] + 2] & 2:  # the option cname-in-addl-tkt
+        elif data[extent(data, body[_OPTIONS])[0] + 2] & 2:  # the option cname-in-addl-tkt
             doubt = "S4U2Proxy"
         elif _FAST in offered and "/" not in (service or ""):  # as an account asks for itself
             doubt = "S4U2Self may be hidden by FAST"
-        login = Login("kerberos", None, None, None, None, service, "TGS", None, True)
+        login = Login("kerberos", None, service=service, method="TGS", secret_seen=True)
         return _Request(place, login, doubt, False)
     proved = not offered.isdisjoint(_PREAUTH_TYPES)
     if not proved:
         doubt = "pre-authentication hidden by FAST" if _FAST in offered else "no pre-authentication"
-    name, workstation = _name(data, body[1]) if 1 in body else "", None
-    for address in (_fields(data, it) for it in _items(data, body.get(9))):
+    name, workstation = _name(data, body[_CNAME]) if _CNAME in body else "", None
+    for address in (_fields(data, it) for it in _items(data, body.get(_ADDRESSES))):
         if _integer(data, address[0]) == _NETBIOS:
             workstation = _string(data, address[1], _OCTETS).rstrip(" \0") or None
-    user, realm = _account(name, _string(data, body[2]))
-    login = Login("kerberos", user, None, realm, workstation, service, "AS", None, proved)
+    user, realm = _account(name, _string(data, body[_REALM]))
+    login = Login("kerberos", user, domain=realm, service=service, method="AS", secret_seen=proved)
+    login.workstation = workstation
     return _Request(place, login, doubt, "@" in name or "/" in name)
 
 
@@ -187,7 +187,7 @@ def _account(name: str, realm: str | None) -> tuple[str | None, str | None]:
     return user_and_domain("" if name == _ANONYMOUS else name, realm)
 
 
-def _may_be_same_user(one: str | None, other: str | None) -> bool:
+def _may_match(one: str | None, other: str | None) -> bool:
     return not one or not other or one.lower().rstrip("$") == other.lower().rstrip("$")
 
 

@@ -24,6 +24,10 @@ def response_kind(user: str | None, lm_bytes: int, nt_bytes: int) -> str | None:
     return None if user else "anonymous"
 
 
+def shows_secret(method: str | None) -> bool:
+    return method not in (None, "anonymous")
+
+
 class NtlmExchange:
     """One login after another. `proxied` says that the far end passes on another's challenges."""
 
@@ -105,10 +109,9 @@ class NtlmExchange:
         domain, account, workstation = ((wide_text if unicode else text)(message[n]) for n in names)
         user, own_domain = user_and_domain(account, domain)
         method = response_kind(user, lm.stop - lm.start, nt.stop - nt.start)
-        secret = method not in (None, "anonymous")
-        return Login(
-            "ntlm", user, None, own_domain, workstation or None, self._server, method, None, secret
-        )
+        login = Login("ntlm", user, domain=own_domain, service=self._server, method=method)
+        login.workstation, login.secret_seen = workstation or None, shows_secret(method)
+        return login
 
 
 def _field(message: bytes, at: int) -> slice:

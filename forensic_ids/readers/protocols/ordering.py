@@ -17,7 +17,7 @@ from forensic_ids.readers.protocols.dissector import Place
 
 MOST_WAITING = 16 << 20  # bytes, for one connection
 _OVERHEAD = 400  # of keeping one piece
-_FARTHEST = 1 << 30
+_FARTHEST = 1 << 30  # TCP's largest window, so an acknowledgement beyond it is false
 
 
 class Piece(msgspec.Struct, gc=False):
@@ -70,6 +70,8 @@ class _Waiting(NamedTuple):
 
 
 class Ordering:
+    """`expected` has the offset of each side's next byte."""
+
     __slots__ = ("_arrivals", "_ended", "_expected", "_waiting", "held")
 
     def __init__(self, expected: list[int]) -> None:
@@ -111,6 +113,7 @@ class Ordering:
             self._give_up_once(to)
 
     def _is_blocked(self, side: int) -> bool:
+        """Whether its next piece acknowledges bytes that have not been passed on."""
         other = 1 - side
         return (
             self._waiting[side][0].acknowledged > self._expected[other] and not self._ended[other]

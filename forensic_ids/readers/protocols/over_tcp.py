@@ -11,7 +11,7 @@ from forensic_ids.readers.protocols.ordering import Ordering, Piece
 # An unknown protocol is given up after so many turns, or bytes from its opening.
 _MOST_TURNS, _MOST_UNKNOWN = 16, 1 << 16
 _PACKETS_TRIED = 256  # in each turn of a connection that was joined midway
-_TURN_END = 256  # bytes
+_TURN_END, _SIZE_OF_A_PIECE = 256, 2000  # bytes
 _OPENING_LOST = "the first bytes of a connection are not in the capture"
 BOTH_SIDES = 3
 
@@ -25,10 +25,10 @@ class TcpConnection(Conversation):
     """
 
     __slots__ = (
-        *("before", "just_before", "midway", "closing", "syn_seen", "ordering"),
-        *("_deferred", "_losses", "_lost", "_opener", "_opening", "_tried", "_unknown"),
-        *("_turn", "_turn_end", "_turn_start", "_turns"),
-    )
+        "_deferred", "_losses", "_lost", "_opener", "_opening", "_tried", "_turn", "_turn_end",
+        "_turn_start", "_turns", "_unknown", "before", "closing", "just_before", "midway",
+        "ordering", "syn_seen",
+    )  # fmt: skip
     transport = TCP
 
     def __init__(
@@ -60,7 +60,7 @@ class TcpConnection(Conversation):
 
     @property
     def held(self) -> int:
-        waiting = self.ordering.held + len(self._deferred or ()) * 2000
+        waiting = self.ordering.held + len(self._deferred or ()) * _SIZE_OF_A_PIECE
         if pair := self._pair:
             waiting += sum(getattr(it, "held", 0) for it in pair.values.values()) // pair.talks
         return waiting + (self.dissector.held if self.dissector else 0)
@@ -70,9 +70,11 @@ class TcpConnection(Conversation):
         return self.closing != BOTH_SIDES
 
     def take_up_if_expected(self, first: Piece) -> None:
-        pair = self._context.pairs.get(frozenset((self.client_ip, self.server_ip)))
-        for side, end in enumerate(self._ends if pair else ()):
-            if pair and self._opener != side and (factory := pair.expected.pop(end, None)):
+        """Start the dissector that another connection chose for this one, as FTP does."""
+        if not (pair := self._context.pairs.get(frozenset((self.client_ip, self.server_ip)))):
+            return
+        for side, end in enumerate(self._ends):
+            if self._opener != side and (factory := pair.expected.pop(end, None)):
                 self._piece = first
                 self._start(factory, 1 - side)
                 return
@@ -181,4 +183,6 @@ class TcpConnection(Conversation):
     def _client_side(self, side: int, sender: Sender) -> int:
         if sender is not Sender.EITHER:
             return side if sender is Sender.CLIENT else 1 - side
-        return int(self._ends[1][1] > self._ends[0][1]) if self._opener is None else self._opener
+        if self._opener is not None:
+            return self._opener
+        return int(self._ends[1][1] > self._ends[0][1])  # the one with the higher port

@@ -8,7 +8,7 @@ from forensic_ids.readers.protocols.dissector import Sender
 from forensic_ids.readers.protocols.ordering import Piece
 
 _MOST_DATAGRAMS = 4  # before an unknown protocol is given up
-_MOST_FRAGMENTS = 256
+_MOST_FRAGMENTS, _SIZE_OF_A_FRAGMENT = 256, 2000
 
 
 @final
@@ -24,7 +24,7 @@ class UdpFlow(Conversation):
     @property
     def held(self) -> int:
         pieces = sum(map(len, self._fragments.values())) if self._fragments else 0
-        return pieces * 2000 + (self.dissector.held if self.dissector else 0)
+        return pieces * _SIZE_OF_A_FRAGMENT + (self.dissector.held if self.dissector else 0)
 
     def datagram(self, side: int, piece: Piece, missing: int) -> None:
         self._piece = piece

@@ -212,9 +212,9 @@ class Ntp(_Named):
 
 
 SERVICES: tuple[type[Dissector], ...] = (
-    *(ProxyHeader, Socks, Stun, Rdp, Vnc, Imap, Pop3, Irc, Ldap, MySql, PostgreSql),
-    *(Telnet, Http2, Sip, BitTorrent, Ssdp, Ntp),
-)
+    ProxyHeader, Socks, Stun, Rdp, Vnc, Imap, Pop3, Irc, Ldap, MySql, PostgreSql,
+    Telnet, Http2, Sip, BitTorrent, Ssdp, Ntp,
+)  # fmt: skip
 
 
 def _size_of_proxy_header(data: bytes | bytearray, at: int) -> int:

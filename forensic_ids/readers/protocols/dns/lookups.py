@@ -56,6 +56,7 @@ class DnsLookups(Dissector):
             self.waiting.add((identifier, not from_client), place, Dns(self.name, name, kind))
 
     def spelled(self, questions: list[Question]) -> list[Question]:
+        """As a row has them. mDNS and NetBIOS encode names in their own ways."""
         return questions
 
     def reply(
@@ -69,7 +70,7 @@ class DnsLookups(Dissector):
         try:
             if count:
                 add_answers(row, data, at, count)
-            elif data[8:10] == b"\0\0" and data[11]:
+            elif data[8:10] == b"\0\0" and data[11]:  # it has only additional records
                 _extend_code(row, data, at)
         finally:
             if row.asked or questions or count:
@@ -97,6 +98,7 @@ class DnsLookups(Dissector):
     def answered(
         self, key: Key, now: Place, name: str | None, kind: str | None, reply: bytes
     ) -> tuple[Place, Dns]:
+        """The row of the question that waits for this reply, or else a new one."""
         found = self.waiting.take(key, name, kind)
         place, row = found or (now, Dns(self.name, name, kind, asked=False))
         row.rcode, row.answers = CODES[reply[3] & 15], []
@@ -149,7 +151,10 @@ def _extend_code(row: Dns, data: bytes, at: int) -> None:
 
 
 def add_answers(row: Dns, data: bytes, at: int, count: int) -> None:
-    """If a record cannot be read, the row keeps those before it, and None if there are none."""
+    """If a record cannot be read, the row keeps those before it, and None if there are none.
+
+    It skips the owners' names, which makes it quicker than `wire.records`.
+    """
     answers = row.answers or []
     for _ in range(count):
         row.answers = answers or None

@@ -46,19 +46,9 @@ class BodyFile:
     """
 
     __slots__ = (
-        "_assembly",
-        "_carried",
-        "_exchange",
-        "_fields",
-        "_length",
-        "_named",
-        "_outer",
-        "_place",
-        "_position",
-        "_span",
-        "_talk",
-        "_upload",
-    )
+        "_assembly", "_carried", "_exchange", "_fields", "_length", "_named", "_outer", "_place",
+        "_position", "_span", "_talk", "_upload",
+    )  # fmt: skip
 
     def __init__(
         self,

@@ -41,19 +41,9 @@ class HttpFramer:
     """Once it has lost its place, it reads on from a packet that begins like a message."""
 
     __slots__ = (
-        "_left",
-        "_likely",
-        "_parse",
-        "_place",
-        "_start",
-        "_state",
-        "_talk",
-        "body",
-        "body_may_be_absent",
-        "from_client",
-        "stopped",
-        "waiting",
-    )
+        "_left", "_likely", "_parse", "_place", "_start", "_state", "_talk", "body",
+        "body_may_be_absent", "from_client", "stopped", "waiting",
+    )  # fmt: skip
 
     def __init__(self, talk: Talk, from_client: bool) -> None:
         self._talk, self.from_client, self._state = talk, from_client, _HEAD
@@ -92,7 +82,7 @@ class HttpFramer:
                 self.body_may_be_absent = False
                 if self._likely.match(data, at):
                     self._end_body(True, _HEAD)
-            elif self._state <= _CHUNK:
+            elif self._state in (_BODY, _CHUNK):
                 part = data[at : at + self._left]
                 body.write(part)
                 at += len(part)
@@ -108,7 +98,7 @@ class HttpFramer:
             if self._state == _REST:
                 self.body.skip(size)
                 return
-            if self._state <= _CHUNK:
+            if self._state in (_BODY, _CHUNK):
                 within = min(size, self._left)
                 self.body.skip(within)
                 self._advance(within)

@@ -51,16 +51,8 @@ class Head:
     """A head that is not `whole` was cut short, and has the fields that came before the cut."""
 
     __slots__ = (
-        "fields",
-        "lines",
-        "method",
-        "place",
-        "reason",
-        "status",
-        "target",
-        "version",
-        "whole",
-    )
+        "fields", "lines", "method", "place", "reason", "status", "target", "version", "whole",
+    )  # fmt: skip
 
     method: str
     target: str

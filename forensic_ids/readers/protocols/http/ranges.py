@@ -25,7 +25,7 @@ class Span(NamedTuple):
     total: int | None
 
 
-UNKNOWN_SPAN = Span(1, 1, None)
+UNKNOWN_SPAN = Span(1, 1, None)  # it does not start at 0, so its file is never whole
 
 
 def content_range(fields: Fields) -> Span | None:

@@ -17,7 +17,7 @@ _ALERTS = range(0x100, 0x200)  # the error codes that stand for those of TLS
 
 
 class _Connection:
-    """`turned` if its client is the flow's server. The rest is by side, as in `Handshake`."""
+    """`turned` if its client is the flow's server. Pairs hold the server's, then the client's."""
 
     def __init__(self, talk: Talk, first: Initial, turned: bool) -> None:
         self.first_id, self.client_id, self.turned = first.target, first.source, turned

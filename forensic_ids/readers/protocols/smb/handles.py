@@ -55,8 +55,8 @@ class Request(NamedTuple):
     tree: Tree
 
     def row(self, action: str, path: str | None, status: int | None) -> Smb:
-        tree, outcome = self.tree, status_name(status)
-        return Smb(action, tree.share, tree.type, path, None, None, None, None, self.user, outcome)
+        tree = self.tree
+        return Smb(action, tree.share, tree.type, path, user=self.user, status=status_name(status))
 
     def emit(self, action: str, path: str | None, status: int | None) -> None:
         self.talk.emit(self.place, self.row(action, path, status))
@@ -169,7 +169,7 @@ class Handle:
             return self.resize(struct.unpack_from("<Q", value)[0])
         if value[0] & 1:
             return lambda status: self._delete(request, status)
-        return self._spare
+        return self._cancel_deletion
 
     def resize(self, size: int) -> Outcome:
         self.content.resize(size)
@@ -211,7 +211,7 @@ class Handle:
         else:
             request.talk.emit(request.place, self._row(request, "delete", status))
 
-    def _spare(self, status: int | None) -> None:
+    def _cancel_deletion(self, status: int | None) -> None:
         if status == SUCCESS:
             self._deletion = None
 
@@ -226,7 +226,7 @@ class Handle:
         if size:
             row = self._totals[key][1]
             row.bytes = (row.bytes or 0) + size
-        if self._finished:  # the reply came after that to the close, or never
+        if self._finished:  # this reply came after the reply to the close, or never
             self.finish()
 
     def _to_pipe(

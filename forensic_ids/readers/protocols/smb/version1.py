@@ -5,7 +5,7 @@ from struct import Struct, unpack_from
 
 from forensic_ids.flows.content import Login
 from forensic_ids.readers.protocols.framing import Message
-from forensic_ids.readers.protocols.ntlm import response_kind
+from forensic_ids.readers.protocols.ntlm import response_kind, shows_secret
 from forensic_ids.readers.protocols.smb import blocks
 from forensic_ids.readers.protocols.smb.blocks import START, bytes_at, string_at
 from forensic_ids.readers.protocols.smb.channel import UNASKED, Answer, Channel, Scope
@@ -33,7 +33,11 @@ _SERVICES = {b"A:": DISK, b"IP": PIPE, b"LP": PRINTER}
 
 
 class Version1:
-    """Each method for a command reads its request, and returns what will read the reply."""
+    """Each method for a command reads its request, and returns what will read the reply.
+
+    `at` is where the command's block starts. Its first byte counts the block's words, and that
+    count tells the forms of a command apart.
+    """
 
     def __init__(self, channel: Channel) -> None:
         self._channel, self._hashes_passwords, self._lost = channel, True, [False, False]
@@ -113,14 +117,14 @@ class Version1:
     def _setup(self, message: Message, at: int) -> Answer:
         channel, asked_as, data = self._channel, self._session, message.data
         start, (first, second) = bytes_at(data, at), unpack_from("<15xHH", data, at)
-        if data[at] == 12:
+        if data[at] == 12:  # with extended security
             channel.exchange(asked_as).see(message.part(start, first), message.place)
         else:
-            second *= data[at] == 13
+            second = second if data[at] == 13 else 0  # the oldest form has one password
             account, after = self._string(message, start + first + second)
             user, domain = user_and_domain(account[:256], self._string(message, after)[0][:256])
             method, protocol = response_kind(user, first, second), "ntlm"
-            secret = method not in (None, "anonymous")
+            secret = shows_secret(method)
             if secret and not self._hashes_passwords:
                 method, protocol = "plaintext", "smb"
             login = Login(protocol, user, domain=domain, method=method, secret_seen=secret)

@@ -29,6 +29,7 @@ _REPLY, _ASYNC, _RELATED, _DFS = 0x1, 0x2, 0x4, 0x10000000
 _SETUP, _LOGOFF, _CONNECT, _DISCONNECT, _CREATE, _CLOSE = 1, 2, 3, 4, 5, 6
 _READ, _WRITE, _IOCTL, _SET_INFO = 8, 9, 11, 17
 _BINDING, _GUEST_OR_NULL, _WITH_ATTRIBUTES, _FILE_INFO = 1, 3, 1, 1
+_READ_RESPONSE, _IOCTL_RESPONSE = 17, 49  # the structure sizes, which tell them from an error
 _SHARE_TYPES = {1: DISK, 2: PIPE, 3: PRINTER}
 _TRANSCEIVE, _COPY_CHUNKS = 0x11C017, (0x1440F2, 0x1480F2)
 _OTHER_WRITES = (0x980C8, 0x98268, 0x98344)  # zero a range, offloaded write, duplicate extents
@@ -163,7 +164,7 @@ class Version2:
             start = size = 0
             if status in (SUCCESS, BUFFER_OVERFLOW):
                 form, start, size = unpack_from("<HBxI", reply.data, at + _BODY)
-                size *= form == 17  # or else it is an error's body
+                size = size if form == _READ_RESPONSE else 0
             handle.read(request, offset, status, reply.place, size, reply.pieces(at + start, size))
 
         return answer
@@ -194,7 +195,9 @@ class Version2:
 
         def answer(status: int | None, reply: Message, at: int) -> None:
             start = size = 0
-            done = status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at + _BODY] == 49
+            done = (
+                status in (SUCCESS, BUFFER_OVERFLOW) and reply.data[at + _BODY] == _IOCTL_RESPONSE
+            )
             if done:
                 start, size = unpack_from("<32xII", reply.data, at + _BODY)
             if code == _TRANSCEIVE:
@@ -216,7 +219,7 @@ class Version2:
         outcome = self._handle(request, key).set(request, CHANGES[kind], value, 20)
         return lambda status, reply, at: outcome(status)
 
-    def _other(self, message: Message, at: int) -> None:
+    def _note_file(self, message: Message, at: int) -> None:
         """A later request in the compound can refer to this one's file."""
         data = message.data
         if not self._flags & _RELATED and any(data[at + 20 : at + 24]):
@@ -236,5 +239,5 @@ _COMMANDS: dict[int, Callable[[Version2, Message, int], Answer | None]] = {
     _WRITE: Version2._write,
     _IOCTL: Version2._ioctl,
     _SET_INFO: Version2._set_info,
-    **dict.fromkeys(_FILE_AT, Version2._other),
+    **dict.fromkeys(_FILE_AT, Version2._note_file),
 }
