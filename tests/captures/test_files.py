@@ -103,7 +103,7 @@ def test_pcap_files_joined_end_to_end_are_read_as_one(read):
     assert "several pcap files" in reading.notes
     unlike = read(pcap(PACKETS[:4]) + pcap(PACKETS[4:], "raw", order=">", nano=True))
     assert unlike.counts == [(3, 1, 30, 0)]
-    assert "another kind is joined on" in unlike.notes
+    assert "a different header is joined" in unlike.notes
 
 
 @pytest.mark.parametrize(

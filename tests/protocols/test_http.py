@@ -210,7 +210,9 @@ def test_reading_goes_on_after_bytes_that_are_not_http():
     turns = [request("/1", "POST", b"ab", Content_Length=1), (UP, b"=\0"), reply(b"", 201)]
     found = said(tcp([*turns, request("/2"), reply(b"", 202)]))
     assert pairs(found) == [("/1", 201), ("/2", 202)]
-    assert found.problems == {"bytes of an HTTP connection that are no request or reply": 1}
+    assert found.problems == {
+        "an HTTP connection holds bytes that are neither a request nor a reply": 1
+    }
 
 
 def test_limits_are_counted_and_pair_nothing_wrongly(monkeypatch):
@@ -220,7 +222,10 @@ def test_limits_are_counted_and_pair_nothing_wrongly(monkeypatch):
     assert pairs(found) == [("/1", 201), ("/2", 202), ("/3", None), (None, 203)]
     assert list(found.problems.values()) == [1]
     found = said(tcp([request(Filler="f" * framing.MOST_HEAD), reply(status=431)]))
-    assert (pairs(found), found.problems) == ([("/", 431)], {"an HTTP head of over 256 KiB": 1})
+    assert (pairs(found), found.problems) == (
+        [("/", 431)],
+        {"the headers of an HTTP message are longer than 256 KiB": 1},
+    )
 
 
 EVERYTHING = [

@@ -133,7 +133,10 @@ class Container:
     def _pass_repeated_header(self) -> None:
         at = int(self._cursor["at"])
         if self._buffer[at : at + PCAP_HEADER].tobytes() != self._pcap_header:
-            raise _UnreadableError("a pcap file of another kind is joined on (add the two apart)")
+            raise _UnreadableError(
+                "a second pcap file with a different header is joined to the first "
+                "(add the two files separately)"
+            )
         self.joined_after = self.joined_after or int(self._cursor["number"])
         self._cursor["at"] += PCAP_HEADER
 

@@ -56,7 +56,7 @@ def read_capture(
         notes.append(
             f"Flows seen in the same direction on more than one VLAN or interface: "
             f"{in_many_places:,}. They may mix networks that use the same addresses, or hold "
-            "copies of packets that could not be told as such."
+            "duplicate packets that fids could not recognise."
         )
     if ended_early:
         notes.append(

@@ -20,7 +20,7 @@ from forensic_ids.readers.protocols.http.logins import Logins, has_login
 MOST_UNANSWERED = 1024
 _MOST_EARLY = 64 << 10  # bytes that are sent into a tunnel before it is open
 _TUNNEL_OPEN = re.compile(rb"(?i)\s*(?:connection|tunnel) established")
-_UNPAIRED = "an HTTP reply whose request is uncertain, since some are missing"
+_UNPAIRED = "an HTTP reply cannot be paired with its request, since messages are missing"
 
 
 class HttpConnection(Dissector):

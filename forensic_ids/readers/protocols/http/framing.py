@@ -16,8 +16,8 @@ _HEAD, _BODY, _CHUNK, _CHUNK_SIZE, _CHUNK_END, _TRAILER, _REST, _LOST = range(8)
 _PADDING = re.compile(rb"[\r\n]*")
 _SIZE = re.compile(rb"[ \t]*([0-9A-Fa-f]{1,16})[ \t]*(?:;|\r?\n)")
 _LENGTH = re.compile(rb"\+?(\d{1,18}+)(?:\s*+,\s*+\1)*+\s*+")
-_NOT_HTTP = "bytes of an HTTP connection that are no request or reply"
-_LONG_HEAD = f"an HTTP head of over {MOST_HEAD >> 10} KiB"
+_NOT_HTTP = "an HTTP connection holds bytes that are neither a request nor a reply"
+_LONG_HEAD = f"the headers of an HTTP message are longer than {MOST_HEAD >> 10} KiB"
 _BAD_LENGTH = "an HTTP body whose length is malformed"
 
 

@@ -76,7 +76,7 @@ class SmbOverTcp(Dissector):
         try:
             for from_client in (True, False):
                 if message := self._framers[from_client].gap():
-                    self.talk.problem("a connection's capture ends within an SMB message")
+                    self.talk.problem("the capture lacks the end of an SMB message")
                     self._read(from_client, message)
         finally:
             self._channel.close()

@@ -33,7 +33,7 @@ class Letter:
 
     def offer(self, recipient: str) -> Outcome:
         if len(self._offered) >= MOST_RECIPIENTS:
-            self._talk.problem(f"a mail's recipient came after {MOST_RECIPIENTS:,} others")
+            self._talk.problem(f"a mail's recipient is past the limit of {MOST_RECIPIENTS:,}")
             return ignore
         self._offered.append(recipient)
         return partial(self._note_recipient, len(self._offered) - 1)

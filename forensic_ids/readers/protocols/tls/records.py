@@ -101,7 +101,7 @@ class TlsRecords(Dissector):
             side.kind, side.buffered = _SSL2, bytearray(header)
             side.left = ((kind & 0x7F) << 8 | header[1]) + 2 - _HEADER
         elif not CHANGE_CIPHER <= kind <= _HEARTBEAT or header[1] != 3 or size > _LONGEST_RECORD:
-            self.talk.problem("a TLS handshake goes on with something that is not TLS")
+            self.talk.problem("a TLS handshake is followed by data that is not TLS")
             self._stop(from_client)
         elif kind == ALERT and size == 2:  # an encrypted one is longer
             side.buffered = bytearray()
