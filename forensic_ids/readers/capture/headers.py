@@ -13,9 +13,13 @@ from forensic_ids.readers.capture.links import (
     COOKED,
     COOKED_2,
     ETHERNET,
+    GRE,
     IPV4,
     IPV6,
+    MPLS,
+    PPP,
     SNAP,
+    TUNNEL_PORTS,
     WIRELESS,
 )
 from forensic_ids.readers.capture.octets import MISSING, byte, short, word
@@ -42,18 +46,17 @@ _LOOPBACK_LINKS = (0, 108)
 _PPP_LINKS = (9, 50)
 _RAW_LINKS = (12, 14, 101, 228, 229)
 
-_PPP, _PPPOE = 0x880B, 0x8864
+_PPPOE = 0x8864
 _ARP = (0x0806, 0x8035)
 _VLAN = (0x8100, 0x88A8, 0x9100)
-_MPLS = (0x8847, 0x8848)
+_ANY_MPLS = (MPLS, 0x8848)
 _LONGEST_802_3 = 1500
 # Stand-ins for an EtherType.
 _ANY_IP, _OTHER, _UNKNOWN_LINK = -2, -3, -4
 
 _FRAGMENT_HEADER, _AUTHENTICATION = 44, 51
 _EXTENSIONS = (0, 43, _FRAGMENT_HEADER, _AUTHENTICATION, 60)
-_TUNNEL_PROTOCOLS = (4, 41, 47)  # IP in IP, IPv6 in IP, GRE
-_TUNNEL_PORTS = (2152, 4789, 4790, 6081, 8472, 37008)  # see tunnels.py
+_TUNNEL_PROTOCOLS = (4, 41, GRE)  # the first two are IP in IP and IPv6 in IP
 # Each is answered by the next number: time stamp, information, mask; echo, router, neighbour.
 _ICMP_REQUESTS = (13, 15, 17)
 _ICMP6_REQUESTS = (128, 133, 135)
@@ -106,7 +109,7 @@ def _link_header(frame: Bytes, packet: np.void) -> tuple[int, int]:
     if link == _NFLOG:
         return _nflog(frame, packet)
     if link in _PPP_LINKS:
-        return _PPP, 2 if short(frame, 0) == 0xFF03 else 0
+        return PPP, 2 if short(frame, 0) == 0xFF03 else 0
     if link == _PPPOE_LINK:
         return _PPPOE, 0
     if link == _CISCO_HDLC:
@@ -122,18 +125,18 @@ def _unwrap(frame: Bytes, packet: np.void) -> tuple[int, int]:
         if kind in _VLAN:
             packet["place"] = packet["place"] * 4099 + (short(frame, at) & 0xFFF)
             kind, at = short(frame, at + 2), at + 4
-        elif kind in _MPLS:
+        elif kind in _ANY_MPLS:
             bottom, at = byte(frame, at + 2) & 1, at + 4
             if bottom and byte(frame, at) >> 4 == 0:  # a control word, then Ethernet
                 kind, at = short(frame, at + 16), at + 18
             elif bottom:
                 kind = _ANY_IP
         elif kind == _PPPOE:
-            kind, at = _PPP, at + 6
-        elif kind == _PPP:
+            kind, at = PPP, at + 6
+        elif kind == PPP:
             compressed = byte(frame, at) & 1
             carried = byte(frame, at) if compressed else short(frame, at)
-            kind = _ANY_IP if carried in (0x21, 0x57) else 0x8847 if carried == 0x281 else _OTHER
+            kind = _ANY_IP if carried in (0x21, 0x57) else MPLS if carried == 0x281 else _OTHER
             at += 2 - compressed
         elif 0 <= kind <= _LONGEST_802_3 and word(frame, at) == SNAP:
             kind, at = short(frame, at + 6), at + 8
@@ -258,7 +261,7 @@ def _transport(frame: Bytes, at: int, size: int, packet: np.void) -> Skip:
             packet["header"] = 8
         if protocol == UDP and 8 <= short(frame, at + 4) < size:
             size = short(frame, at + 4)
-        if protocol == UDP and packet["dst_port"] in _TUNNEL_PORTS:
+        if protocol == UDP and packet["dst_port"] in TUNNEL_PORTS:
             packet["marks"] |= TUNNEL
     if protocol == TCP:
         skip = _tcp(frame, at - packet["fragment_offset"], size, packet)

@@ -1,4 +1,4 @@
-"""Numbers from one packet's captured bytes. Whatever reaches past their end is negative."""
+"""Big-endian numbers of 8, 16 and 32 bits from a packet. One past its end is negative."""
 
 import numpy as np
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from forensic_ids.flows.protocols import ICMP, ICMPV6, TCP, UDP
+from forensic_ids.flows.protocols import ICMP, ICMPV6, RST, TCP, UDP
 from forensic_ids.readers.capture.packets import ACCEPTS, OPENS, Records
 from forensic_ids.readers.capture.totals import SIDE_PAYLOAD, Totals
 
@@ -18,6 +18,7 @@ _UDP_SERVICES = (
     *(1194, 1812, 2049, 2152, 3389, 4500, 4789, 5060, 5353, 5355, 6081),
 )
 _LAST_SYSTEM_PORT = 1023
+_RST_BIT = RST.bit_length() - 1
 
 
 def openers(openings: Records, totals: Totals) -> NDArray[np.intp]:
@@ -40,11 +41,11 @@ def _server_ranks(openings: Records) -> NDArray[np.int64]:
     ports = np.stack([openings["src_port"], openings["dst_port"]]).astype(np.int64)
     tier = np.where(np.isin(ports, _TCP_SERVICES), 2, ports <= _LAST_SYSTEM_PORT)
     tcp = np.where(tier > 0, (tier << 17) - ports, 0)
-    udp = np.isin(ports, _UDP_SERVICES) & ~_is_to_many(openings)
+    udp = np.isin(ports, _UDP_SERVICES) & ~_is_to_a_group(openings)
     return np.select([openings["protocol"] == TCP, openings["protocol"] == UDP], [tcp, udp], 0)
 
 
-def _is_to_many(openings: Records) -> NDArray[np.bool_]:
+def _is_to_a_group(openings: Records) -> NDArray[np.bool_]:
     """Multicast, or what looks like a broadcast: such an address opens nothing."""
     low, high = openings["dst_low"], openings["dst_high"]
     version_4 = (low >> 28 >= 14) | (low & 0xFF == 0xFF)
@@ -73,7 +74,7 @@ def outcomes(openings: Records, totals: Totals, opener: NDArray[np.intp]) -> NDA
             spoke_first & replied,
         ),
         "partial": np.where(is_tcp, ~opened | carries_on[rows, opener], ~spoke_first),
-        "rejected": totals.sides["flags"][rows, 1 - opener, 2] > 0,
+        "rejected": totals.sides["flags"][rows, 1 - opener, _RST_BIT] > 0,
     }
     choices = [OUTCOMES.index(name) for name in cases]
     return np.select(list(cases.values()), choices, OUTCOMES.index("unanswered"))

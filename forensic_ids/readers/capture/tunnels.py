@@ -8,11 +8,19 @@ from forensic_ids.readers.capture.links import (
     AFTER_TYPE,
     AVS,
     ETHERNET,
+    GENEVE,
+    GRE,
+    GTP,
     IPV4,
     IPV6,
+    LINUX_VXLAN,
+    MPLS,
+    PPP,
     PPP_LINK,
     PRISM,
     RAW,
+    TZSP,
+    VXLAN_GPE,
     WIRELESS,
 )
 from forensic_ids.readers.capture.octets import byte, mix, short, step_inside, word
@@ -28,23 +36,21 @@ from forensic_ids.readers.capture.packets import (
     Tunnel,
 )
 
-_GRE = 47
-_GTP, _VXLAN_GPE, _GENEVE, _LINUX_VXLAN, _TZSP = 2152, 4790, 6081, 8472, 37008
-_BRIDGED, _PPP, _MPLS, _ERSPAN, _ERSPAN_3 = 0x6558, 0x880B, 0x8847, 0x88BE, 0x22EB
+_BRIDGED, _ERSPAN, _ERSPAN_3 = 0x6558, 0x88BE, 0x22EB
 _INVALID = -1
 
 
 @part
 def _link_of(kind: int) -> int:
-    if kind in (IPV4, IPV6, _MPLS):
+    if kind in (IPV4, IPV6, MPLS):
         return AFTER_TYPE + kind
-    return ETHERNET if kind == _BRIDGED else PPP_LINK if kind == _PPP else _INVALID
+    return ETHERNET if kind == _BRIDGED else PPP_LINK if kind == PPP else _INVALID
 
 
 @part
 def _gre(frame: Bytes, at: int) -> tuple[Tunnel, int, int]:
     flags, kind = short(frame, at), short(frame, at + 2)
-    is_pptp = flags & 0xEF7F == 0x2001 and kind == _PPP
+    is_pptp = flags & 0xEF7F == 0x2001 and kind == PPP
     if flags & 0x4FFF and not is_pptp:
         return Tunnel.GRE, _INVALID, at
     has_sequence = flags >> 12 & 1
@@ -65,7 +71,7 @@ def _vxlan(frame: Bytes, at: int, port: int) -> tuple[Tunnel, int, int]:
     head, link = word(frame, at), _INVALID
     if head == 0x08000000 or head & 0xFFB70000 == 0x88000000:  # plain, or with a group policy
         link = ETHERNET
-    elif port == _VXLAN_GPE and head & 0xFDFFFFFC == 0x0C000000 and head & 3:
+    elif port == VXLAN_GPE and head & 0xFDFFFFFC == 0x0C000000 and head & 3:
         link = ETHERNET if head & 3 == 3 else RAW
     return Tunnel.VXLAN, link if byte(frame, at + 7) == 0 else _INVALID, at + 8
 
@@ -104,18 +110,18 @@ def _gtp(frame: Bytes, at: int) -> tuple[Tunnel, int, int]:
 @part
 def _header(frame: Bytes, packet: np.void) -> tuple[Tunnel, int, int]:
     at, port = packet["body"] + packet["header"], packet["dst_port"]
-    if packet["protocol"] == _GRE:
+    if packet["protocol"] == GRE:
         return _gre(frame, at)
     if packet["protocol"] != UDP:
         return Tunnel.IP_IN_IP, RAW, at
-    if port == _TZSP:
+    if port == TZSP:
         return _tzsp(frame, at)
-    if port == _GTP:
+    if port == GTP:
         return _gtp(frame, at)
     packet["place"] = packet["place"] * 4099 + (word(frame, at + 4) >> 8)  # the virtual network
-    if port in (_LINUX_VXLAN, _VXLAN_GPE):
+    if port in (LINUX_VXLAN, VXLAN_GPE):
         packet["marks"] |= OBSCURE
-    return _geneve(frame, at) if port == _GENEVE else _vxlan(frame, at, port)
+    return _geneve(frame, at) if port == GENEVE else _vxlan(frame, at, port)
 
 
 @part
