@@ -12,7 +12,7 @@ START = 64 << 10  # bytes that are kept, to tell the type by
 MOST_AHEAD = 16 << 20  # bytes that may wait for those before them
 _MOST_SPANS = 4096
 _OVERHEAD = 100  # of keeping one piece
-_TOO_FAR_AHEAD = f"over {MOST_AHEAD >> 20} MiB of a file came before their turn"
+_TOO_FAR_AHEAD = f"over {MOST_AHEAD >> 20} MiB of a file arrived out of order"
 
 
 class Carried:
@@ -23,19 +23,9 @@ class Carried:
     """
 
     __slots__ = (
-        "_ahead",
-        "_digest",
-        "_edges",
-        "_hashed",
-        "_latest",
-        "_place",
-        "_position",
-        "_talk",
-        "_waiting",
-        "row",
-        "spoiled",
-        "start",
-    )
+        "_ahead", "_digest", "_edges", "_hashed", "_latest", "_place", "_position", "_talk",
+        "_waiting", "row", "spoiled", "start",
+    )  # fmt: skip
 
     def __init__(self, talk: Talk, place: Place, row: File) -> None:
         self.row, self.start = row, bytearray()
@@ -83,7 +73,7 @@ class Carried:
                 self._waiting -= len(data) + _OVERHEAD
                 self._join(offset, data)
             return
-        self._count(offset, self._position)
+        self._note_span(offset, self._position)
         if not self.spoiled:
             heapq.heappush(self._ahead, (offset, data))
             self._waiting += len(data) + _OVERHEAD
@@ -124,7 +114,7 @@ class Carried:
             self._extend(data[behind:])
             self._latest = data
 
-    def _count(self, start: int, end: int) -> None:
+    def _note_span(self, start: int, end: int) -> None:
         edges = self._edges
         first, last = bisect_left(edges, start), bisect_right(edges, end)
         new = [start] * (first % 2 == 0) + [end] * (last % 2 == 0)
