@@ -186,6 +186,13 @@ def test_each_part_of_an_upload_is_a_file():
     assert cut.values("files", "name", "sha256", "complete")[1:] == [("tool.exe", None, False)]
 
 
+def test_a_part_with_overlong_headers_is_counted_and_costs_no_other():
+    padded = b'name="%s"; filename="hidden.exe"' % (b"x" * 20_000)
+    found = said(tcp([upload((padded, PROGRAM), (b"filename=next.exe", PROGRAM)), reply()]))
+    assert found.values("files", "name", "complete") == [("next.exe", True)]
+    assert found.problems == {"the headers of a part of an HTTP body are longer than 16 KiB": 1}
+
+
 def test_a_program_is_found_whatever_the_upload_claims():
     claims = ("multipart/form-data; boundary=never", "application/x-www-form-urlencoded")
     found = said_however_it_is_cut(

@@ -42,7 +42,7 @@ class Body:
                 within = (content_range(own) or UNKNOWN_SPAN) if partial else None
                 return BodyFile(talk, exchange, place, upload, own, None, within, fields)
 
-            self._sink = Multipart(mark, part, self._sink)
+            self._sink = Multipart(talk, mark, part, self._sink)
 
     @property
     def held(self) -> int:

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 from typing import Protocol
 
+from forensic_ids.readers.protocols.dissector import Talk
 from forensic_ids.readers.protocols.http.heads import BLANK_LINE, Fields, read_fields
 
 _MOST_PART_HEAD = 16 << 10  # bytes
+_LONG_HEAD = f"the headers of a part of an HTTP body are longer than {_MOST_PART_HEAD >> 10} KiB"
 _BOUNDARY = re.compile(rb'(?i)\s*multipart/.*?boundary\s*=\s*(?:"([^"]{1,200})"|([^\s;,]{1,200}))')
 _AFTER_BOUNDARY = re.compile(rb"--|[ \t]{,16}(\r?)\n")
-_LOOK_AHEAD = 18
+_LOOK_AHEAD = 18  # the most bytes that `_AFTER_BOUNDARY` can match
 
 
 class Sink(Protocol):
@@ -31,8 +33,10 @@ def boundary(content_type: bytes) -> bytes | None:
 class Multipart:
     """If no boundary ever comes, all of the body goes to `whole`."""
 
-    def __init__(self, boundary: bytes, part: Callable[[Fields], Sink], whole: Sink) -> None:
-        self._delimiter, self._new_part = b"\n--" + boundary, part
+    def __init__(
+        self, talk: Talk, boundary: bytes, part: Callable[[Fields], Sink], whole: Sink
+    ) -> None:
+        self._talk, self._delimiter, self._new_part = talk, b"\n--" + boundary, part
         self._waiting = bytearray(b"\n")
         self._whole: Sink | None = whole
         self._unsent = 1  # bytes at the start of `_waiting` that are no content
@@ -75,6 +79,8 @@ class Multipart:
         elif len(waiting) < _MOST_PART_HEAD:
             self._searched = max(len(waiting) - 2, 0)
             return False
+        else:
+            self._talk.problem(_LONG_HEAD)
         self._in_head, self._unsent = False, 1
         return True
 
