@@ -25,7 +25,8 @@ function sortBy(table, head) {
 
 for (const table of document.querySelectorAll("table:has(thead)")) {
   const rows = [...table.tBodies[0].rows];
-  if (rows.length < 2) continue;
+  // The timeline keeps its order, and a link must always find its record.
+  if (rows.length < 2 || table.closest("#timeline, #records")) continue;
   for (const head of table.tHead.rows[0].cells) {
     const button = document.createElement("button");
     button.append(...head.childNodes);
@@ -42,3 +43,4 @@ for (const table of document.querySelectorAll("table:has(thead)")) {
   });
   table.parentNode.before(filter);
 }
+{% include "timeline.js" %}

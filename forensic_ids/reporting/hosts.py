@@ -1,6 +1,6 @@
 """The inside hosts that a report lists, and the names that it puts beside addresses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,7 +44,7 @@ def listed_hosts(files: Artifacts, findings: Sequence[Finding]) -> list[HostPart
 
     rows = pq.read_table(files.path(HOSTS), columns=["ip", "names", "users", "opened", "received"])
     chosen = [it["ip"] for it in sorted(rows.to_pylist(), key=standing)[:_MOST_HOSTS]]
-    hosts = _hosts(files, chosen)
+    hosts = hosts_at(files, chosen)
     return [_part(hosts[ip], within.get(ip, [])) for ip in chosen]
 
 
@@ -55,7 +55,7 @@ def named_addresses(
     parts = [it for it in overview.parts if it.role == "questioned"]
     shown = {it.ip for part in parts for it in part.hosts}
     shown |= {ip for part in parts for it in part.conversations for ip in (it.src_ip, it.dst_ip)}
-    hosts = _hosts(files, sorted(shown)) if HOSTS in files else {}
+    hosts = hosts_at(files, sorted(shown)) if HOSTS in files else {}
     own = ((ip, own_name(host, None, None)) for ip, host in hosts.items())
     return [HostCount(ip, 0, name, "own") for ip, name in own if name] + [
         HostCount(it.ip, 0, it.name, "claimed" if it.is_claim else "looked up")
@@ -64,7 +64,7 @@ def named_addresses(
     ]
 
 
-def _hosts(files: Artifacts, addresses: list[str]) -> dict[str, Host]:
+def hosts_at(files: Artifacts, addresses: list[str]) -> dict[str, Host]:
     if not addresses:
         return {}
     chosen = pc.field("ip").isin(addresses)
@@ -76,14 +76,13 @@ def _hosts(files: Artifacts, addresses: list[str]) -> dict[str, Host]:
 
 
 def _part(host: Host, findings: list[str]) -> HostPart:
-    machines = list(_cut_short(host.machines))
+    machines = [cut_short(it) for it in host.machines[:_MOST_MACHINES]]
     short = replace(host, macs=[], names=[], users=[], machines=machines)
     return HostPart(short, len(host.machines), _facts(host) - _facts(short), findings)
 
 
-def _cut_short(machines: list[Machine]) -> Iterator[Machine]:
-    for it in machines[:_MOST_MACHINES]:
-        yield replace(it, names=it.names[:_MOST_NAMES], users=it.users[:_MOST_USERS])
+def cut_short(it: Machine) -> Machine:
+    return replace(it, names=it.names[:_MOST_NAMES], users=it.users[:_MOST_USERS])
 
 
 def _facts(host: Host) -> int:

@@ -1,32 +1,32 @@
-"""Which incidents a report tells, and how they stand after the examiner's reviews.
+"""Which incidents and findings a report tells, lists and sets out in full.
 
-A dismissed finding is left out of every story. A story is put into words only when the pages are
-written, from findings that already have their pseudonyms.
+Confirmed findings take their room before any other. A story is put into words only when the pages
+are written, from findings that already have their pseudonyms.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from forensic_ids.casework.reviews import Review
 from forensic_ids.findings.document import Incident
-from forensic_ids.findings.records import ANOMALY, STRENGTHS, Finding
+from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.findings.story import Story, story
+from forensic_ids.reporting.records.incident_facts import IncidentFacts
 
-_MOST_TOLD, _MOST_LISTED = 3, 30
+# An incident takes up to two pages before its findings, and those take most of a page each.
+_MOST_TOLD, _MOST_CONFIRMED_TOLD, _MOST_LISTED = 3, 5, 30
 _HAPPENINGS = 12  # for all stories together, unless more findings are to have a page
+_CONFIRMED_HAPPENINGS = 30
 
 
 @dataclass(frozen=True)
 class IncidentPart:
-    """`incident` holds what is left of it without the `dismissed` findings, which can be nothing.
-
-    `told` are the findings of its story. There are none if the incident is only listed.
-    """
+    """`told` are the findings of its story. One that is only listed has none, and no `facts`."""
 
     incident: Incident
-    dismissed: list[str]
     kinds: list[str]
     told: list[str]
+    facts: IncidentFacts | None = None
 
     def story(self, findings: Sequence[Finding], most: int | None = None) -> Story:
         own = {it.id: it for it in findings if it.id in self.told}
@@ -44,67 +44,72 @@ def standing_reviews(reviews: Sequence[Review]) -> dict[str, str]:
 
 
 def of_the_case(incidents: Sequence[Incident]) -> list[Incident]:
-    """Neither the background nor the reference is what a case is about."""
-    return [it for it in incidents if not (it.background or it.in_reference)]
+    """Unless the examiner says so, a case is about neither the background nor the reference."""
+    return [it for it in incidents if it.confirmed or not (it.background or it.in_reference)]
 
 
 def incident_parts(
-    incidents: Sequence[Incident], findings: Sequence[Finding], gone: Collection[str], pages: int
+    incidents: Sequence[Incident], findings: Sequence[Finding], pages: int
 ) -> list[IncidentPart]:
-    """In the analysis's order, but an incident falls back where its reviews have weakened it."""
+    """The first incidents, in the order given. `pages` findings are to be set out in full."""
     by_id = {it.id: it for it in findings}
-    parts = [_reviewed(it, by_id, gone) for it in incidents]
-    parts.sort(key=lambda it: (not it.incident.findings, it.incident.strength == "low"))
-    leading = [it for it in parts[:_MOST_TOLD] if it.incident.findings]
-    rooms = shares([len(it.incident.findings) for it in leading], max(pages, _HAPPENINGS))
-    for place, (part, room) in enumerate(zip(leading, rooms, strict=True)):
-        sources = {it.source for it in story(part.incident, by_id, room).happenings}
-        parts[place] = replace(part, told=[it for it in part.incident.findings if it in sources])
-    return parts[:_MOST_LISTED]
+    confirmed = [sum(by_id[id].is_confirmed for id in it.findings) for it in incidents]
+    count = max(_MOST_TOLD, min(sum(map(bool, confirmed)), _MOST_CONFIRMED_TOLD))
+    leading = incidents[:count]
+    firsts = list(shares(confirmed[:count], max(pages, _CONFIRMED_HAPPENINGS)))
+    left = max(pages, _HAPPENINGS) - sum(firsts) if sum(firsts) == sum(confirmed) else 0
+    others = shares([len(it.findings) - n for it, n in zip(leading, firsts, strict=True)], left)
+    told = {
+        it.id: {each.source for each in story(it, by_id, first + other).happenings}
+        for it, first, other in zip(leading, firsts, others, strict=True)
+    }
+    return [
+        IncidentPart(
+            it,
+            kinds=list(dict.fromkeys(by_id[id].kind for id in it.findings)),
+            told=[id for id in it.findings if id in told.get(it.id, ())],
+        )
+        for it in incidents[:_MOST_LISTED]
+    ]
 
 
 def shares(wanted: Sequence[int], room: int) -> Iterator[int]:
     """Each takes what it wants, in turn, but leaves a little for those after it."""
-    kept = max(room // 6, 1)
+    kept, room = max(room // 6, 1), max(room, 0)
     for place, count in enumerate(wanted):
-        share = min(count, room - sum(min(it, kept) for it in wanted[place + 1 :]))
+        reserved = sum(min(it, kept) for it in wanted[place + 1 :])
+        share = min(count, room, max(room - reserved, 1))
         room -= share
         yield share
 
 
-def _reviewed(incident: Incident, by_id: dict[str, Finding], gone: Collection[str]) -> IncidentPart:
-    left = [by_id[it] for it in incident.findings if it not in gone]
-    ends = {end.ip for it in left for end in (*it.leading_sources, *it.leading_destinations)}
-    standing = replace(
-        incident,
-        hosts=[it for it in incident.hosts if it in ends or not left],
-        findings=[it.id for it in left],
-        strength=min((it.strength for it in left), key=STRENGTHS.index, default=incident.strength),
-        leads=[it for it in incident.leads if it not in gone],
-    )
-    kinds = list(dict.fromkeys(it.kind for it in left))
-    return IncidentPart(standing, [it for it in incident.findings if it in gone], kinds, [])
-
-
 def leading_events(findings: Sequence[Finding]) -> list[Finding]:
-    """The findings in questioned evidence, or with none, those in the reference. No anomalies."""
-    events = [finding for finding in findings if finding.kind != ANOMALY]
-    return [finding for finding in events if not finding.in_reference] or events
+    """Those that a report can lead with. An anomaly or a reference's finding must be confirmed."""
+    return [
+        it
+        for it in findings
+        if it.is_confirmed or not (it.kind == ANOMALY or it.in_reference or it.is_dismissed)
+    ]
 
 
 def listed_findings(findings: Sequence[Finding], told: Collection[str], most: int) -> list[Finding]:
-    """All that a story tells, and the most important of the rest."""
-    ranked = sorted(findings, key=lambda it: it.id not in told)
+    """All that a story tells, then the confirmed, the dismissed and the most important others."""
+    ranked = [it for it in findings if it.is_confirmed or not it.in_reference]
+    gone = [it for it in ranked if it.is_dismissed]
+    room_for_gone = {it.id for it in gone[: most // 5]}
+    ranked.sort(key=lambda it: (it.id not in told, not it.is_confirmed, it.id not in room_for_gone))
     chosen = {it.id for it in ranked[: max(most, len(told))]}
     return [it for it in findings if it.id in chosen]
 
 
 def detailed_findings(findings: Sequence[Finding], told: Collection[str], most: int) -> list[str]:
-    """Those that a story tells, the first of each kind, then the rest. Anomalies only fill up."""
-    leads = [it for it in findings if it.kind == ANOMALY]
+    """The confirmed, those told, the first of each kind, then the rest. Anomalies only fill up."""
+    leads = [it for it in findings if it.kind == ANOMALY and not it.verdict]
     events = leading_events(findings)
     firsts = {(it.kind, it.background): it.id for it in reversed(events)}.values()
-    events.sort(key=lambda it: (it.id not in told, it.background, it.id not in firsts))
-    events = [it for it in events if it.id in firsts or not it.background]
+    events.sort(
+        key=lambda it: (not it.is_confirmed, it.id not in told, it.background, it.id not in firsts)
+    )
+    events = [it for it in events if it.is_confirmed or it.id in firsts or not it.background]
     chosen = {it.id for it in [*events, *leads[:2]][:most]}
     return [it.id for it in findings if it.id in chosen]

@@ -33,16 +33,17 @@ from forensic_ids.ledger.entries import Entry
 from forensic_ids.model.explanation.records import Examples, FlowExplanation
 from forensic_ids.model.settings import VerdictSettings
 from forensic_ids.pipeline.registry import STEPS
+from forensic_ids.reporting.gathering import with_records
 from forensic_ids.reporting.hosts import HostPart, listed_hosts, named_addresses
 from forensic_ids.reporting.incidents import (
     IncidentPart,
     detailed_findings,
-    dismissed,
     incident_parts,
     listed_findings,
     of_the_case,
 )
 from forensic_ids.reporting.ledger_rows import LedgerRow, ledger_rows
+from forensic_ids.reporting.records.trails import Trails
 from forensic_ids.reporting.rules import Rules, rules_behind
 from forensic_ids.reporting.standards import Requirement, standards_matrix
 from forensic_ids.reporting.study import StudyPart, study_part
@@ -148,6 +149,7 @@ class Report:
     named_addresses: list[HostCount]
     highlights: Highlights | None  # None where no content was read
     incidents: list[IncidentPart]
+    trails: Trails
     incident_count: int
     background_targets: int
     rules: Rules | None
@@ -203,12 +205,14 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     result, collected = summarise(analysis, groups), {it.id for it in groups}
     decided, incidents = analysis.reviews, of_the_case(result.incidents)
     pages = inputs.settings.detailed_findings
-    parts = incident_parts(incidents, result.findings, dismissed(decided), pages)
+    parts = incident_parts(incidents, result.findings, pages)
     told = {id for it in parts for id in it.told}
     listed = listed_findings(result.findings, told, inputs.settings.listed_findings)
     detailed = detailed_findings(listed, told, pages)
     explained, overview = analysis.explanations(), analysis.overview()
     highlights = files.optional(HIGHLIGHTS)
+    hosts = listed_hosts(files, result.findings)
+    parts, trails = with_records(analysis, result, parts, listed, hosts, highlights, held)
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter(
         (it.kind, it.strength, it.in_reference, it.background) for it in result.findings
@@ -258,10 +262,11 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         },
         stated_simulated=[id for id, it in stated.items() if it.simulated],
         sampling_rates={id: it.sampling_rate for id, it in stated.items() if it.sampling_rate > 1},
-        hosts=listed_hosts(files, result.findings),
+        hosts=hosts,
         named_addresses=named_addresses(files, overview, highlights.servers if highlights else []),
         highlights=highlights and replace(highlights, servers=[]),
         incidents=parts,
+        trails=trails,
         incident_count=len(incidents),
         background_targets=len(result.background),
         rules=rules_behind(steps, issue.source, used, {kind for kind, *_ in sorts}),

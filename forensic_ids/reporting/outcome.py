@@ -96,8 +96,6 @@ def _incidents(report: Report) -> Iterator[str]:
     if count:
         order = ", given here with the most important first" * (1 < told == count)
         yield f"The analysis found {counted(count, 'incident')}{order}."
-        if emptied := [it.incident.id for it in report.incidents if not it.incident.findings]:
-            yield f"The examiner dismissed every finding of {id_ranges(emptied)}."
         if 0 < told < count:
             yield f"Section 5 lists them, and {'this comes' if told == 1 else 'these come'} first."
     elif events and report.rules:

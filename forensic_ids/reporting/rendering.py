@@ -26,8 +26,11 @@ from forensic_ids.reporting import collections, content, sentences
 from forensic_ids.reporting.content import given
 from forensic_ids.reporting.incidents import dismissed, leading_events, standing_reviews
 from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.reporting.rules import settings_caution
+from forensic_ids.reporting.screen import screen_only, without_loose_links
 from forensic_ids.reporting.synopsis import synopsis
+from forensic_ids.reporting.timeline import case_timeline, incident_timeline
 from forensic_ids.resources import REPORT_TEMPLATES
 from forensic_ids.study import sentences as study_sentences
 
@@ -42,6 +45,7 @@ _FILTERS = (
         protocol_name,
         describe,
     ),
+    *(wording.source_time, protocol_title, screen_only),
 )
 _TIMELINE_ROWS = 30
 
@@ -50,7 +54,7 @@ def render_html(
     report: Report, logo: str | None, checkpoint: str, templates: Mapping[str, str]
 ) -> str:
     """`templates` replace the shipped ones of the same name, and can extend `default/NAME`."""
-    from forensic_ids.reporting.figures import explanations, traffic
+    from forensic_ids.reporting.figures import diagram, explanations, traffic
 
     shipped = jinja2.FileSystemLoader(REPORT_TEMPLATES)
     loaders = [jinja2.DictLoader(templates), shipped, jinja2.PrefixLoader({"default": shipped})]
@@ -69,10 +73,10 @@ def render_html(
         kind_name=KIND_NAMES.get,
         talker_sentence=talker_sentence,
     )
-    drawings: list[Callable[..., Markup]] = [
+    drawings: list[Callable[..., object]] = [
         *(explanations.waterfall, explanations.importance, explanations.beeswarm),
         *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
-        traffic.finding_plot,
+        *(traffic.finding_plot, diagram.diagram),
     ]
     if report.study:  # its figures need SciPy, which is slow to import
         from forensic_ids.reporting.figures import study, study_fidelity
@@ -96,13 +100,14 @@ def render_html(
             report=report,
             synopsis=synopsis(report),
             timelines=_timelines,
+            case_timeline=case_timeline,
+            incident_timeline=incident_timeline,
+            OUTCOMES=OUTCOMES,
             by_id={it.id: it for it in report.analysis.findings},
             decisions=standing_reviews(report.reviews),
             dismissed=dismissed(report.reviews),
             incident_of={
-                id: it.incident.id
-                for it in report.incidents
-                for id in (*it.incident.findings, *it.dismissed)
+                id: it.incident.id for it in report.incidents for id in it.incident.findings
             },
             settings_caution=settings_caution,
             ONLY_SEQUENCE=ONLY_SEQUENCE,
@@ -121,7 +126,7 @@ def render_html(
             SCENARIOS=sentences.SCENARIOS,
             SHAP_UNIT=SHAP_UNIT,
         )
-        return environment.get_template("report.html").render()
+        return without_loose_links(environment.get_template("report.html").render())
     except jinja2.TemplateError as error:
         if not templates:
             raise

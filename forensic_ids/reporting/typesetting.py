@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.reporting.screen import for_print
 
 PANGO_HELP = (
     "The PDF needs the Pango library, which could not be loaded. Install it with "
@@ -79,7 +80,7 @@ def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out:
     from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT
     from forensic_ids.reporting.signing import add_signature_field
 
-    head, tag, body = html.partition("<body")
+    head, tag, body = for_print(html).partition("<body")
     body = body.translate({ord(c): f"[U+{ord(c):04X}]" for c in spelled_out})
     fonts = weasyprint.text.fonts.FontConfiguration()
     style = weasyprint.CSS(

@@ -65,14 +65,19 @@ _MOST_TELLING = f"""
     LIMIT {MOST_HOSTS}"""
 
 
+def linked_rows(name: str, tables: Mapping[str, Path]) -> str:
+    """SQL for one of `TABLES`. That of an earlier release can lack a column."""
+    rows = f"({no_rows(TABLES[name])})"
+    if name in tables:
+        return f"(FROM {rows} UNION ALL BY NAME FROM {parquet_files([tables[name]])})"
+    return rows
+
+
 def add_content(store: Store, tables: Mapping[str, Path]) -> None:
     """A kind with no table is an empty view. Records are those of the store's exhibits."""
-    for name, schema in TABLES.items():
-        rows = f"({no_rows(schema)})"
-        if name in tables:  # that of an earlier release can lack a column
-            rows = f"(FROM {rows} UNION ALL BY NAME FROM {parquet_files([tables[name]])})"
+    for name in TABLES:
         own = "SEMI JOIN named USING (evidence)" if name in LINKED else ""
-        store.run(f"CREATE VIEW {name} AS FROM {rows} {own}")
+        store.run(f"CREATE VIEW {name} AS FROM {linked_rows(name, tables)} {own}")
     store.run(f"""
         CREATE OR REPLACE VIEW connections AS
         SELECT c.* REPLACE (coalesce(n.service, c.service) AS service), name, claimed_name

@@ -32,14 +32,15 @@ _SORTS = {
     r"|application/(.*font.*|.*xml|.*json|javascript|wasm|ogg|ocsp-.*|vnd\.ms-opentype)",
 }
 _SORT = " ".join(f"WHEN regexp_full_match(type, '{it}') THEN '{of}'" for of, it in _SORTS.items())
-_MEDIA_TYPE = r"(application|audio|font|image|message|text|video)/[\w.+-]{1,80}"
+_BY_SORT = f"list_position({sql_list(get_args(records.FileSort))}, sort)"
+MEDIA_TYPE = r"(application|audio|font|image|message|text|video)/[\w.+-]{1,80}"
 # A log can put any text for a type, which is shown even beside pseudonyms.
 # A picture or a text is part of a web page only where a web client fetched it.
 _FILES = f"""
-CREATE TABLE sorted_files AS
+CREATE OR REPLACE TABLE sorted_files AS
 WITH plain AS (
     SELECT * REPLACE (if(complete, sha256, NULL) AS sha256,
-        if(regexp_full_match(type, '{_MEDIA_TYPE}'), type, NULL) AS type)
+        if(regexp_full_match(type, '{MEDIA_TYPE}'), type, NULL) AS type)
     FROM files
 )
 SELECT *, protocol = 'http' AND direction IS DISTINCT FROM 'upload' AS is_fetched,
@@ -83,8 +84,8 @@ FROM mail)"""
 
 def highlights(store: Store) -> records.Highlights:
     """The store has the views of content."""
-    store.run(f"{_FILES}; {_REACHED}")
-    sorts = f"list_position({sql_list(get_args(records.FileSort))}, sort)"
+    store.run(_REACHED)
+    files = leading_files(store)
     return records.Highlights(
         contacted=_leading(
             store, records.Contacted, "reached", "name", claimed="count(*) FILTER (is_claim)"
@@ -96,28 +97,12 @@ def highlights(store: Store) -> records.Highlights:
             "name",
             unknown="count(*) FILTER (rcode = 'NXDOMAIN')",
         ),
-        files=_leading(
-            store,
-            records.Carried,
-            "sorted_files",
-            "sort, is_fetched, protocol, direction, name, type, size, complete, sha256",
-            order=f"{sorts}, is_fetched, size DESC NULLS LAST",
-            source=f"arg_min_null(source, ({_PLACE}, source))",
-        ),
+        files=files,
         file_sorts=dict(
-            store.rows(f"SELECT sort, count(*) FROM sorted_files GROUP BY sort ORDER BY {sorts}")
+            store.rows(f"SELECT sort, count(*) FROM sorted_files GROUP BY sort ORDER BY {_BY_SORT}")
         ),
-        logins=_leading(
-            store,
-            records.Attempts,
-            "(SELECT *, lower(user) AS account, lower(domain) AS realm FROM logins)",
-            "success, protocol, account, realm",
-            order="success DESC NULLS LAST, count DESC",
-            first_few=_OF_EACH_OUTCOME,
-            user='min("user")',
-            domain="min(domain)",
-        ),
-        login_outcomes=dict(store.rows(_OUTCOMES)),
+        logins=leading_logins(store),
+        login_outcomes=login_outcomes(store),
         mail=_leading(
             store,
             records.Message,
@@ -134,6 +119,37 @@ def highlights(store: Store) -> records.Highlights:
         ),
         servers=[records.Server(*row) for row in store.rows(_SERVERS)],
     )
+
+
+def leading_files(store: Store) -> list[records.Carried]:
+    """Of the view `files`. It leaves them all in the table `sorted_files`."""
+    store.run(_FILES)
+    return _leading(
+        store,
+        records.Carried,
+        "sorted_files",
+        "sort, is_fetched, protocol, direction, name, type, size, complete, sha256",
+        order=f"{_BY_SORT}, is_fetched, size DESC NULLS LAST",
+        source=f"arg_min_null(source, ({_PLACE}, source))",
+    )
+
+
+def leading_logins(store: Store) -> list[records.Attempts]:
+    """Of the view `logins`."""
+    return _leading(
+        store,
+        records.Attempts,
+        "(SELECT *, lower(user) AS account, lower(domain) AS realm FROM logins)",
+        "success, protocol, account, realm",
+        order="success DESC NULLS LAST, count DESC",
+        first_few=_OF_EACH_OUTCOME,
+        user='min("user")',
+        domain="min(domain)",
+    )
+
+
+def login_outcomes(store: Store) -> dict[str, int]:
+    return dict(store.rows(_OUTCOMES))
 
 
 def _leading(

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from pypdf import PdfReader
 
+from forensic_ids.reporting.screen import for_print
+
 
 def text_of(path):
+    """Of an HTML report, only what its PDF holds too."""
     path = Path(path)
     if path.suffix == ".pdf":
         return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
-    body = re.sub(r"(?s)<(style|script).*?</\1>", "", path.read_text("utf-8"))
+    body = re.sub(r"(?s)<(style|script).*?</\1>", "", for_print(path.read_text("utf-8")))
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 

@@ -59,10 +59,10 @@ def case(tmp_path_factory):
     return case
 
 
-def test_the_plain_report_has_them_and_its_figures_have_none(case):
+def test_the_plain_report_has_them_and_its_plots_have_none(case):
     page, model = report_files(case)
     assert [it for it in TELLING if not re.search(it, page + model)] == [PASSWORD, planted.BASIC]
-    figures = "".join(re.findall(r"(?s)<svg.*?</svg>", page))
+    figures = "".join(re.findall(r'(?s)<svg[^>]* role="img".*?</svg>', page))
     assert "Connections" in figures
     assert told(figures) == []
 

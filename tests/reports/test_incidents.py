@@ -64,8 +64,8 @@ def test_an_incident_is_told_first_and_in_order_of_time(said):
     for text in (summary, findings):
         places = [text.index(it) for it in (CALLS, PROBES, f"{OTHER} probed")]
         assert places == sorted(places)
-        assert f"{CLIENT} is an inside host" in text
         assert ONLY_SEQUENCE in text
+    assert f"{CLIENT} is an inside host" in summary
 
 
 def test_the_background_is_summed_and_listed_below_the_rest(said):
@@ -158,6 +158,5 @@ def test_a_dismissed_finding_is_only_listed(case, numbers):
     stories, _, table = findings.partition("All findings")
     assert re.findall(rf"probed|{SERVER}", summary + stories) == []
     assert re.search(rf"\( ?{calls} ?, confirmed\)", summary)
-    assert "The examiner dismissed every finding of I002." in summary
-    assert f"The examiner dismissed {own}, which this account leaves out." in stories
+    assert "The examiner confirmed this finding. Note: “Seen”" in stories
     assert table.count(" 300 dismissed") == 2

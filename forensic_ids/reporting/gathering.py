@@ -1,0 +1,50 @@
+"""All that a report's model takes from the records themselves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.summary import AnalysisResult
+from forensic_ids.custody.exhibits import Exhibit
+from forensic_ids.findings.records import Finding
+from forensic_ids.reporting.hosts import HostPart
+from forensic_ids.reporting.incidents import IncidentPart
+from forensic_ids.reporting.records.incident_facts import incident_facts
+from forensic_ids.reporting.records.reading import open_content
+from forensic_ids.reporting.records.trails import Record, Trails, first_record, sightings, trails
+from forensic_ids.traffic.highlight_records import Highlights
+
+
+def with_records(
+    analysis: Analysis,
+    result: AnalysisResult,
+    parts: Sequence[IncidentPart],
+    listed: Sequence[Finding],
+    hosts: Sequence[HostPart],
+    highlights: Highlights | None,
+    exhibits: Sequence[Exhibit],
+) -> tuple[list[IncidentPart], Trails]:
+    """The incidents, with the facts of those that are told, and the records of every statement."""
+    by_id = {it.id: it for it in result.findings}
+    with open_content(analysis) as store:
+
+        def with_facts(it: IncidentPart) -> IncidentPart:
+            own = [by_id[id] for id in it.incident.findings]
+            return replace(
+                it, facts=incident_facts(store, analysis.files, it.incident, own, it.told)
+            )
+
+        parts = [with_facts(it) if it.told else it for it in parts]
+        units = {it.id: it.reading.record_unit for it in result.evidence}
+        cited = _cited(parts, hosts, highlights)
+        return parts, trails(store, result.findings, listed, cited, exhibits, units)
+
+
+def _cited(
+    parts: Sequence[IncidentPart], hosts: Sequence[HostPart], said: Highlights | None
+) -> Iterator[Record]:
+    yield from (record for it in parts if it.facts for record in it.facts.cited())
+    yield from (record for it in hosts for record in sightings(it.host.ip, it.host.machines))
+    if said:
+        rows = (*said.contacted, *said.looked_up, *said.files, *said.logins, *said.mail)
+        yield from (first_record(it.first) for it in (*rows, *said.alerts))

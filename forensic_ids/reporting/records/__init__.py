@@ -1,0 +1,1 @@
+"""The records behind what a report says: reading them, and putting them into words."""
