@@ -48,7 +48,9 @@ def besides(report: Report) -> Iterator[str]:
         others = counted(
             report.background_targets - 1, "more inside address", "more inside addresses"
         )
-        more = f" Section 5 has the like for {others}." * (report.background_targets > 1)
+        more = f" The section on findings has the like for {others}." * (
+            report.background_targets > 1
+        )
         yield f"Background: {background_sentence(report.analysis.background[0])}{more}"
 
 
@@ -97,7 +99,7 @@ def _incidents(report: Report) -> Iterator[str]:
         order = ", given here with the most important first" * (1 < told == count)
         yield f"The analysis found {counted(count, 'incident')}{order}."
         if 0 < told < count:
-            yield f"Section 5 lists them, and {'this comes' if told == 1 else 'these come'} first."
+            yield f"Of those, {'this comes' if told == 1 else 'these come'} first."
     elif events and report.rules:
         beyond = ", beyond attempts from outside" * any(it.background for it in events)
         yield f"No incident was found{beyond}. That does not show that nothing happened."

@@ -29,6 +29,7 @@ from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.reporting.rules import settings_caution
 from forensic_ids.reporting.screen import screen_only, without_loose_links
+from forensic_ids.reporting.sections import sections
 from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.reporting.timeline import case_timeline, incident_timeline
 from forensic_ids.resources import REPORT_TEMPLATES
@@ -98,6 +99,7 @@ def render_html(
         script = environment.get_template("tables.js").render()
         environment.globals.update(
             report=report,
+            sections=sections(report),
             synopsis=synopsis(report),
             timelines=_timelines,
             case_timeline=case_timeline,

@@ -118,7 +118,7 @@ def _setting(report: Report) -> Iterator[str]:
     if content and content.counts:
         main = [it for it in content.counts if it.kind in _IN_SECTION_4] or content.counts
         found = listed(records(it.kind, it.records) for it in main)
-        yield f"The content of the questioned traffic includes {found} (section 4)."
+        yield f"The content of the questioned traffic includes {found}."
     else:
         yield "No questioned exhibit gave any record of content, such as a name, a file or a login."
 
@@ -172,7 +172,7 @@ def _not_judged(report: Report) -> Iterator[str]:
     evidence, content = report.analysis.evidence, report.analysis.content
     analysed = {it.id.partition(".")[0] for it in evidence}
     if unread := [it.id for it in evidence if not it.gave_anything]:
-        yield f"No flows could be read from {id_ranges(unread)}; section 3 says why."
+        yield f"No flows could be read from {id_ranges(unread)}; the section on evidence says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
         yield f"Without addresses, {id_ranges(nameless)} cannot show who did what to whom."
     yield from _blind_spots(report)
@@ -186,14 +186,14 @@ def _not_judged(report: Report) -> Iterator[str]:
         which = id_ranges(it.id for it in partly)
         # ARP packets give no flow, and are read all the same.
         purpose = " for flows" * any(it.kind == "arp" for it in (content.counts if content else ()))
-        yield f"In {which}, {skipped} could not be used{purpose}; section 3 says why."
+        yield f"In {which}, {skipped} could not be used{purpose}."
     for untrained in report.analysis.untrained[:2]:
         reason = untrained.reason.partition(". ")[0]
         yield sentence(f"No model could be trained on {listed(untrained.references)}: {reason}")
     yield from _coverage([it for it in evidence if it.role == "questioned" and it.flows], report)
     if content and content.unparsed:
         times = counted(sum(it.count for it in content.unparsed), "place")
-        yield f"Content could not be read in {times}; section 4 says why."
+        yield f"Content could not be read in {times}; the section on hosts says why."
     if report.content_sources:
         yield "Encrypted content was not read, and no computer was examined."
     elif any(it.gave_anything for it in evidence):
@@ -210,7 +210,7 @@ def _blind_spots(report: Report) -> Iterator[str]:
     for reason, exhibits in list(spots.items())[:_BLIND_SPOTS]:
         yield f"{id_ranges(exhibits, 4)}: {reason}"
     if len(spots) > _BLIND_SPOTS:
-        yield f"Section 5 gives {counted(len(spots) - _BLIND_SPOTS, 'more such limit')}."
+        yield f"There are {counted(len(spots) - _BLIND_SPOTS, 'more such limit')}."
 
 
 def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]:
@@ -227,4 +227,4 @@ def _coverage(questioned: list[EvidenceResult], report: Report) -> Iterator[str]
         share = sum(it.malicious + it.not_flagged for it in verdicts) / sum(
             it.flows for it in questioned
         )
-        yield f"Models could judge {percent(share)} of the questioned flows (section 5)."
+        yield f"Models could judge {percent(share)} of the questioned flows."

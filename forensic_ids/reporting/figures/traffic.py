@@ -48,7 +48,7 @@ def _clock_axis(plot: Axes, first: datetime, last: datetime) -> None:
     if high - low >= 1:
         plot.xaxis.set_major_formatter(numbered)
         days = "; the first day is day 1"
-    plot.set_xlabel(f"Time (the exhibit’s own clock, read as section 3 says{days})")
+    plot.set_xlabel(f"Time (the exhibit’s own clock, read provisionally{days})")
 
 
 @figure
