@@ -93,13 +93,10 @@ def _show_model(model: ModelResult) -> None:
     if model.reference.left_out:
         say(f"Left out: {'; '.join(sentences.left_out(model.reference.left_out))}.", indent=2)
     privacy = model.privacy
-    kept = [each.name for each in privacy.classes if not each.may_leave]
-    outcome = f"Rows of {listed(kept)} stay in the case." if kept else ""
     say(
         f"Synthetic rows by {model.synthesis.generator}: "
         f"mean KS {decimal(model.fidelity.mean_ks)}, "
-        f"membership AUC {decimal(privacy.membership_auc, 3)} (0.5 is chance). "
-        + (outcome if privacy.passed else f"They stay in the case: {privacy.reason}."),
+        f"membership AUC {decimal(privacy.membership_auc, 3)} (0.5 is chance). " + privacy.outcome,
         indent=2,
     )
     if not model.unreliable:

@@ -19,8 +19,7 @@ def show_study(result: StudyResult) -> None:
     _show_generators(result.study)
     heading("The synthetic rows")
     say(sentences.fidelity(result), indent=2)
-    if not result.privacy.passed:
-        say(f"They did not pass the privacy audit: {result.privacy.reason}.", "yellow", 2)
+    say(result.privacy.outcome, None if result.privacy.passed else "yellow", 2)
     say(sentences.canaries(result), None if result.canaries.passed else "yellow", 2)
     heading("Conclusions")
     for line in (*sentences.conclusions(result), *sentences.omissions(result)):

@@ -113,3 +113,20 @@ def test_values_next_to_zero_give_finite_places():
     made = np.array([[0.0], [1e-320], [1.0]])
     targets, _ = rank_space(made, np.array([[5e-321], [0.5]]))
     assert np.isfinite(targets).all()
+
+
+def test_the_outcome_says_of_each_class_whether_it_passed(audit, train, synthetic):
+    clean = audit(synthetic.rows)
+    assert clean.outcome.startswith("The synthetic rows of every class passed the privacy audit")
+    first, second, third = clean.classes
+    classes = [
+        first,
+        replace(second, may_leave=False, refusal="failed", reason="rows were reproduced"),
+        replace(third, may_leave=False, refusal="too_small"),
+    ]
+    mixed = replace(clean, classes=classes).outcome
+    assert f"rows of the class {first.name} passed the privacy audit" in mixed
+    assert f"rows of the class {second.name} failed it: rows were reproduced." in mixed
+    assert f"rows of the class {third.name} could not pass" in mixed
+    for none_passed in (replace(clean, classes=classes[1:]), audit(train)):
+        assert none_passed.outcome.startswith("No synthetic rows passed the privacy audit")

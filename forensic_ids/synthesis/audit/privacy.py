@@ -9,11 +9,13 @@ from typing import Literal
 import numpy as np
 
 from forensic_ids.flows.rows import Floats, Rows
+from forensic_ids.grouping import grouped
 from forensic_ids.identifying import ClassName
 from forensic_ids.synthesis.arrays import distinct, match_keys, row_keys
 from forensic_ids.synthesis.audit.membership import Attack, attack, weighted_mean
 from forensic_ids.synthesis.quotas import fitted_rows
 from forensic_ids.synthesis.records import Auc, SynthesisAccount
+from forensic_ids.wording import listed
 
 DISTANCE_LIMIT = 0.53
 DENSITY_LIMIT = 0.55
@@ -68,6 +70,38 @@ class Privacy:
     density_limit: float = DENSITY_LIMIT
     copy_limit: float = COPY_LIMIT
     least_rows: int = LEAST_ROWS
+
+    @property
+    def outcome(self) -> str:
+        """Which classes passed, and why each other did not. `passed` alone would say too much."""
+        withheld = "Rows that did not pass are exported only if the examiner overrides the audit."
+        if not self.passed:
+            return f"No synthetic rows passed the privacy audit: {self.reason}. {withheld}"
+        names = grouped((it.refusal, it.name) for it in self.classes)
+        passed = "passed the privacy audit, which does not make them anonymous."
+        if set(names) == {None}:
+            return f"The synthetic rows of every class {passed}"
+        said = [
+            f"The synthetic rows of {_classes(names[None])} {passed}"
+            if None in names
+            else "No synthetic rows passed the privacy audit."
+        ]
+        said += [
+            f"The rows of {_classes([it.name])} failed it: {it.reason}."
+            for it in self.classes
+            if it.refusal == "failed"
+        ]
+        if "too_small" in names:
+            said.append(
+                f"The rows of {_classes(names['too_small'])} could not pass, because the audit "
+                f"needs {self.least_rows} distinct training rows and {LEAST_HELD_OUT} held-out "
+                "rows of a class."
+            )
+        return " ".join([*said, withheld])
+
+
+def _classes(names: list[ClassName]) -> str:
+    return f"the {'class' if len(names) == 1 else 'classes'} {listed(names, 30)}"
 
 
 @dataclass(frozen=True)
