@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
-from forensic_ids.casework.reviews import Review
+from forensic_ids.casework.reviews import Review, ReviewWords
 from forensic_ids.casework.selection import FindingFilter, chosen_findings, filtered_document
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
@@ -32,6 +32,7 @@ from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.keys import read_identity
 from forensic_ids.model.explanation.records import FlowExplanation
+from forensic_ids.model.label_options import several
 from forensic_ids.progress import Watcher, no_watcher
 from forensic_ids.traffic.records import Overview
 
@@ -412,10 +413,54 @@ class Case:
 
         return with_arrow_types(flows_behind(self._analysis(), id))
 
-    def review(self, id: str, decision: Decision, note: str) -> Review:
-        """Confirm or dismiss a finding as it now stands."""
+    def add_finding(
+        self,
+        title: str,
+        *,
+        query: str | None = None,
+        records: Ids = (),
+        note: str = "",
+        strength: str = "medium",
+    ) -> list[Finding]:
+        """Record a finding of your own, on the rows of a query or on `records` such as E001:7-9.
+
+        It gives one finding, or one for each clock if the records do not share one.
+        """
+        from forensic_ids.pipeline.adding_findings import add_finding
+
+        with running(self.workspace) as runner:
+            return add_finding(runner, title, note, strength, query, several(records))
+
+    def review(
+        self,
+        id: str,
+        decision: Decision,
+        note: str,
+        *,
+        set_kind: str | None = None,
+        title: str | None = None,
+    ) -> Review:
+        """Confirm or dismiss a finding as it now stands, and perhaps correct its kind or title."""
+        one = self.finding(id).id
+        return self.review_many(one, decision, note, set_kind=set_kind, title=title)[0]
+
+    def review_many(
+        self,
+        ids: Ids,
+        decision: Decision,
+        note: str,
+        *,
+        set_kind: str | None = None,
+        title: str | None = None,
+        **filters: Any,
+    ) -> list[Review]:
+        """Review findings, ranges such as F003-F010, and incidents, in one entry.
+
+        The filters are those of `findings`. With no `ids`, they choose among all findings.
+        """
+        wanted, words = FindingFilter(**filters), ReviewWords(note, title)
         with recording(self.workspace) as recorder:
-            return record_review(recorder, [id], decision, note, None, None)[0]
+            return record_review(recorder, several(ids), wanted, decision, words, set_kind)
 
     def reviews(self) -> list[Review]:
         """Every review, oldest first, with whether it still holds."""
@@ -442,7 +487,7 @@ class Case:
         evidence: Ids = (),
     ) -> "Marked":
         """Mark the flows that meet every condition as benign, or as a class of attack."""
-        from forensic_ids.model.label_options import rule_from, several
+        from forensic_ids.model.label_options import rule_from
         from forensic_ids.pipeline.labels import add_rule
 
         rule = rule_from(
@@ -610,7 +655,6 @@ class Case:
     def export_packets(self, id: str, destination: PathLike, evidence: Ids = ()) -> FindingExport:
         """Cut a finding's own packets out of its captures, unchanged."""
         from forensic_ids.exports.packets import export_packets
-        from forensic_ids.model.label_options import several
 
         return self._export(export_packets, destination, id, several(evidence))
 

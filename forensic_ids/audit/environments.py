@@ -19,7 +19,7 @@ from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import Action, Entry
 
 _PIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*==[A-Za-z0-9][A-Za-z0-9.+!_-]*")
-_COMPUTED = (Action.ANALYSIS, Action.VALIDATION, Action.LABEL, Action.REPORT)
+_COMPUTED = (Action.ANALYSIS, Action.VALIDATION, Action.LABEL, Action.FINDING, Action.REPORT)
 _OWN = ("fids", SOURCE, "python", "platform", REQUIREMENTS)
 _MACHINE = ("system", "processor", "pango", "zlib", "fonts")
 

@@ -20,6 +20,7 @@ from forensic_ids.casework.artifacts.findings import (
     assemblies,
 )
 from forensic_ids.casework.basis import basis_of, changes, recorded_basis, with_settings
+from forensic_ids.casework.own_findings import with_words
 from forensic_ids.casework.reviews import Review, reviews, with_reviews
 from forensic_ids.casework.settings import (
     Settings,
@@ -65,8 +66,10 @@ class Analysis:
     @cached_property
     def document(self) -> FindingsDocument:
         """With the examiner's words, reviews and corrections."""
-        reviewed = with_reviews(self.as_found.findings, self.reviews)
-        return as_reviewed(self.as_found, {it.id: it for it in reviewed})
+        found = self.as_found.findings
+        own = {it.id: it for it in with_words(self.workspace, found)}
+        reviewed = with_reviews([own.get(it.id, it) for it in found], self.reviews)
+        return as_reviewed(self.as_found, own | {it.id: it for it in reviewed})
 
     @cached_property
     def _by_id(self) -> dict[str, Finding]:

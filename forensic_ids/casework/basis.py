@@ -9,11 +9,13 @@ from dataclasses import dataclass, field, fields, replace
 
 import msgspec
 
+from forensic_ids.casework.artifacts.findings import CHOSEN
 from forensic_ids.casework.settings import CaseDetails, ReportSettings, Settings
 from forensic_ids.custody.exhibits import Opened, exhibits, readable
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
+from forensic_ids.findings.records import Strength
 from forensic_ids.ledger.entries import Action, Entry, RecordedFile
 from forensic_ids.listings import Member
 
@@ -39,12 +41,23 @@ class StandingRule:
 
 
 @dataclass(frozen=True)
+class OwnFinding:
+    """The entry that added an examiner's finding, and the records that were chosen for it."""
+
+    seq: int
+    strength: Strength
+    chosen: RecordedFile
+    exhibits: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Basis:
     exhibits: list[HeldExhibit]
     labels: list[StandingRule]
     imported_models: list[RecordedFile]
     settings: Settings
     content_by_default: bool = False
+    examiner_findings: list[OwnFinding] = field(default_factory=list)
 
 
 def basis_of(workspace: Workspace, settings: Settings) -> Basis:
@@ -63,6 +76,16 @@ def basis_of(workspace: Workspace, settings: Settings) -> Basis:
         imported_models=[e.outputs["package"] for e in entries if e.action == Action.MODEL_IMPORT],
         settings=_for_plans(settings, content_by_default),
         content_by_default=content_by_default,
+        examiner_findings=[
+            OwnFinding(
+                it.seq,
+                it.parameters["strength"],
+                it.inputs[CHOSEN.name],
+                tuple(it.parameters["chosen_in"]),
+            )
+            for it in entries
+            if it.action == Action.FINDING
+        ],
     )
 
 

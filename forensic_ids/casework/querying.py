@@ -72,14 +72,17 @@ class Views:
                 notes.append("Content was not read, because case.toml turns that off.")
         return notes
 
-    @contextmanager
-    def opened(self, tables: Mapping[str, Callable[[], pa.Table]]) -> Iterator[Database]:
-        """`tables` makes the views that are not the traffic store's."""
+    def require_all(self) -> None:
         if lacking := self.lacking():
             raise NotPossibleError(
                 f"The latest analysis was made by an earlier release, and has no view "
                 f"{lacking[0]}. Run `fids analyze` again."
             )
+
+    @contextmanager
+    def opened(self, tables: Mapping[str, Callable[[], pa.Table]]) -> Iterator[Database]:
+        """`tables` makes the views that are not the traffic store's."""
+        self.require_all()
         files = self.files
         with (
             self.analysis.workspace.scratch() as scratch,

@@ -78,12 +78,17 @@ def incidents_with(incidents: Sequence[Incident], findings: Iterable[Finding]) -
     return [it for it in incidents if not ids.isdisjoint(it.findings)]
 
 
-def _among(given: Texts, known: Collection[str], what: str) -> Collection[str]:
-    values = ["_".join(it.lower().replace("-", " ").split()) for it in several(given)]
-    if unknown := [it for it in values if it not in known]:
+def one_of(given: str, known: Collection[str], what: str) -> str:
+    """In any letter case, and with spaces or hyphens for underscores."""
+    value = "_".join(given.lower().replace("-", " ").split())
+    if value not in known:
         choices = listed(known, len(known), "or")
-        raise UsageError(f"{unknown[0]!r} is no {what} of a finding. Give {choices}.")
-    return values or known
+        raise UsageError(f"{value!r} is no {what} of a finding. Give {choices}.")
+    return value
+
+
+def _among(given: Texts, known: Collection[str], what: str) -> Collection[str]:
+    return [one_of(it, known, what) for it in several(given)] or known
 
 
 def _in_utc(given: datetime | str | None) -> datetime | None:

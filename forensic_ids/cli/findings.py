@@ -8,7 +8,7 @@ import click
 from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command, output_option
 from forensic_ids.cli.filters import filter_options
 from forensic_ids.cli.finding_views import show_finding as show_finding
-from forensic_ids.cli.finding_views import show_marked, show_review, show_rule
+from forensic_ids.cli.finding_views import show_marked, show_rule
 from forensic_ids.cli.terminal import say
 from forensic_ids.errors import UsageError
 from forensic_ids.wording import counted
@@ -113,19 +113,6 @@ def label(
         return Outcome(ended, lambda: show_rule(ended))
     marked = case.label(reason=reason, rest_benign=bool(rest), **rule)
     return Outcome(marked, lambda: show_marked(marked))
-
-
-@command("review", example='fids review F003 --dismiss --note "The monthly authorised scan"')
-@click.argument("finding")
-@click.option("--confirm", is_flag=True, help="You hold the finding to be right.")
-@click.option("--dismiss", is_flag=True, help="You hold it to be wrong, or innocent.")
-@click.option("--note", metavar="TEXT", default="", help="Why. Required.")
-def review(case: "Case", finding: str, confirm: bool, dismiss: bool, note: str) -> Outcome:
-    """Confirm or dismiss a finding as it now stands."""
-    if confirm == dismiss:
-        raise UsageError("Give one of --confirm and --dismiss.")
-    made = case.review(finding, "confirmed" if confirm else "dismissed", note)
-    return Outcome(made, lambda: show_review(made))
 
 
 def _exported(export: "FindingExport") -> Outcome:

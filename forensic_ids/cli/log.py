@@ -55,10 +55,12 @@ def _row(run: "list[Entry]") -> tuple[object, ...]:
 
 
 def _gist(entry: "Entry") -> str:
+    from forensic_ids.casework.reviews import reviewed_in
     from forensic_ids.custody.exhibits import exhibit_ids
 
     facts = entry.parameters
     parts = [str(facts[key]) for key in ("id", "kind", "name") if key in facts]
+    parts += [f"{facts['decision']} {listed(reviewed_in(entry), 5)}"] if "decision" in facts else []
     parts += [f"entry {facts['corrects']}"] if "corrects" in facts else []
     parts += [f"revokes {str(facts['revokes'])[:16]}"] if "revokes" in facts else []
     parts += [id_ranges(exhibit_ids(entry), 5)]

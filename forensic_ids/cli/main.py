@@ -15,6 +15,7 @@ from forensic_ids.cli import (
     log,
     query,
     reports,
+    reviewing,
     study,
     verify,
 )
@@ -53,6 +54,12 @@ _GROUPS = [
         *(keys.list_, keys.new, keys.import_, keys.backup, keys.certificate),
         *(keys.enrol, keys.revoke, keys.replace),
     ),
+    _group(
+        "finding",
+        "Record a finding of your own.",
+        'add --title "The first login" --records E001:607',
+        reviewing.add_finding,
+    ),
     _group("model", "Use a model from another case.", "import detector.zip", analysis.import_model),
     _group(
         "export",
@@ -76,7 +83,7 @@ _GROUPS = [
             query.query,
             findings.findings,
             findings.label,
-            findings.review,
+            reviewing.review,
             study.validate,
             reports.report,
         ),

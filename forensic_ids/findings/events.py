@@ -67,10 +67,11 @@ class Event:
     relayed: bool = False  # the destinations only passed it on, as a resolver or a proxy does
     true_sources: Sequence[str] | None = None  # where the records' own are forged; may be empty
     subject: str = ""  # as in a finding
+    stated_strength: Strength | None = None  # where no measurement decides it
 
     @property
     def strength(self) -> Strength | None:
-        earned = grade(self.measurements)
+        earned = self.stated_strength or grade(self.measurements)
         if earned is None:
             return None
         return max([earned, *(limit.strength for limit in self.limits)], key=STRENGTHS.index)

@@ -46,6 +46,7 @@ class Action:
     LABEL = "label"
     WITHDRAW_LABEL = "label-withdraw"
     REVIEW = "review"
+    FINDING = "finding-add"
     MODEL_IMPORT = "model-import"
     REPORT_INPUTS = "report-inputs"
     REPORT = "report"

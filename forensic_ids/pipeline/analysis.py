@@ -23,6 +23,7 @@ from forensic_ids.pipeline.content import read_content
 from forensic_ids.pipeline.findings import assembled, find
 from forensic_ids.pipeline.labels import apply_labels
 from forensic_ids.pipeline.modelling import build_model
+from forensic_ids.pipeline.own_findings import describing
 from forensic_ids.pipeline.reading import LARGE, load_libraries, read_exhibits, unpack_models
 from forensic_ids.pipeline.scoring import explain_findings, score_exhibits
 from forensic_ids.synthesis.settings import require
@@ -84,7 +85,15 @@ def plan_analysis(
     read_content(
         steps, files, basis, [it for it in roles if roles[it] == "questioned" and it in examined]
     )
-    find(steps, files, groups, roles, settings, numbering, {})
+    find(
+        steps,
+        files,
+        groups,
+        roles,
+        settings,
+        numbering,
+        dict(describing(files, basis, groups, roles)),
+    )
     explain_findings(steps, files, plan)
     return {**options_in(settings), "roles": roles}, files.files
 

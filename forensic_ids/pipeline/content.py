@@ -29,6 +29,7 @@ from forensic_ids.flows.records import CONTENT_KINDS, RecordKind
 from forensic_ids.flows.summary import summed
 from forensic_ids.flows.timeouts import DISORDER_MICROSECONDS, IDLE_OPEN_TCP
 from forensic_ids.grouping import grouped
+from forensic_ids.ledger.entries import RecordedFile
 from forensic_ids.listings import LISTING, Listing
 from forensic_ids.pipeline.archives import PASSWORD
 from forensic_ids.traffic.content_records import Content, Dissection
@@ -60,7 +61,6 @@ def dissecting(chains: list[list[Capture]], packets: int) -> Dissecting:
 
 
 def capture_files(job: Readable, captures: Sequence[Capture]) -> CaptureFiles:
-    """From the inputs of the step that dissects them."""
     members = {file: it.members for file, it in job.read_each(_MEMBERS).items()}
     stated = grouped((name.partition("/")[0], it) for name, it in job.paths(PASSWORD).items())
     passwords = {file: passwords_in(stated.get(file, ())) for file in members}
@@ -194,20 +194,26 @@ def _sharing_no_file(chains: list[list[HeldExhibit]]) -> Iterator[list[list[Held
 
 
 def _dissection(chains: list[list[HeldExhibit]], packets: int) -> Request:
-    inputs, listed = {}, []
-    for chain in chains:
-        listed.append([_capture(it) for it in chain])
-        for it, capture in zip(chain, listed[-1], strict=True):
-            inputs[_FILE.of(capture.file).name] = it.file
-            if it.opened:
-                inputs[_MEMBERS.of(capture.file).name] = it.opened.file
-                for number, password in enumerate(it.opened.passwords, 1):
-                    inputs[PASSWORD.of(f"{capture.file}/{number}").name] = password
-    title = f"Reading the content of {id_ranges((it.id for each in chains for it in each), 3)}"
-    return Request(DISSECT, dissecting(listed, packets), inputs, title)
+    captures = [it for chain in chains for it in chain]
+    asked = dissecting([list(map(capture_of, chain)) for chain in chains], packets)
+    title = f"Reading the content of {id_ranges((it.id for it in captures), 3)}"
+    return Request(DISSECT, asked, capture_inputs(captures), title)
 
 
-def _capture(exhibit: HeldExhibit) -> Capture:
+def capture_inputs(captures: Sequence[HeldExhibit]) -> dict[str, RecordedFile]:
+    """The inputs from which a step gets its `capture_files`."""
+    inputs = {}
+    for it in captures:
+        file = capture_of(it).file
+        inputs[_FILE.of(file).name] = it.file
+        if it.opened:
+            inputs[_MEMBERS.of(file).name] = it.opened.file
+            for number, password in enumerate(it.opened.passwords, 1):
+                inputs[PASSWORD.of(f"{file}/{number}").name] = password
+    return inputs
+
+
+def capture_of(exhibit: HeldExhibit) -> Capture:
     member = exhibit.member.number if exhibit.member else None
     file = exhibit.id.partition(".")[0]
     return Capture(exhibit.id, file, member, exhibit.statements.clock_offset)

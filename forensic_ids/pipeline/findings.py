@@ -1,6 +1,7 @@
 """The steps from the exhibits' tables to numbered findings."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -78,14 +79,16 @@ def _assemble(job: Job[Assembling]) -> None:
         job.write(ASSEMBLY, assemble(store, skew, *tables))
 
 
-def draft(job: Job[Any], detect: Callable[..., Drafts], *arguments: object) -> None:
+def draft(
+    job: Job[Any], detect: Callable[..., Drafts], *arguments: object, others: Iterable[Path] = ()
+) -> None:
     """Write what `detect(store, members_path, *arguments)` finds in a step's exhibits."""
     from forensic_ids.traffic.loading import open_store
 
     content, asked = linked_tables(job) or None, job.parameters
     stated = (asked.inside, asked.well_known) if isinstance(asked, Examining) else ()
     exhibits, network = exhibit_tables(job), NetworkSettings(*stated)
-    with open_store(exhibits, job.scratch, assemblies(job), content, network=network) as store:
+    with open_store(exhibits, job.scratch, assemblies(job), content, others, network) as store:
         job.write(DRAFTS, detect(store, job.output(DRAFT_MEMBERS), *arguments))
 
 

@@ -11,6 +11,7 @@ from forensic_ids.pipeline import (
     findings,
     labels,
     modelling,
+    own_findings,
     reading,
     scoring,
     study_steps,
@@ -19,5 +20,6 @@ from forensic_ids.pipeline import (
 _ALL: tuple[Step[Any], ...] = (
     *(archives.OPEN, *reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
     *(*scoring.STEPS, *content.STEPS, *findings.STEPS, *study_steps.STEPS),
+    *own_findings.STEPS,
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

@@ -1,4 +1,4 @@
-"""Whether an analysis, a study or a labelling rule is put together as fids would have done it.
+"""Whether an analysis, a study, a labelling rule or a finding is put together as fids does it.
 
 True steps can still make a false result: a model scored on its own training rows, or one
 exhibit's flows cited for another. So the plan is followed again from the recorded basis, and
@@ -12,8 +12,10 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.casework.analysis import steps_behind
+from forensic_ids.casework.analysis import last_analysis, steps_behind
+from forensic_ids.casework.artifacts.findings import CHOSEN
 from forensic_ids.casework.basis import basis_of, recorded_basis
+from forensic_ids.casework.own_findings import choice_of
 from forensic_ids.casework.study import closing_of
 from forensic_ids.custody.runner import Outputs, Request, WorkIndex, results_of
 from forensic_ids.custody.software import REQUIREMENTS, SOURCE
@@ -24,6 +26,7 @@ from forensic_ids.ledger.entries import Entry, RecordedFile
 from forensic_ids.model.label_rules import LabelRule
 from forensic_ids.pipeline.analysis import last_numbering, plan_analysis
 from forensic_ids.pipeline.labels import Circumstances, bind_rule
+from forensic_ids.pipeline.own_findings import choosing, exhibits_in
 from forensic_ids.pipeline.study import plan_study
 
 
@@ -83,6 +86,15 @@ def check_label(workspace: Workspace, entry: Entry) -> None:
     _compare(entry, binding.parameters, binding.inputs)
     if binding.rule != rule:
         raise IntegrityError("the rule does not hold what the evidence gives for it")
+
+
+def check_finding(workspace: Workspace, entry: Entry) -> None:
+    steps = _RecordedSteps(workspace, entry)
+    analysis = last_analysis(steps.workspace)
+    if not analysis:
+        raise IntegrityError("no analysis comes before it")
+    chosen = steps.run(choosing(analysis, choice_of(workspace, entry)))[CHOSEN.file]
+    _compare(entry, {"chosen_in": exhibits_in(steps.path(chosen))}, {CHOSEN.name: chosen})
 
 
 def _compare(entry: Entry, parameters: Mapping[str, Any], inputs: Outputs) -> None:

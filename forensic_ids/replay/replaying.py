@@ -34,6 +34,7 @@ _PLANS: Mapping[str, Callable[[Workspace, Entry], None]] = {
     Action.ANALYSIS: plans.check_analysis,
     Action.VALIDATION: plans.check_study,
     Action.LABEL: plans.check_label,
+    Action.FINDING: plans.check_finding,
 }
 
 

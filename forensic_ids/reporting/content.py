@@ -2,26 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from forensic_ids.traffic.content_records import Content, Inside
+from forensic_ids.traffic.content_records import NOUNS, PLURALS, Content, Inside, counted_records
 from forensic_ids.wording import counted, listed
 
-NOUNS = {
-    "dns": "name look-up",
-    "http": "HTTP request",
-    "tls": "TLS handshake",
-    "certificates": "certificate",
-    "ssh": "SSH session",
-    "files": "file",
-    "logins": "login attempt",
-    "smb": "SMB or RPC operation",
-    "ftp": "FTP command",
-    "mail": "mail message",
-    "alerts": "sensor alert",
-    "dhcp": "DHCP message",
-    "arp": "ARP message",
-    "own_names": "announcement of a name",
-}
-_PLURALS = {"own_names": "announcements of names"}
 HEADERS_ONLY = (
     "Only headers were read, since `content` is off under [analysis] in case.toml. Names, "
     "requests, files, logins and hardware addresses were not examined."
@@ -36,15 +19,11 @@ _BECAUSE = {
 }
 
 
-def records(kind: str, count: int) -> str:
-    return counted(count, NOUNS[kind], _PLURALS.get(kind, ""))
-
-
 def what_was_read(content: Content) -> Iterator[str]:
     if not content.is_read:
         yield HEADERS_ONLY
         return
-    found = [records(it.kind, it.records) for it in content.counts]
+    found = [counted_records(it.kind, it.records) for it in content.counts]
     if found:
         yield f"The content of the traffic shows {listed(found, len(NOUNS))}."
     else:
@@ -81,5 +60,5 @@ def given(flows: int, content: Mapping[str, int]) -> str:
     """What reading gave, such as "12 flows and 1,204 name look-ups"."""
     nouns = NOUNS | {"frames": "hardware address record"}
     own = (kind for kind in nouns if kind in content)
-    others = [counted(content[it], nouns[it], _PLURALS.get(it, "")) for it in own]
+    others = [counted(content[it], nouns[it], PLURALS.get(it, "")) for it in own]
     return listed([counted(flows, "flow")] * bool(flows or not others) + others, len(nouns) + 1)

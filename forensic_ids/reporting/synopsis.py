@@ -11,10 +11,11 @@ from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import ONLY_SEQUENCE, Story
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting import outcome, sentences
-from forensic_ids.reporting.content import given, records
+from forensic_ids.reporting.content import given
 from forensic_ids.reporting.incidents import IncidentPart
 from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.rules import error_in_brief
+from forensic_ids.traffic.content_records import counted_records
 from forensic_ids.wording import counted, id_ranges, interval, listed, moment, percent, sentence
 
 _EXHIBITS_ONE_BY_ONE = 3
@@ -117,7 +118,7 @@ def _setting(report: Report) -> Iterator[str]:
     content = report.analysis.content
     if content and content.counts:
         main = [it for it in content.counts if it.kind in _IN_SECTION_4] or content.counts
-        found = listed(records(it.kind, it.records) for it in main)
+        found = listed(counted_records(it.kind, it.records) for it in main)
         yield f"The content of the questioned traffic includes {found}."
     else:
         yield "No questioned exhibit gave any record of content, such as a name, a file or a login."

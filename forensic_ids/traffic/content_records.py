@@ -6,8 +6,31 @@ from typing import Literal
 
 from forensic_ids.flows.summary import Unparsed
 from forensic_ids.identifying import HostName, Mac, TrafficText, UserName
+from forensic_ids.wording import counted
 
 InsideBecause = Literal["stated", "private", "local link", "sensor", "most traffic"]
+
+NOUNS = {
+    "dns": "name look-up",
+    "http": "HTTP request",
+    "tls": "TLS handshake",
+    "certificates": "certificate",
+    "ssh": "SSH session",
+    "files": "file",
+    "logins": "login attempt",
+    "smb": "SMB or RPC operation",
+    "ftp": "FTP command",
+    "mail": "mail message",
+    "alerts": "sensor alert",
+    "dhcp": "DHCP message",
+    "arp": "ARP message",
+    "own_names": "announcement of a name",
+}
+PLURALS = {"own_names": "announcements of names"}
+
+
+def counted_records(kind: str, count: int) -> str:
+    return counted(count, NOUNS[kind], PLURALS.get(kind, ""))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,11 @@ from forensic_ids.wording import listed
 POINTER = "`fids query` with no SQL lists the views and their columns."
 _READING = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
 _TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
+_OF_THE_CLOCK = ("current_timestamp", "current_time", "localtime", "localtimestamp")
+_VARYING = r"""
+SELECT DISTINCT function_name FROM duckdb_functions()
+WHERE stability <> 'CONSISTENT' OR regexp_matches(macro_definition, 'current_|now\(')
+    OR function_name LIKE 'current_%'"""
 
 
 def views_read(sql: str, views: Collection[str]) -> list[str]:
@@ -40,6 +45,21 @@ def views_read(sql: str, views: Collection[str]) -> list[str]:
                 raise UsageError(f"There is no view {name}. {POINTER}")
             named.add(name.lower())
     return [it for it in views if it in named]
+
+
+def require_repeatable(sql: str) -> None:
+    """Refuse a query whose rows can depend on the time or on chance."""
+    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as db:
+        varying = {*_OF_THE_CLOCK, *(name for (name,) in db.execute(_VARYING).fetchall())}
+    for part, _ in _parts(_parsed(sql), frozenset()):
+        names = {
+            it.lower() for it in (part.get("function_name", ""), *part.get("column_names", ()))
+        }
+        if used := sorted(names & varying) or ["SAMPLE"] * bool(part.get("sample")):
+            raise UsageError(
+                f"The query uses {used[0]}, so it could give other rows when it is replayed. "
+                "State the times or the records themselves."
+            )
 
 
 def without_semicolons(sql: str) -> str:

@@ -16,6 +16,8 @@ ASSEMBLED = (ASSEMBLY, JOINED, PIECES)  # each set is owned by the first of its 
 DRAFTS = one_each("drafts", "drafts.json", Drafts)
 DRAFT_MEMBERS = one_each("members", "members.parquet", Opaque)
 
+CHOSEN = single("chosen.parquet", Opaque)  # the records behind an examiner's own finding
+
 FINDINGS = single("findings.json", FindingsDocument)
 PREVIOUS_FINDINGS = replace(FINDINGS, name="previous")
 MEMBERS = single("members.parquet", Opaque)
