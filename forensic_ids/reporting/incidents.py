@@ -4,6 +4,7 @@ Confirmed findings take their room before any other. A story is put into words o
 are written, from findings that already have their pseudonyms.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,10 +14,11 @@ from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.findings.story import Story, story
 from forensic_ids.reporting.records.incident_facts import IncidentFacts
 
-# An incident takes up to two pages before its findings, and those take most of a page each.
 _MOST_TOLD, _MOST_CONFIRMED_TOLD, _MOST_LISTED = 3, 5, 30
 _HAPPENINGS = 12  # for all stories together, unless more findings are to have a page
-_CONFIRMED_HAPPENINGS = 30
+_CONFIRMED_HAPPENINGS = 24
+_STORY_PAGES, _FINDING_PAGES = 8, 0.75  # all stories together, and one finding set out in full
+_LINES, _CHARACTERS = 62, 55  # of a page of tables, and of a line in a timeline
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,20 @@ def shares(wanted: Sequence[int], room: int) -> Iterator[int]:
         share = min(count, room, max(room - reserved, 1))
         room -= share
         yield share
+
+
+def room_for_findings(parts: Sequence[IncidentPart], findings: Sequence[Finding], most: int) -> int:
+    """How many can be set out in full. Stories that run over their pages take the room of some."""
+    by_id = {it.id: it for it in findings}
+    lines = 0
+    for part in parts:
+        if facts := part.facts:
+            lines += 36 + sum(3 if it.machine else 1 for it in facts.parties)
+            lines += 4 * (len(facts.files) + len(facts.logins)) + min(5 * len(part.told), 40)
+            words = (by_id[id].statement + by_id[id].verdict_text for id in part.told)
+            lines += sum(len(it) // _CHARACTERS + 3 for it in words)
+    over = math.ceil(max(lines / _LINES - _STORY_PAGES, 0) / _FINDING_PAGES)
+    return max(most - over, min(most, sum(bool(it.told) for it in parts)))
 
 
 def leading_events(findings: Sequence[Finding]) -> list[Finding]:

@@ -41,6 +41,7 @@ from forensic_ids.reporting.incidents import (
     incident_parts,
     listed_findings,
     of_the_case,
+    room_for_findings,
 )
 from forensic_ids.reporting.ledger_rows import LedgerRow, ledger_rows
 from forensic_ids.reporting.records.trails import Trails
@@ -208,11 +209,11 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     parts = incident_parts(incidents, result.findings, pages)
     told = {id for it in parts for id in it.told}
     listed = listed_findings(result.findings, told, inputs.settings.listed_findings)
-    detailed = detailed_findings(listed, told, pages)
     explained, overview = analysis.explanations(), analysis.overview()
     highlights = files.optional(HIGHLIGHTS)
     hosts = listed_hosts(files, result.findings)
     parts, trails = with_records(analysis, result, parts, listed, hosts, highlights, held)
+    detailed = detailed_findings(listed, told, room_for_findings(parts, listed, pages))
     steps = steps_behind(entries, analysis.entry)
     sorts = Counter(
         (it.kind, it.strength, it.in_reference, it.background) for it in result.findings

@@ -106,7 +106,7 @@ def _of_content(part: IncidentPart, rows: Sequence[Attempts | Carried]) -> Itera
     for row in rows:
         it = row.first
         topic, said = ("Login", _login(row)) if isinstance(row, Attempts) else ("File", _file(row))
-        first_of = f" It is the first of {row.count:,} such." * (row.count > 1)
+        first_of = f" It is the first of {row.count:,} alike." * (row.count > 1)
         ends = [ip for ip in (it.src_ip, it.dst_ip) if ip]
         yield TimelineRow(
             it.time,

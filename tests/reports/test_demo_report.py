@@ -1,6 +1,4 @@
-import os
 import re
-import shutil
 
 import pytest
 from pypdf import PdfReader
@@ -87,25 +85,6 @@ def test_pseudonyms_leave_no_address(demo):
     for text in (issued.html.read_text(), text_of(issued.pdf).replace(" ", "")):
         assert "host-" in text
         assert [address for address in addresses if address in text] == []
-
-
-@pytest.fixture
-def browser(tmp_path):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    for flag in [*flags.split(), "disable-component-update", "disable-sync"]:
-        options.add_argument(f"--{flag}")
-    options.add_argument(f"--user-data-dir={tmp_path}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 def test_tables_sort_and_filter_and_the_page_fits_a_phone(demo, browser):

@@ -15,6 +15,7 @@ from forensic_ids.traffic.content_records import Machine
 from forensic_ids.traffic.highlight_records import First
 from forensic_ids.traffic.records import FlowRef
 from forensic_ids.traffic.store import Store
+from forensic_ids.wording import in_quotes
 
 _MOST_ENDS = 50  # the addresses, and the names, that are kept of a finding which is not listed
 _MOST_FURTHER = 1500
@@ -99,11 +100,11 @@ def _cut_down(it: Finding) -> Finding:
 def sightings(ip: str, machines: Iterable[Machine]) -> Iterator[Record]:
     """The first record of each MAC, name and user."""
     for machine in machines:
-        ways = [("the MAC", machine.shown)]
-        ways += [("a name", it.shown) for it in machine.names]
-        ways += [("a user", it.shown) for it in machine.users]
-        for what, it in ((what, shown[0]) for what, shown in ways if shown):
-            says = f"Shows {what} of {ip} ({it.how})."
+        ways = [("hardware address", machine.mac or "", machine.shown)]
+        ways += [("name", it.name, it.shown) for it in machine.names]
+        ways += [("user", it.user, it.shown) for it in machine.users]
+        for what, value, it in ((what, value, shown[0]) for what, value, shown in ways if shown):
+            says = f"It shows the {what} {in_quotes(value)} for {ip}."
             yield Record(it.evidence, it.record, it.first, None, None, [says])
 
 
@@ -198,6 +199,10 @@ def _of_content(it: Row) -> Record:
 def _merged(records: Iterable[Record]) -> dict[str, Record]:
     """The first to name a place gives its time and ends."""
     return {
-        place: replace(own[0], says=list(dict.fromkeys(it for each in own for it in each.says)))
+        place: replace(
+            own[0],
+            time=next((it.time for it in own if it.time), None),
+            says=list(dict.fromkeys(it for each in own for it in each.says)),
+        )
         for place, own in grouped((it.place, it) for it in records).items()
     }
