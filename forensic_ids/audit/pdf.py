@@ -5,6 +5,7 @@ from a reply file, and the signature still covers the entire document.
 """
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,26 +61,30 @@ def _open(content: bytes) -> SignedPdf:
         raise IntegrityError("Something was written into the free space of the PDF's signature.")
     attributes = embedded.signer_info["unsigned_attrs"] or []
     tokens = [each["values"][0].dump() for each in attributes if each["type"].native == _TIMESTAMP]
+    checkpoints = (it for name, it in _attached(reader) if name == CHECKPOINT_ATTACHMENT)
     return SignedPdf(
         content=content,
         certificate=status.signing_cert.dump(),
         signature=embedded.signer_info["signature"].native,
         timestamp=tokens[0] if tokens else None,
-        checkpoint=_attachment(reader.root, CHECKPOINT_ATTACHMENT),
+        checkpoint=next((bytes(it.data) for it in checkpoints), None),
         gap=gap,
     )
 
 
-def _attachment(root: Any, name: str) -> bytes | None:
+def attachments_of(content: bytes) -> list[tuple[str, bytes]]:
+    return [(name, bytes(it.data)) for name, it in _attached(PdfFileReader(io.BytesIO(content)))]
+
+
+def _attached(reader: PdfFileReader) -> Iterator[tuple[str, Any]]:
+    """Each file's name, and its stream, still packed."""
     try:
-        listed = root["/Names"]["/EmbeddedFiles"]["/Names"]
+        listed = reader.root["/Names"]["/EmbeddedFiles"]["/Names"]
     except KeyError:
-        return None
+        return
     for position in range(1, len(listed), 2):
         described = listed[position].get_object()
-        if name in (described.get("/UF"), described.get("/F")):
-            return bytes(described["/EF"]["/F"].data)
-    return None
+        yield str(described.get("/UF", described.get("/F"))), described["/EF"]["/F"]
 
 
 def with_timestamp(pdf: SignedPdf, token: bytes | None) -> bytes:

@@ -59,7 +59,9 @@ def run_checks(path: Path, question: Question) -> Verification:
 
 
 def require_sound(workspace: Workspace, refusal: str) -> Verification:
-    checked = run_checks(workspace.root, Question(trust.Anchors(frozenset(), ())))
+    """Every file is hashed anew, and the workspace then knows it to be sound."""
+    workspace.forget_checks()
+    checked = conclude(_check_record(workspace, Question(trust.Anchors(frozenset(), ()))))
     if checked.problems:
         opening = f"{refusal}, because the case fails verification:"
         raise IntegrityError("\n".join([opening, *checked.problems]))

@@ -62,7 +62,7 @@ class Basis:
 
 def basis_of(workspace: Workspace, settings: Settings) -> Basis:
     entries = workspace.entries()
-    content_by_default = entries[0].parameters.get("content_by_default") is True
+    content_by_default = _content_by_default(workspace)
     return Basis(
         exhibits=[
             HeldExhibit(it.id, it.file, it.batch, it.statements, it.within, it.opened, it.member)
@@ -102,8 +102,17 @@ def _for_plans(settings: Settings, content_by_default: bool) -> Settings:
 
 def recorded_basis(workspace: Workspace, closing: Entry) -> Basis:
     """The basis of the analysis or the study that an entry closes."""
+    return basis_of(workspace.before(closing.seq), recorded_settings(workspace, closing))
+
+
+def recorded_settings(workspace: Workspace, closing: Entry) -> Settings:
+    """Those of that basis, which are much quicker to read than all of it."""
     settings = workspace.private(closing, Settings) if PRIVATE in closing.outputs else Settings()
-    return basis_of(workspace.before(closing.seq), settings)
+    return _for_plans(settings, _content_by_default(workspace))
+
+
+def _content_by_default(workspace: Workspace) -> bool:
+    return workspace.chain().entries[0].parameters.get("content_by_default") is True
 
 
 def standing_rules(workspace: Workspace) -> dict[str, Entry]:

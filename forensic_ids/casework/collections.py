@@ -36,11 +36,12 @@ class CollectionResult:
 
 
 def summed(
-    collection: Collection, readings: Mapping[str, ReadSummary], files: Artifacts
+    collection: Collection, readings: Mapping[str, ReadSummary], files: Artifacts | None
 ) -> CollectionResult:
+    """Without the analysis's `files`, it has no times."""
     inside = (*collection.files, *collection.members)
     own = {it.id: readings[it.id] for it in inside if it.id in readings}
-    starts = list(_extremes(files, own))
+    starts = list(_extremes(files, own)) if files else []
     return CollectionResult(
         collection=collection,
         evidence=list(own),

@@ -46,6 +46,7 @@ def show_issued(issued: "Issued") -> None:
     say(f"Report {issued.number} is signed and on the record.", "bold")
     files = (("HTML", issued.html), ("Its signature", issued.signature), ("PDF", issued.pdf))
     table((), [(name, path) for name, path in files if path])
+    say(f"Its {len(issued.attachments)} attachments, the full listings, are in the same folder.")
     if issued.pdf_problem:
         say(f"No PDF was made. {issued.pdf_problem}", "yellow")
     if issued.spelled_out:

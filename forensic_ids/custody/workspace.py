@@ -202,6 +202,9 @@ class Workspace:
             self._checked[file] = identity
         return True
 
+    def forget_checks(self) -> None:
+        self._checked.clear()
+
     def checked_path(self, file: RecordedFile) -> Path:
         """The file's path, once its content is known to have the recorded hash."""
         if known := self._untouched(file):

@@ -1,5 +1,6 @@
 """Findings as a table, and as a timeline for Timesketch."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from forensic_ids.documents import to_json, without_controls
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
-from forensic_ids.findings.document import FindingsDocument
+from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Detail, Finding, without_stand_in_dates
 from forensic_ids.wording import defanged, listed
 
@@ -56,9 +57,9 @@ _TIMELINE = pa.schema(
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def _incidents(document: FindingsDocument) -> dict[str, str]:
+def _incidents(incidents: Iterable[Incident]) -> dict[str, str]:
     """By finding."""
-    return {id: it.id for it in document.incidents for id in it.findings}
+    return {id: it.id for it in incidents for id in it.findings}
 
 
 def _detail(detail: Detail) -> str:
@@ -93,13 +94,17 @@ def _row(finding: Finding, incident: str | None) -> dict[str, Any]:
     return row
 
 
-def _rows(analysis: Analysis) -> list[dict[str, Any]]:
-    findings, incidents = analysis.document.findings, _incidents(analysis.document)
-    return [_row(it, incidents.get(it.id)) for it in findings]
+def _rows(findings: Iterable[Finding], incidents: Iterable[Incident]) -> list[dict[str, Any]]:
+    homes = _incidents(incidents)
+    return [_row(it, homes.get(it.id)) for it in findings]
+
+
+def findings_as_table(findings: Iterable[Finding], incidents: Iterable[Incident]) -> pa.Table:
+    return pa.Table.from_pylist(_rows(findings, incidents), _FINDINGS)
 
 
 def findings_table(analysis: Analysis) -> pa.Table:
-    return pa.Table.from_pylist(_rows(analysis), _FINDINGS)
+    return findings_as_table(analysis.document.findings, analysis.document.incidents)
 
 
 def _has_utc_time(finding: Finding) -> bool:
@@ -109,7 +114,8 @@ def _has_utc_time(finding: Finding) -> bool:
 def _timeline(analysis: Analysis) -> pa.Table:
     """An event for the first flow or record of each finding with a UTC time, and for its last."""
     events: list[dict[str, Any]] = []
-    for finding, row in zip(analysis.document.findings, _rows(analysis), strict=True):
+    findings = analysis.document.findings
+    for finding, row in zip(findings, _rows(findings, analysis.document.incidents), strict=True):
         if not _has_utc_time(finding):
             continue
         name = f"{KIND_NAMES[finding.kind]}, {finding.strength} strength"
@@ -139,7 +145,7 @@ def export_findings(recorder: Recorder, path: Path) -> FindingExport:
     def write(draft: Path) -> None:
         if as_json:
             parts = {name: part for name, part in vars(document).items() if name != "numbers"}
-            incidents = _incidents(document)
+            incidents = _incidents(document.incidents)
             whole = {
                 "case": workspace.case_id,
                 **parts,

@@ -25,23 +25,31 @@ def table_format(destination: Path, *suffixes: str) -> str:
 
 
 def write_table(
-    path: Path, batches: Iterable[pa.Table | pa.RecordBatch], suffix: str | None = None
+    path: Path | pa.NativeFile,
+    batches: Iterable[pa.Table | pa.RecordBatch],
+    suffix: str | None = None,
 ) -> int:
     """Write at least one batch, which may be empty, and return the number of rows.
 
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, and characters
     that a terminal would act on are spelled out.
     """
-    as_csv = (suffix or table_format(path)) == ".csv"
-    remaining = map(_as_csv_cells, batches) if as_csv else iter(batches)
+    is_csv = (suffix or table_format(path)) == ".csv"
+    remaining = map(_as_csv_cells, batches) if is_csv else iter(batches)
     first = next(remaining)
     rows = len(first)
-    with (csv.CSVWriter if as_csv else pq.ParquetWriter)(path, first.schema) as writer:
+    with (csv.CSVWriter if is_csv else pq.ParquetWriter)(path, first.schema) as writer:
         writer.write(first)
         for batch in remaining:
             writer.write(batch)
             rows += len(batch)
     return rows
+
+
+def as_csv(table: pa.Table) -> bytes:
+    written = pa.BufferOutputStream()
+    write_table(written, [table], ".csv")
+    return bytes(written.getvalue())
 
 
 def _as_csv_cells(batch: pa.Table | pa.RecordBatch) -> pa.Table:

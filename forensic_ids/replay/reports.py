@@ -14,6 +14,7 @@ from itertools import zip_longest
 import msgspec
 
 from forensic_ids.audit.signatures import open_signed
+from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.casework.report_inputs import STATED, ReportInputs
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.software import Software
@@ -23,9 +24,14 @@ from forensic_ids.errors import IntegrityError, NotPossibleError
 from forensic_ids.ledger.entries import Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.signing import Envelope
-from forensic_ids.reporting.issuing import SUFFIXES, next_number, report_path, report_software
-from forensic_ids.reporting.model import Issue, build_report
-from forensic_ids.reporting.pseudonyms import as_issued
+from forensic_ids.reporting.issuing import (
+    SUFFIXES,
+    compose,
+    next_number,
+    report_path,
+    report_software,
+)
+from forensic_ids.reporting.model import Issue
 from forensic_ids.reporting.rendering import checkpoint_element, render_html
 from forensic_ids.reporting.typesetting import typeset_as_before
 
@@ -44,12 +50,16 @@ def check_report(workspace: Workspace, entry: Entry) -> Iterator[tuple[str, Soft
     inputs_entry = workspace.chain().producers[entry.inputs[STATED]]
     inputs, software = workspace.private(inputs_entry, ReportInputs), report_software()
     try:
-        report = as_issued(build_report(before, issue, inputs_entry), inputs.pseudonym_key, before)
+        report, listings = compose(current_analysis(before), issue, inputs_entry)
     except NotPossibleError as error:
         raise IntegrityError("it was made with no current analysis") from error
-    if recorded["model"] != (model := to_json(report)):
-        yield _differs(paths["model"], _text(recorded["model"]), _text(model)), software
+    due = {**listings, "model": to_json(report)}
+    for form in (it for it in due if it in recorded and recorded[it] != due[it]):
+        yield _differs(paths[form], _text(recorded[form]), _text(due[form])), software
         return  # its pages then differ too
+    if odd := (recorded.keys() - SUFFIXES.keys()) ^ listings.keys():
+        yield f"gives other attachments, and {min(odd)} is only on one side", software
+        return
     if inputs.templates:
         raise NotPossibleError(
             f"{paths['model']} follows from the artifacts, but the pages come from the "
@@ -59,7 +69,7 @@ def check_report(workspace: Workspace, entry: Entry) -> Iterator[tuple[str, Soft
     if recorded.get("html", page.encode()) != page.encode():
         yield _differs(paths["html"], _shown(_text(recorded["html"])), _shown(page)), software
     if "pdf" in recorded:
-        yield from _check_pdf(workspace, entry, recorded["pdf"], page, checkpoint, issue)
+        yield from _check_pdf(workspace, entry, recorded["pdf"], page, checkpoint, listings, issue)
     if abs(entry.time - issue.time) > _LONGEST_WRITING:
         raise NotPossibleError(
             f"the report is dated {issue.time:%Y-%m-%d} and its entry {entry.time:%Y-%m-%d}, and "
@@ -70,7 +80,7 @@ def check_report(workspace: Workspace, entry: Entry) -> Iterator[tuple[str, Soft
 def _check_identity(entry: Entry, issue: Issue, number: int, paths: dict[str, str]) -> None:
     if (issue.examiner, issue.fingerprint) != (entry.examiner, entry.key_id):
         raise IntegrityError("it names another examiner than the one who signed it")
-    expected = {form: report_path(number, form) for form in SUFFIXES if form in paths}
+    expected = {form: report_path(number, form) for form in paths}
     whole = "model" in paths and ("html" in paths) == ("signature" in paths)
     if issue.number != number or paths != expected or not whole:
         raise IntegrityError(f"its files are not those of report {number}")
@@ -97,16 +107,26 @@ def _checkpoint(workspace: Workspace, entry: Entry) -> Envelope:
 
 
 def _check_pdf(
-    workspace: Workspace, entry: Entry, signed: bytes, page: str, checkpoint: Envelope, issue: Issue
+    workspace: Workspace,
+    entry: Entry,
+    signed: bytes,
+    page: str,
+    checkpoint: Envelope,
+    listings: dict[str, bytes],
+    issue: Issue,
 ) -> Iterator[tuple[str, Software]]:
+    from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT, attachments_of
     from forensic_ids.reporting.signing import is_signed_form_of
 
     path = entry.outputs["pdf"].path
+    attached = sorted(it for it in attachments_of(signed) if it[0] != CHECKPOINT_ATTACHMENT)
+    if attached != sorted(listings.items()):
+        raise IntegrityError(f"{path} has other attachments than those that its text names")
     spelled_out = workspace.private(entry, dict)["spelled_out"] if PRIVATE in entry.outputs else ""
     if any(character.isascii() for character in spelled_out):
         raise IntegrityError(f"{path} spells out characters that every font has")
     try:
-        made = typeset_as_before(page, to_json(checkpoint), issue.time, spelled_out)
+        made = typeset_as_before(page, to_json(checkpoint), listings, issue.time, spelled_out)
     except NotPossibleError as error:
         raise NotPossibleError(f"all but {path} follows from the record. {error}") from error
     if is_signed_form_of(signed, made.content) and not made.unprintable:

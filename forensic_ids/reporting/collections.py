@@ -48,6 +48,17 @@ def left_out(collection: Collection, most: int) -> Iterator[str]:
 
 
 def remarks(result: CollectionResult, analysis: AnalysisResult, unread: int) -> list[str]:
+    lines = []
+    for kind in remarks_by_kind(result, analysis, unread):
+        lines += kind[:_MOST_REMARKS]
+        if more := len(kind[_MOST_REMARKS:]):
+            lines.append(f"`fids analyze --json` has {counted(more, 'more such remark')}.")
+    return lines
+
+
+def remarks_by_kind(
+    result: CollectionResult, analysis: AnalysisResult, unread: int
+) -> list[list[str]]:
     """What was said of its files, each thing once. So many `unread` files are given by name."""
     collection, own = result.collection, set(result.evidence)
     evidence = [it for it in analysis.evidence if it.id in own]
@@ -69,21 +80,17 @@ def remarks(result: CollectionResult, analysis: AnalysisResult, unread: int) -> 
         (it.id, note) for it in evidence for note in it.reading.notes + it.reading.time_questions
     ]
     unused = [(it.id, text) for it in read if (text := sentences.not_features(it))]
-    kinds = (
+    repeated = len(collection.files) - len(collection.ids)
+    return [
+        list(left_out(collection, unread)),
         [f"Not analysed, {line}" for line in alike(causes, partial(naming, most=unread))],
         list(_skipped(evidence, naming)),
         [f"{role.capitalize()} ({id_ranges(ids)}): {why}." for (role, why), ids in roles.items()],
         list(sentences.labels(read)),
         [line[0].upper() + line[1:] for line in alike(notes + unused, naming)],
-    )
-    lines = []
-    for kind in kinds:
-        lines += kind[:_MOST_REMARKS]
-        if more := len(kind[_MOST_REMARKS:]):
-            lines.append(f"`fids analyze --json` has {counted(more, 'more such remark')}.")
-    if repeated := len(collection.files) - len(collection.ids):
-        lines.append(f"Counted once: {counted(repeated, 'file')} with the content of another.")
-    return [*left_out(collection, unread), *lines]
+        [f"Counted once: {counted(repeated, 'file')} with the content of another."]
+        * (repeated > 0),
+    ]
 
 
 def alike(said: Iterable[tuple[str, str]], naming: Naming) -> Iterator[str]:

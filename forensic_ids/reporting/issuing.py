@@ -1,12 +1,12 @@
 """Writing, signing and recording a report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from forensic_ids.audit.signatures import EMBEDDED_CHECKPOINT
 from forensic_ids.audit.verification import require_sound
-from forensic_ids.casework.analysis import current_analysis
+from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.report_inputs import STATED, ReportInputs, record_inputs
 from forensic_ids.custody.private import PRIVATE
 from forensic_ids.custody.recorder import Output, Recorder
@@ -14,15 +14,16 @@ from forensic_ids.custody.software import Software, present_software, source_dig
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.documents import to_json
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.ledger.entries import Action
+from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.signing import Signer
-from forensic_ids.reporting.model import Issue, build_report
+from forensic_ids.reporting.attachments import attachments
+from forensic_ids.reporting.model import Issue, Report, build_report
 from forensic_ids.reporting.pseudonyms import as_issued
 from forensic_ids.reporting.rendering import checkpoint_element, render_html
 from forensic_ids.reporting.typesetting import Typeset, pdf_library, typeset
 
 SUFFIXES = {"model": ".json", "html": ".html", "signature": ".html.sig", "pdf": ".pdf"}
-_LIBRARIES = ("jinja2", "matplotlib", "numpy", "weasyprint", "pyhanko")
+_LIBRARIES = ("jinja2", "matplotlib", "numpy", "pyarrow", "weasyprint", "pyhanko")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Issued:
     pdf: Path | None
     pdf_problem: str | None = None  # why a PDF that was asked for is missing
     spelled_out: str = ""  # the characters that the PDF gives as code points, for want of a font
+    attachments: list[Path] = field(default_factory=list)  # the PDF holds the same
 
 
 def report_software(pdf: Typeset | None = None) -> Software:
@@ -45,7 +47,19 @@ def next_number(workspace: Workspace) -> int:
 
 
 def report_path(number: int, form: str) -> str:
-    return f"reports/report-{number:03}{SUFFIXES[form]}"
+    """`form` is one of `SUFFIXES`, or else the name of an attachment."""
+    return f"reports/report-{number:03}{SUFFIXES[form]}" if form in SUFFIXES else f"reports/{form}"
+
+
+def compose(
+    analysis: Analysis, issue: Issue, inputs_entry: Entry
+) -> tuple[Report, dict[str, bytes]]:
+    """All that the report says, and its attachments by name."""
+    key = analysis.workspace.private(inputs_entry, ReportInputs).pseudonym_key
+    report, findings = as_issued(build_report(analysis, issue, inputs_entry), key, analysis)
+    attached = dict(attachments(report, findings, analysis))
+    contents = {it.name: content for it, content in attached.items()}
+    return replace(report, attachments=list(attached)), contents
 
 
 def sign_html(content: bytes, signer: Signer) -> bytes:
@@ -88,18 +102,16 @@ def issue_report(
     title = f"Writing report {number}"
     workspace.watcher(title, 0)
     inputs, checkpoint = workspace.private(inputs_entry, ReportInputs), recorder.checkpoint()
-    report = as_issued(
-        build_report(workspace, issue, inputs_entry), inputs.pseudonym_key, workspace
-    )
+    report, listings = compose(analysis, issue, inputs_entry)
     page = render_html(report, inputs.logo, checkpoint_element(checkpoint), inputs.templates)
     workspace.watcher(title, 0.3)
-    contents, pages = {"model": to_json(report)}, None
+    contents, pages = {"model": to_json(report), **listings}, None
     if format != "pdf":
         contents |= {"html": page.encode(), "signature": sign_html(page.encode(), signer)}
     if format != "html" and not pdf_problem:
         from forensic_ids.reporting.signing import sign_pdf
 
-        pages = typeset(page, to_json(checkpoint), now)
+        pages = typeset(page, to_json(checkpoint), listings, now)
         workspace.watcher(title, 0.9)
         contents["pdf"] = sign_pdf(pages.content, signer, timestamp_url)
     workspace.watcher(title, 1)
@@ -117,4 +129,4 @@ def issue_report(
         )
     placed = {form: workspace.root / report_path(number, form) for form in contents}
     files = placed.get("html"), placed.get("signature"), placed.get("pdf")
-    return Issued(number, *files, pdf_problem, spelled_out)
+    return Issued(number, *files, pdf_problem, spelled_out, [placed[it] for it in listings])

@@ -1,55 +1,68 @@
-"""The ledger as a report's appendix lists it."""
+"""The ledger in outline, as a report's appendix gives it."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
 from forensic_ids.custody.exhibits import exhibit_ids
-from forensic_ids.custody.history import like_runs
+from forensic_ids.custody.history import SUMMARIES
 from forensic_ids.ledger.entries import Action, Entry
-from forensic_ids.reporting.standards import phase_of
-from forensic_ids.wording import id_ranges, listed, ranges
+from forensic_ids.wording import counted, id_ranges, listed, ranges
 
-_MOST_LEDGER_ROWS = 200
+_ROWS_AT_EACH_END = 10
+_COMPUTING = "Computed by the software"
+_DOINGS = SUMMARIES | {
+    Action.ANALYSIS: "Analysis completed",
+    Action.VALIDATION: "Validation study completed",
+    Action.LABEL: "Traffic labelled by the examiner",
+    Action.WITHDRAW_LABEL: "Label withdrawn",
+    Action.REVIEW: "Findings reviewed",
+    Action.MODEL_IMPORT: "Model imported",
+    Action.REPORT_INPUTS: "Text for a report recorded",
+    Action.REPORT: "Report issued",
+}
 
 
 @dataclass(frozen=True)
 class LedgerRow:
-    """One entry, or in a long ledger a run of like entries, with the last one's hash and time."""
+    """Entries that follow each other, with the last one's time and hash."""
 
     entries: str
     time: datetime
     examiner: str
-    action: str
-    phase: str
+    doing: str
     concerns: str
     sha256: str
 
 
-def ledger_rows(entries: Sequence[Entry]) -> Iterator[LedgerRow]:
-    def is_study(entry: Entry) -> bool:
-        return entry.is_step and entry.action.startswith("study")
+def ledger_rows(entries: Sequence[Entry]) -> list[LedgerRow]:
+    """A row for each run of like entries. The middle of a long ledger is one row of counts."""
+    runs = [list(run) for _, run in groupby(entries, lambda it: (_doing(it), it.examiner))]
+    if len(runs) > 2 * _ROWS_AT_EACH_END + 1:
+        middle = slice(_ROWS_AT_EACH_END, -_ROWS_AT_EACH_END)
+        runs[middle] = [[entry for run in runs[middle] for entry in run]]
+    return [_row(run) for run in runs]
 
-    is_long = len(list(like_runs(entries))) > _MOST_LEDGER_ROWS
-    runs = (
-        run
-        for study, part in groupby(entries, is_study)
-        for run in (like_runs(part, 2) if study or is_long else like_runs(part))
+
+def _doing(entry: Entry) -> str:
+    if entry.is_step:
+        return _COMPUTING
+    return _DOINGS.get(entry.action) or entry.action.replace("-", " ").capitalize()
+
+
+def _row(run: Sequence[Entry]) -> LedgerRow:
+    doings = Counter(map(_doing, run))
+    doing = "; ".join(
+        f"{it} ({counted(n, 'entry')})" if run[1:] else it for it, n in doings.items()
     )
-    for run in runs:
-        last, ids = run[-1], list(dict.fromkeys(it for entry in run for it in exhibit_ids(entry)))
-        named = [id_ranges(ids, 5)] if len(ids) > 3 else ids
-        if "collection" in last.parameters:
-            named.insert(0, last.parameters["collection"])
-        elif last.action != Action.ADD:
-            named += [name for name in last.outputs if name != "private"]
-        yield LedgerRow(
-            entries=ranges(entry.seq for entry in run),
-            time=last.time,
-            examiner=last.examiner,
-            action=", ".join(dict.fromkeys(entry.action for entry in run)),
-            phase=phase_of(last.action),
-            concerns=listed(dict.fromkeys(named), 5),
-            sha256=last.sha256,
-        )
+    if len(doings) > 1:
+        concerns = ""
+    elif run[0].is_step:
+        concerns = listed(dict.fromkeys(it.action for it in run), 20)
+    else:
+        concerns = id_ranges((id for it in run for id in exhibit_ids(it)), 4)
+    examiners = listed(dict.fromkeys(it.examiner for it in run), 3)
+    numbers = ranges(it.seq for it in run)
+    return LedgerRow(numbers, run[-1].time, examiners, doing, concerns, run[-1].sha256)

@@ -8,18 +8,18 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.casework.analysis import Analysis, analyses, current_analysis, steps_behind
+from forensic_ids.casework.analysis import Analysis, analyses, steps_behind
 from forensic_ids.casework.artifacts.content import HIGHLIGHTS
 from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
-from forensic_ids.casework.basis import recorded_basis
+from forensic_ids.casework.basis import recorded_settings
 from forensic_ids.casework.labels import RecordedRule, rules
 from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
 from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
 from forensic_ids.casework.summary import AnalysisResult, summarise
-from forensic_ids.custody.collections import collections, in_brief, joint_custody
+from forensic_ids.custody.collections import collections
 from forensic_ids.custody.exhibits import Exhibit, exhibits, readable
-from forensic_ids.custody.history import CustodyEvent, chains_of_custody, custody_events
+from forensic_ids.custody.history import CustodyEvent, custody_events
 from forensic_ids.custody.runner import parameters_of
 from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
@@ -84,8 +84,14 @@ class ExhibitPart:
     in_place: bool
     disposed: bool
     acquisition_hash_matched: bool
-    custody: list[CustodyEvent]
     stands_alone: bool = True  # otherwise its collection speaks for it
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    title: str
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,7 @@ class Report:
     text: ExaminerText
     own_templates: list[str]
     exhibits: list[ExhibitPart]
-    case_events: list[CustodyEvent]
+    custody: list[CustodyEvent]
     analysis: AnalysisResult
     verdict_settings: VerdictSettings
     tally: list[FindingCount]
@@ -135,6 +141,7 @@ class Report:
     examples: dict[str, Examples]
     study: StudyPart | None
     runs: list[Run]
+    attachments: list[Attachment]  # known only once the rest is as it will be issued
     standards: list[Requirement]
     remarks: list[str]
     ledger: list[LedgerRow]
@@ -143,7 +150,6 @@ class Report:
     signers: dict[str, str]
     versions: dict[str, list[str]]
     parameters: dict[str, list[str]]
-    collection_custody: dict[str, list[CustodyEvent]]
     stated_simulated: list[str]
     sampling_rates: dict[str, int]  # by exhibit, where it is stated
     hosts: list[HostPart]
@@ -197,13 +203,13 @@ class Report:
         return sum(each.findings for each in self.tally)
 
 
-def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Report:
+def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Report:
+    workspace = analysis.workspace
     entries, inputs = workspace.entries(), workspace.private(inputs_entry, ReportInputs)
-    analysis = current_analysis(workspace)
     files = analysis.files
     held, events = exhibits(workspace), custody_events(workspace)
     groups, stated = collections(workspace, held), {it.id: it.statements for it in readable(held)}
-    result, collected = summarise(analysis, groups), {it.id for it in groups}
+    result = summarise(analysis, groups)
     decided, incidents = analysis.reviews, of_the_case(result.incidents)
     pages = inputs.settings.detailed_findings
     parts = incident_parts(incidents, result.findings, pages)
@@ -218,7 +224,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     sorts = Counter(
         (it.kind, it.strength, it.in_reference, it.background) for it in result.findings
     )
-    used = recorded_basis(workspace, analysis.entry).settings
+    used = recorded_settings(workspace, analysis.entry)
     shown = ((step.action, _shown_parameters(workspace, step, issue)) for step in steps)
     settings = ((name, setting) for name, given in shown for setting in _settings(given))
     report = Report(
@@ -229,10 +235,8 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         settings=inputs.settings,
         text=inputs.text,
         own_templates=list(inputs.templates),
-        exhibits=_exhibits(held, events),
-        case_events=in_brief(
-            it for it in events if not (it.exhibits or it.collection in collected)
-        ),
+        exhibits=_exhibits(held),
+        custody=events,
         analysis=replace(
             result, findings=listed, incidents=[], background=result.background[:_MOST_TARGETS]
         ),
@@ -250,17 +254,15 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
         },
         study=study_part(workspace),
         runs=[_run(each) for each in analyses(workspace)],
+        attachments=[],
         standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
-        ledger=list(ledger_rows(entries)),
+        ledger=ledger_rows(entries),
         entries=len(entries),
         head=entries[-1].sha256,
         signers={entry.key_id: entry.examiner for entry in entries},
         versions=grouped(dict.fromkeys(pair for step in steps for pair in step.versions.items())),
         parameters=grouped(dict.fromkeys(settings)),
-        collection_custody={
-            it.id: joint_custody(events, it) for it in groups if it.kind != "archive"
-        },
         stated_simulated=[id for id, it in stated.items() if it.simulated],
         sampling_rates={id: it.sampling_rate for id, it in stated.items() if it.sampling_rate > 1},
         hosts=hosts,
@@ -275,8 +277,7 @@ def build_report(workspace: Workspace, issue: Issue, inputs_entry: Entry) -> Rep
     return msgspec.convert(to_plain(report), Report)
 
 
-def _exhibits(held: Sequence[Exhibit], events: Sequence[CustodyEvent]) -> list[ExhibitPart]:
-    chains = chains_of_custody(events)
+def _exhibits(held: Sequence[Exhibit]) -> list[ExhibitPart]:
     return [
         ExhibitPart(
             id=it.id,
@@ -290,7 +291,6 @@ def _exhibits(held: Sequence[Exhibit], events: Sequence[CustodyEvent]) -> list[E
             in_place=it.in_place,
             disposed=it.disposed,
             acquisition_hash_matched=any(receipt.acquisition_hashes for receipt in it.receipts),
-            custody=[replace(event, exhibits=(it.id,)) for event in chains[it.id]],
             stands_alone=it.stands_alone,
         )
         for it in held
@@ -299,7 +299,7 @@ def _exhibits(held: Sequence[Exhibit], events: Sequence[CustodyEvent]) -> list[E
 
 def _run(analysis: Analysis) -> Run:
     entry, stated = analysis.entry, analysis.entry.parameters
-    content = bool(recorded_basis(analysis.workspace, entry).settings.analysis.content)
+    content = bool(recorded_settings(analysis.workspace, entry).analysis.content)
     return Run(
         entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]), content
     )

@@ -10,17 +10,17 @@ import functools
 import hmac
 import ipaddress
 import re
-from dataclasses import is_dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
+from datetime import datetime
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from forensic_ids.casework.analysis import current_analysis
+from forensic_ids.casework.analysis import Analysis
 from forensic_ids.custody.history import CustodyEvent
-from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detectors.catalogue import KIND_NAMES
-from forensic_ids.findings.records import SampleFlow
+from forensic_ids.findings.records import Finding, SampleFlow
 from forensic_ids.flows.catalogue import column_of, is_known, unknown_key
 from forensic_ids.flows.rows import Layout
 from forensic_ids.identifying import Holds
@@ -55,15 +55,36 @@ _FACTS_OF_CUSTODY = (
 )
 
 
-def as_issued(report: Report, key: bytes, workspace: Workspace) -> Report:
+_NO_TEXT = frozenset({NoneType, bool, int, float, datetime})
+
+
+@dataclass(frozen=True)
+class _Whole:
+    report: Report
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class _Declared:
+    """What a type says that its text holds, and the same for its keys, items or values."""
+
+    holds: Holds | None = None
+    inner: tuple["_Declared", ...] = ()
+
+
+_UNDECLARED = (_Declared(), _Declared())
+
+
+def as_issued(report: Report, key: bytes, analysis: Analysis) -> tuple[Report, list[Finding]]:
+    """The report, and every finding of the analysis for its attachments."""
+    findings = analysis.document.findings
     if not report.issue.pseudonymised:
-        return report
+        return report, findings
     keep_text = report.issue.keep_text
-    known = known_names(current_analysis(workspace).files) if keep_text else {}
-    rewriter = _Rewriter(key, keep_text, known)
-    rewriter.value(report, Report)  # so that it knows every name that a sentence can quote
-    rewritten: Report = rewriter.value(report, Report)
-    return rewritten
+    rewriter = _Rewriter(key, keep_text, known_names(analysis.files) if keep_text else {})
+    whole = _Whole(report, [replace(it, records=[], plot=None, addresses=[]) for it in findings])
+    rewritten: _Whole = rewriter.rewritten(whole)
+    return rewritten.report, rewritten.findings
 
 
 def pseudonym(address: str, key: bytes) -> str:
@@ -93,9 +114,17 @@ def _keyed(kind: str, name: bytes, key: bytes) -> str:
     return f"{kind}-{hmac.new(key, name, 'sha256').hexdigest()[:10]}"
 
 
+def _declared(kind: Any) -> _Declared:
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(arm for arm in get_args(kind) if arm is not NoneType)
+    marks = get_args(kind)[1:] if get_origin(kind) is Annotated else ()
+    holds = next((it for it in marks if isinstance(it, Holds)), None)
+    return _Declared(holds, tuple(map(_declared, get_args(kind))))
+
+
 @functools.cache
-def _fields_of(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind, include_extras=True)
+def _fields_of(kind: type) -> dict[str, _Declared]:
+    return {name: _declared(it) for name, it in get_type_hints(kind, include_extras=True).items()}
 
 
 class _Rewriter:
@@ -103,21 +132,27 @@ class _Rewriter:
         self._key, self._keep_text, self._known = key, keep_text, known
         self._quoted: dict[str, str] = {}
         self._categories: dict[str, list[str]] = {}  # of the columns whose meaning is unknown
+        self._rewritten_text = functools.cache(self._text)
 
-    def value(self, value: Any, kind: Any) -> Any:
-        if get_origin(kind) in (Union, UnionType):
-            kind = next(arm for arm in get_args(kind) if arm is not NoneType)
+    def rewritten(self, value: Any) -> Any:
+        self.value(value, _Declared())  # so that it knows every name that a sentence can quote
+        self._rewritten_text.cache_clear()
+        return self.value(value, _Declared())
+
+    def value(self, value: Any, declared: _Declared) -> Any:
+        if type(value) in _NO_TEXT:
+            return value
         if isinstance(value, str):
-            marks = get_args(kind)[1:] if get_origin(kind) is Annotated else ()
-            return self._text(value, next((it for it in marks if isinstance(it, Holds)), None))
-        inner = get_args(kind) or (Any, Any)
+            return self._rewritten_text(value, declared.holds)
+        inner = declared.inner or _UNDECLARED
         if isinstance(value, list | tuple):
             items = [self.value(item, inner[0]) for item in value]
             return type(value)(dict.fromkeys(items) if LEFT_OUT in items else items)
         if isinstance(value, dict):
             return {self.value(k, inner[0]): self.value(v, inner[1]) for k, v in value.items()}
         if is_dataclass(value) or isinstance(value, msgspec.Struct):
-            kind, whole = type(value), self._whole(value)
+            whole = self._whole(value)
+            kind: Any = type(value)
             fields = _fields_of(kind).items()
             return kind(**{name: self.value(getattr(whole, name), it) for name, it in fields})
         return value

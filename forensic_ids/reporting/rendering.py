@@ -24,9 +24,12 @@ from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.reporting import collections, content, sentences
 from forensic_ids.reporting.content import given
+from forensic_ids.reporting.custody import custody_table
+from forensic_ids.reporting.evidence import evidence_items
 from forensic_ids.reporting.incidents import dismissed, leading_events, standing_reviews
 from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
+from forensic_ids.reporting.room import shortened
 from forensic_ids.reporting.rules import settings_caution
 from forensic_ids.reporting.screen import screen_only, without_loose_links
 from forensic_ids.reporting.sections import sections
@@ -44,6 +47,7 @@ _FILTERS = (
         wording.quoted,
         wording.account,
         protocol_name,
+        shortened,
         describe,
     ),
     *(wording.source_time, protocol_title, screen_only),
@@ -119,6 +123,8 @@ def render_html(
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             figures={draw.__name__: draw for draw in drawings},
             collections=collections,
+            evidence_items=evidence_items,
+            custody_table=custody_table,
             content_sentences=content,
             labels={it.ip: it.label for it in report.named_addresses},
             given=given,

@@ -10,7 +10,7 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -34,6 +34,7 @@ _FACES = {
     "DejaVuSansMono": ("fids mono", "normal", "normal"),
     "DejaVuSansMono-Bold": ("fids mono", "bold", "normal"),
 }
+_MEDIA_TYPES = {".csv": "text#2fcsv", ".json": "application#2fjson"}
 _SPELLING_NOTICE = """body::before {
   display: block; font-weight: bold;
   content: "Characters that no font could print are given as Unicode code points, in the form "
@@ -63,10 +64,11 @@ def pdf_library() -> Any:
     return weasyprint
 
 
-def typeset(html: str, checkpoint: bytes, time: datetime) -> Typeset:
+def typeset(html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime) -> Typeset:
+    """The checkpoint is attached, and so are the listings, under their names."""
     spelled_out: set[str] = set()
     while True:
-        made = typeset_as_before(html, checkpoint, time, "".join(sorted(spelled_out)))
+        made = typeset_as_before(html, checkpoint, listings, time, "".join(sorted(spelled_out)))
         if not made.unprintable:
             return made
         if made.unprintable <= spelled_out:
@@ -74,7 +76,9 @@ def typeset(html: str, checkpoint: bytes, time: datetime) -> Typeset:
         spelled_out |= made.unprintable
 
 
-def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out: str) -> Typeset:
+def typeset_as_before(
+    html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime, spelled_out: str
+) -> Typeset:
     """Spell out just these characters, whatever fonts this machine has."""
     weasyprint = pdf_library()
     from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT
@@ -87,21 +91,20 @@ def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out:
         string=_font_faces() + _SPELLING_NOTICE * bool(spelled_out), font_config=fonts
     )
     fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    attachment = weasyprint.Attachment(
-        string=checkpoint,
-        name=CHECKPOINT_ATTACHMENT,
-        relationship="Data",
-        created=time,
-        modified=time,
-    )
+    attachments = [  # a PDF must name them in order
+        weasyprint.Attachment(
+            file_obj=io.BytesIO(it), name=name, relationship="Data", created=time, modified=time
+        )
+        for name, it in sorted({CHECKPOINT_ATTACHMENT: checkpoint, **listings}.items())
+    ]
     try:
         source = weasyprint.HTML(string=head + tag + body, url_fetcher=fetcher)
         document = source.render(font_config=fonts, stylesheets=[style])
         document.fonts = used = _UsedFonts()
         content = document.write_pdf(
             pdf_variant="pdf/a-3b",
-            attachments=[attachment],
-            finisher=lambda _, pdf: add_signature_field(pdf, time),
+            attachments=attachments,
+            finisher=lambda _, pdf: add_signature_field(_with_attachments_packed(pdf), time),
         )
     except weasyprint.urls.FatalURLFetchingError as error:
         raise UsageError(
@@ -113,6 +116,17 @@ def typeset_as_before(html: str, checkpoint: bytes, time: datetime, spelled_out:
         "fonts": " ".join(sorted(used.of_the_machine)) or "DejaVu",
     }
     return Typeset(content, spelled_out, versions, used.unprintable())
+
+
+def _with_attachments_packed(pdf: Any) -> Any:
+    """Left alone, they get zlib's slowest level, and media types from the machine's own list."""
+    for it in pdf.objects:
+        if isinstance(it, dict) and it.get("Type") == "/Filespec":
+            stream = pdf.objects[int(it["EF"]["F"].split()[0])]
+            stream.stream, stream.compress = [zlib.compress(stream.stream[0], 3)], False
+            media_type = _MEDIA_TYPES.get(Path(it["UF"].string).suffix, "text#2fplain")
+            stream.extra |= {"Filter": "/FlateDecode", "Subtype": f"/{media_type}"}
+    return pdf
 
 
 def _font_folder() -> Path:
