@@ -42,6 +42,11 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         "hosts ADDRESS": ["hosts", finding.leading_sources[0].ip],
         "explain FINDING": ["explain", finding.id],
         "explain FLOW": ["explain", flow],
+        "explain PACKET": ["explain", f"{capture}:{finding.exhibits[0].last_record + 1}"],
+        "explain INCIDENT": ["explain", "I001"],
+        "explain ADDRESS": ["explain", finding.leading_destinations[0].ip],
+        "explain DOMAIN": ["explain", "microsoft.com"],
+        "findings --host": ["findings", "--host", finding.leading_sources[0].ip],
         "review": ["review", finding.id, "--confirm", "--note", "Timed"],
         "case checkpoint": ["case", "checkpoint", "-o", out / "checkpoint.json"],
         "report": ["report"],
@@ -52,6 +57,8 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         commands[f"export {kind}"] = ["export", kind, "-o", out / f"{kind}.{suffix}", *override]
     for name, command in commands.items():
         yield f"`{name}`", fids(case, *command)
+    for name in ("findings", "query", "explain ADDRESS"):
+        yield f"`{name}`, on a bundle", fids(out / "bundle.zip", *commands[name])
     for call in _CALLS:
         program = f"import sys, forensic_ids; forensic_ids.Case(sys.argv[1]).{call}()"
         yield f"`Case.{call}()`", run(sys.executable, "-c", program, case)

@@ -5,7 +5,8 @@ import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from duckdb.func import PythonUDFType
 Database = duckdb.DuckDBPyConnection
 
 _ROW_GROUP = 1 << 17
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @contextmanager
@@ -76,6 +78,20 @@ def add_text_function(db: Database, name: str, function: Callable[[str], str | N
     text = duckdb.sqltype("VARCHAR")
     db.create_function(f"{name}_or_empty", on_batch, [text], text, type=PythonUDFType.ARROW)
     db.execute(f"CREATE MACRO {name}(it) AS nullif({name}_or_empty(it), '')")
+
+
+def objects(db: Database, query: str) -> list[dict[str, Any]]:
+    """Each row by its columns' names. Times go as numbers, since zones would load pandas."""
+    result = db.sql(query)
+    names = result.columns
+    times = [it for it, kind in zip(names, result.types, strict=True) if kind == "TIMESTAMPTZ"]
+    if times:
+        as_numbers = ", ".join(f'epoch_us("{it}") AS "{it}"' for it in times)
+        result = result.project(f"* REPLACE ({as_numbers})")
+    rows = [dict(zip(names, it, strict=True)) for it in result.fetchall()]
+    for row, name in product(rows, times):
+        row[name] = None if row[name] is None else _EPOCH + timedelta(microseconds=row[name])
+    return rows
 
 
 def batches_of(db: Database, query: str) -> pa.RecordBatchReader:

@@ -9,10 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
+from forensic_ids.casework.explaining import (
+    FindingStory,
+    IncidentStory,
+    finding_story,
+    incident_story,
+)
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
 from forensic_ids.casework.reviews import Review, ReviewWords
-from forensic_ids.casework.selection import FindingFilter, chosen_findings, filtered_document
+from forensic_ids.casework.selection import FindingFilter, Listing, chosen_findings, listing
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
@@ -58,7 +64,10 @@ T = TypeVar("T")
 
 
 class Case:
-    """A case folder. `Case.create` makes one, and `Case(folder)` opens one."""
+    """A case folder. `Case.create` makes one, and `Case(folder)` opens one.
+
+    A bundle, zipped or unpacked, opens likewise. It can only be read, and that needs no key.
+    """
 
     def __init__(
         self,
@@ -85,7 +94,7 @@ class Case:
 
     @property
     def folder(self) -> Path:
-        return self.workspace.root
+        return self.workspace.location
 
     @property
     def id(self) -> str:
@@ -355,7 +364,7 @@ class Case:
         return in_source_form(release(self.workspace, model, override=False)).to_pandas()
 
     def explain_flow(self, flow: str) -> "FlowStory":
-        """One flow, named like E001:42: its source record, its findings and its SHAP values."""
+        """Any packet or line, named like E001:42: its flow, connection, records and findings."""
         from forensic_ids.casework.tracing import trace_flow
 
         return trace_flow(self.workspace, flow)
@@ -369,12 +378,13 @@ class Case:
 
     # Findings, reviews and labels
 
-    def findings_document(self, **filters: Any) -> FindingsDocument:
-        """The latest analysis's findings in order of importance, with all that limits them.
+    def findings_document(self) -> FindingsDocument:
+        """The latest analysis's findings in order of importance, with all that limits them."""
+        return self._analysis().document
 
-        With the filters of `findings`, it holds only those findings, and their incidents.
-        """
-        return filtered_document(self._analysis(), FindingFilter(**filters))
+    def list_findings(self, **filters: Any) -> Listing:
+        """The findings that meet the filters of `findings`, with their incidents and reviews."""
+        return listing(self._analysis(), FindingFilter(**filters))
 
     def overview(self) -> Overview:
         """The traffic as a whole: spans, hosts, services and conversations."""
@@ -405,6 +415,14 @@ class Case:
     def incident(self, id: str) -> Incident:
         """One incident, by a number such as I001. They are numbered by rank in each analysis."""
         return self._analysis().incident(id)
+
+    def explain_finding(self, id: str) -> FindingStory:
+        """A finding with its incident, its reviews and any SHAP values."""
+        return finding_story(self._analysis(), id)
+
+    def explain_incident(self, id: str) -> IncidentStory:
+        """An incident with its findings, told in order of time."""
+        return incident_story(self._analysis(), id)
 
     def finding_flows(self, id: str) -> "pd.DataFrame":
         """Every flow behind a finding, with its exhibit and record."""
@@ -619,9 +637,14 @@ class Case:
         return self._export(export_connections, destination, exhibits)
 
     def export_query(self, sql: str, destination: PathLike) -> Exported:
-        """Write the result of `query` as .csv, .parquet or .jsonl, and record the SQL with it."""
-        from forensic_ids.exports.queries import export_query
+        """Write the result of `query` as .csv, .parquet or .jsonl, and record the SQL with it.
 
+        A bundle or a read-only case gives the file off the record, and the result's notes say so.
+        """
+        from forensic_ids.exports.queries import export_query, write_off_the_record
+
+        if self.workspace.is_read_only:
+            return write_off_the_record(self._analysis(), Path(destination), sql)
         return self._export(export_query, destination, sql)
 
     def export_synthetic(

@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,8 @@ from pathlib import Path
 from forensic_ids.audit.inventory import list_files
 from forensic_ids.custody import files
 from forensic_ids.custody.names import as_text, is_litter
-from forensic_ids.custody.workspace import BUNDLE_CONTENTS, BUNDLE_PAYLOAD, is_bag
+from forensic_ids.custody.workspace import is_bag
+from forensic_ids.custody.zipped import BUNDLE_CONTENTS, BUNDLE_PAYLOAD, ZIP_DAMAGE, most_unpacked
 from forensic_ids.errors import IntegrityError, NotPossibleError
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.signing import Identity, open_document
@@ -20,8 +20,6 @@ CONTENTS_TYPE = "application/vnd.forensic-ids.bundle+json"
 
 TAG_MANIFEST = "tagmanifest-sha256.txt"
 _MOST_MEMBERS = 1_000_000
-_ALWAYS_UNPACKED = 2**30  # bytes; beyond this, a zip may grow at most _MOST_GROWTH times
-_MOST_GROWTH = 100
 
 
 @dataclass(frozen=True)
@@ -81,16 +79,7 @@ def unpack(path: Path, folder: Path) -> Path:
             members = archive.infolist()
             _check_members(path, members, shutil.disk_usage(folder).free)
             archive.extractall(folder, members)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        FileExistsError,
-        IsADirectoryError,
-        NotADirectoryError,
-    ) as error:
+    except (*ZIP_DAMAGE, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise IntegrityError(f"{path.name} is changed or damaged: {error}") from error
     inside = [each for each in folder.iterdir() if not _is_all_litter(each)]
     if len(inside) > 1 and any(map(is_bag, inside)):
@@ -106,8 +95,7 @@ def _is_all_litter(path: Path) -> bool:
 
 def _check_members(path: Path, members: list[zipfile.ZipInfo], free: int) -> None:
     size = sum(member.file_size for member in members)
-    allowed = max(_ALWAYS_UNPACKED, _MOST_GROWTH * path.stat().st_size)
-    if len(members) > _MOST_MEMBERS or size > allowed:
+    if len(members) > _MOST_MEMBERS or size > most_unpacked(path):
         raise NotPossibleError(
             f"{path.name} unpacks to {len(members):,} files and {size:,} bytes, far more than a "
             "bundle of its size does. If you expect that, unpack it yourself and verify the folder."

@@ -24,7 +24,8 @@ from forensic_ids.audit.results import (
 )
 from forensic_ids.audit.signatures import SignedFile, open_signed, signature_path
 from forensic_ids.custody.names import as_text
-from forensic_ids.custody.workspace import BUNDLE_PAYLOAD, Workspace, is_bag, is_case
+from forensic_ids.custody.workspace import Workspace, is_bag, is_case
+from forensic_ids.custody.zipped import BUNDLE_PAYLOAD
 from forensic_ids.errors import FidsError, IntegrityError, UsageError
 from forensic_ids.ledger import home, store
 from forensic_ids.ledger.chain import Chain, remarks

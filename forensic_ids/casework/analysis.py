@@ -173,7 +173,13 @@ def last_analysis(workspace: Workspace) -> Analysis | None:
 
 
 def current_analysis(workspace: Workspace) -> Analysis:
-    if (last := last_analysis(workspace)) is None:
+    last = last_analysis(workspace)
+    if workspace.bundled and (why := last.outdated_because() if last else "there was none"):
+        raise NotPossibleError(
+            f"The bundle holds no current analysis: {why}. Ask for a bundle made after "
+            "`fids analyze`."
+        )
+    if last is None:
         raise NotPossibleError("The case has not been analysed yet. Run `fids analyze` first.")
     if reason := last.outdated_because():
         raise NotPossibleError(f"Since the last analysis, {reason}. Run `fids analyze` again.")

@@ -1,9 +1,12 @@
 """The inside hosts of the latest analysis, and the story of one host, domain, user or file."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.artifacts.content import CONTENT
+from forensic_ids.casework.artifacts.findings import MEMBERS
+from forensic_ids.casework.querying import VIEWS, Views
 from forensic_ids.casework.selection import incidents_with
 from forensic_ids.casework.subjects import by_name, concerning, machines_named
 from forensic_ids.database import sql_list
@@ -45,14 +48,14 @@ class HostStory:
 
 def list_hosts(analysis: Analysis) -> HostList:
     content = _content(analysis)
-    with analysis.traffic() as store:
+    with Views(analysis, ["hosts", "sightings"]).store() as store:
         return HostList(hosts_in(store), content)
 
 
 def host_story(analysis: Analysis, named: str) -> HostStory:
     """By an address, a machine's name or MAC, or a name that was looked up for an address."""
     content, wanted = _content(analysis), as_stored(named)
-    with analysis.traffic() as store:
+    with _store(analysis) as store:
         sought = by_address(wanted) or Sought(
             machines_named(store, wanted) or _looked_up(store, wanted)
         )
@@ -68,9 +71,13 @@ def host_story(analysis: Analysis, named: str) -> HostStory:
 def story_of(analysis: Analysis, named: str) -> HostStory:
     """Of an address, or of all that a name stands for: a machine, a user, a domain or a file."""
     content, wanted = _content(analysis), as_stored(named)
-    with analysis.traffic() as store:
+    with _store(analysis) as store:
         sought = by_address(wanted) or by_name(store, wanted)
         return _story(analysis, store, wanted, sought, content)
+
+
+def _store(analysis: Analysis) -> AbstractContextManager[Store]:
+    return Views(analysis, VIEWS).store(analysis.files.path(MEMBERS))
 
 
 def _story(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -19,6 +20,7 @@ from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.traffic.loading import open_store
 from forensic_ids.traffic.read_only import POINTER
+from forensic_ids.traffic.store import Store
 from forensic_ids.traffic.user_views import OF_CONTENT, OF_FLOWS, show_only
 from forensic_ids.wording import id_ranges
 
@@ -83,15 +85,20 @@ class Views:
     def opened(self, tables: Mapping[str, Callable[[], pa.Table]]) -> Iterator[Database]:
         """`tables` makes the views that are not the traffic store's."""
         self.require_all()
-        files = self.files
-        with (
-            self.analysis.workspace.scratch() as scratch,
-            open_store(
-                exhibit_tables(files), scratch, assemblies(files), linked_tables(files)
-            ) as store,
-        ):
+        with self.store() as store:
             show_only(store, self.names, {it: tables[it]() for it in tables if it in self.names})
             yield store.db
+
+    @contextmanager
+    def store(self, *others: Path) -> Iterator[Store]:
+        """The traffic store behind the views. `others` are further files that it may open."""
+        files = self.files
+        tables, linked = exhibit_tables(files), linked_tables(files)
+        with (
+            self.analysis.workspace.scratch() as scratch,
+            open_store(tables, scratch, assemblies(files), linked, others) as store,
+        ):
+            yield store
 
 
 @contextmanager

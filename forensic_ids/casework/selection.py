@@ -1,10 +1,11 @@
 """Choosing findings by host, kind, strength, time and review."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.reviews import Review
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.errors import UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
@@ -38,6 +39,17 @@ class FindingFilter:
         return not any(vars(self).values())
 
 
+@dataclass(frozen=True)
+class Listing:
+    """What a filter leaves of the `whole`. An incident can name findings that it left out."""
+
+    incidents: list[Incident]
+    findings: list[Finding]
+    notes: list[str]
+    reviews: list[Review]
+    whole: FindingsDocument
+
+
 def chosen_findings(analysis: Analysis, wanted: FindingFilter) -> list[Finding]:
     """In the order of the analysis."""
     kinds = _among(wanted.kind, KIND_NAMES, "kind")
@@ -58,19 +70,15 @@ def chosen_findings(analysis: Analysis, wanted: FindingFilter) -> list[Finding]:
     return _on_hosts(analysis, hosts, findings) if hosts else findings
 
 
-def filtered_document(analysis: Analysis, wanted: FindingFilter) -> FindingsDocument:
-    """An incident stays whole, so it can name findings that the document then lacks."""
+def listing(analysis: Analysis, wanted: FindingFilter) -> Listing:
     document, findings = analysis.document, chosen_findings(analysis, wanted)
-    if wanted.is_empty:
-        return document
     notes, untimed = document.notes, sum(not _is_timed(it) for it in document.findings)
     if untimed and (wanted.since or wanted.until):
-        notes = [
-            f"The filter by time leaves out {counted(untimed, 'finding')} with no UTC time.",
-            *notes,
-        ]
-    incidents = incidents_with(document.incidents, findings)
-    return replace(document, findings=findings, incidents=incidents, notes=notes)
+        left_out = counted(untimed, "finding")
+        notes = [f"The filter by time leaves out {left_out} with no UTC time.", *notes]
+    ids = {it.id for it in findings}
+    reviews = [it for it in analysis.reviews if wanted.is_empty or it.finding in ids]
+    return Listing(incidents_with(document.incidents, findings), findings, notes, reviews, document)
 
 
 def incidents_with(incidents: Sequence[Incident], findings: Iterable[Finding]) -> list[Incident]:

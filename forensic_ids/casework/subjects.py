@@ -59,7 +59,8 @@ def concerning(
     """Those that name what is sought, or rest on a flow in which it appears.
 
     A finding lists only its first addresses and names, so the records decide for the rest. One
-    connection to a resolver can carry any number of look-ups, which is why they count only then.
+    connection to a resolver can carry unrelated look-ups, so those count only where the finding's
+    names are cut short, or where it names a domain above the one sought.
     """
     ids = {it.id for it in findings if _names(it, sought)}
     others = [it for it in findings if it.id not in ids]
@@ -67,8 +68,8 @@ def concerning(
     by_text = Sought(domain=sought.domain, user=sought.user, digest=sought.digest)
     questions = (
         (by_address, False, [it for it in others if not 0 < len(it.addresses) < MOST_LISTED]),
-        (by_text, False, [it for it in others if len(it.names) < MOST_LISTED]),
-        (by_text, True, [it for it in others if len(it.names) >= MOST_LISTED]),
+        (by_text, False, others),
+        (by_text, True, [it for it in others if _may_hide(it, sought.domain)]),
     )
     for part, with_look_ups, open_ones in questions:
         if open_ones and part != Sought():
@@ -91,7 +92,16 @@ def _names(finding: Finding, sought: Sought) -> bool:
             return True
     if sought.digest:
         return any(sought.digest in it.digests for it in finding.details)
-    return bool(sought.domain) and any(map(sought.covers, finding.names))
+    texts = chain(finding.names, *(it.texts for it in finding.details))
+    return bool(sought.domain) and any(map(sought.covers, texts))
+
+
+def _may_hide(finding: Finding, domain: str | None) -> bool:
+    if not domain:
+        return False
+    return len(finding.names) >= MOST_LISTED or any(
+        domain.endswith(f".{it}") for it in finding.names
+    )
 
 
 def _concerns(finding: Finding, tenure: Tenure) -> bool:

@@ -1,7 +1,9 @@
-"""From a finding to its flows, and from one flow to its source and its verdict."""
+"""From a packet or a line to its flow, its connection and its findings; and back from a finding."""
 
 import re
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -9,161 +11,171 @@ import pyarrow.parquet as pq
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.archives import contents, options_used
-from forensic_ids.casework.artifacts.content import linked
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
-from forensic_ids.custody.exhibits import one_exhibit
+from forensic_ids.casework.placing import Place, place_of
+from forensic_ids.custody.exhibits import Exhibit, one_exhibit
 from forensic_ids.custody.workspace import Workspace
-from forensic_ids.errors import UsageError
+from forensic_ids.database import objects, parquet_files
+from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.findings.records import Finding, is_stand_in
 from forensic_ids.flows.rows import Integers
+from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.flows.table import CORE, SHOWN_DETAILS
 from forensic_ids.model.explanation.records import FlowExplanation
-from forensic_ids.traffic.content_views import LINKED
-from forensic_ids.traffic.store import RECORD_BITS
+from forensic_ids.traffic.look_ups import Row, connection_of, content_at, content_in, flow_at
+from forensic_ids.traffic.store import Store
 
-_FLOW_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
-_NAMED = 1000
+_RECORD_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
+_DELETED = "The exhibit was deleted on disposal, so its records cannot be shown."
 
 
 @dataclass(frozen=True)
 class FlowStory:
-    """A log's flow has `original`, and a capture's has `wireshark_filter`.
+    """`asked` is the packet or line that was named. The rest is of the flow that holds it.
 
-    Both are None if the exhibit was deleted on disposal. `connection` has `counted`, which is false
-    if other flows hold this one's traffic, and `records`, which names the first of its flows.
+    A log's flow has `original`, and a capture's has `wireshark_filter`. Where the exhibit is not
+    at hand, `unavailable` says why instead. `connection` has `counted`, which is false if other
+    flows hold this one's traffic, and `records`, which names the first of its flows.
+    `said` holds the first of the `said_count` look-ups, requests and other records in it.
     `content` is a record that has no connection, such as an ARP message. `flow` then has its ends,
     and there is no `original`, since such a line of a log can hold a password.
     """
 
     evidence: str
     record: int
-    flow: dict[str, Any]
+    flow: Row
     byte_basis: str | None
-    original: str | None
-    wireshark_filter: str | None
-    findings: list[str]
-    model: str | None
-    verdict: str | None
-    attack_type: str | None
-    explanation: FlowExplanation | None
-    connection: dict[str, Any] | None  # None in an analysis that assembled no connections
-    content: dict[str, Any] | None = None
+    asked: Place
+    original: str | None = None
+    wireshark_filter: str | None = None
+    findings: list[str] = field(default_factory=list)
+    model: str | None = None
+    verdict: str | None = None
+    attack_type: str | None = None
+    explanation: FlowExplanation | None = None
+    connection: Row | None = None  # None in an analysis that assembled no connections
+    content: Row | None = None
+    said: list[Row] = field(default_factory=list)
+    said_count: int = 0
+    unavailable: str | None = None
+
+
+@dataclass(frozen=True)
+class _Source:
+    """An exhibit's file, or else why it is not at hand."""
+
+    path: Path | None
+    options: ReadOptions
+    unavailable: str | None = None
 
 
 def trace_flow(workspace: Workspace, name: str) -> FlowStory:
-    parts = _FLOW_NAME.fullmatch(name.strip())
-    if not parts:
-        raise UsageError(f"{name} is neither a finding, such as F003, nor a flow, such as E001:42.")
+    if not (parts := _RECORD_NAME.fullmatch(name.strip())):
+        raise UsageError(f"{name} is no packet or line of an exhibit, such as E001:42.")
     exhibit, record = one_exhibit(workspace, parts[1]), int(parts[2])
     analysis = current_analysis(workspace)
-    [id], files = analysis.exhibits([exhibit.id]), analysis.files
-    flows, summary = files.path(FLOW_TABLE.of(id)), files.read(SUMMARY.of(id))
-    is_capture = summary.record_unit == "packet"
-    either = [[("record", "=", record)], *([] if is_capture else [[("last_record", "=", record)]])]
-    found = pq.read_table(flows, columns=CORE.names, filters=either).to_pylist()
-    content = None if found else _content_at(analysis, id, record)
-    if content and content["connection"]:
-        return trace_flow(workspace, content["connection"])
-    if content:
-        ends = {"start": content["time"], "protocol": content["transport"]}
-        found = [{it: (content | ends).get(it) for it in CORE.names} | {"last_record": record}]
-    if not found:
-        raise UsageError(
-            f"No flow of {exhibit.id} begins at {summary.record_unit} {record}. "
-            "`fids export flows` lists each flow's record number."
+    [id] = analysis.exhibits([exhibit.id])
+    together = () if id in analysis.exhibits() else analysis.examined_with(id)
+    with ExitStack() as held, analysis.traffic(together) as store:
+        source, summary = _source(analysis, exhibit, held), analysis.files.read(SUMMARY.of(id))
+        said_here = content_at(store, id, record)
+        asked = place_of(
+            store, id, record, said_here, source.path, source.options, source.unavailable
         )
-    flow = found[0]
-    if not flow["start"] and is_stand_in(flow["clock"]):
-        flow["clock"] = None
-    record, last = flow["record"], flow["last_record"]
-    original = wireshark_filter = None
-    if is_capture and not exhibit.deleted:
-        from forensic_ids.readers.capture.tracing import packet_filter
+        if not asked.flow:
+            story = _of_no_flow(asked, summary.byte_basis)
+        else:
+            if asked.flow.evidence != id:
+                source = _source(analysis, one_exhibit(workspace, asked.flow.evidence), held)
+            story = _of_a_flow(analysis, store, asked, source)
+        return replace(story, findings=_holders(analysis, store, story))
 
-        with contents(workspace, [exhibit]) as paths:
-            wireshark_filter = packet_filter(paths[id], record, last)
-    elif not (exhibit.deleted or content):
-        from forensic_ids.readers.exhibit import original_records
 
-        read = workspace.chain().producers[files[FLOW_TABLE.of(id)]]
-        options, records = options_used(workspace, read, exhibit), sorted({record, last or record})
-        with contents(workspace, [exhibit]) as paths, workspace.scratch() as scratch:
-            original = original_records(paths[id], options, records, scratch)
+def _source(analysis: Analysis, exhibit: Exhibit, held: ExitStack) -> _Source:
+    workspace = analysis.workspace
+    read = workspace.chain().producers[analysis.files[FLOW_TABLE.of(exhibit.id)]]
+    options = options_used(workspace, read, exhibit)
+    if exhibit.deleted:
+        return _Source(None, options, _DELETED)
+    try:
+        return _Source(held.enter_context(contents(workspace, [exhibit]))[exhibit.id], options)
+    except NotPossibleError as absent:
+        return _Source(None, options, str(absent))
 
-    this_flow = [("record", "=", record)]
-    details, connection = dict.fromkeys(SHOWN_DETAILS), None
-    if not content:
-        details, connection = _in_context(analysis, id, record)
-    cited = [(id, record)]
-    if connection and not connection["counted"]:
-        cited.append((connection["evidence"], connection["record"]))
-    wanted = [[("evidence", "=", name), ("record", "=", number)] for name, number in cited]
-    members = pq.read_table(files.path(MEMBERS), filters=wanted)
-    holders, scored, model, explanation = members["finding"].to_pylist(), {}, None, None
-    if SCORES.of(id) in files and not content:
-        (scored,) = pq.read_table(files.path(SCORES.of(id)), filters=this_flow).to_pylist()
-    if scored.get("verdict"):
-        from forensic_ids.model.scoring import explain_records
 
-        model = next(it.model for it in files.read(PLAN).exhibits if it.id == id and it.model)
-        reference, booster = files.read(REFERENCE.of(model)), files.path(BOOSTER.of(model))
-        explanation = explain_records(flows, [record], reference, booster)[record]
+def _of_no_flow(asked: Place, byte_basis: str | None) -> FlowStory:
+    content = asked.records[0] if asked.records else None
+    ends = content | {"protocol": content["transport"]} if content else vars(asked)
+    flow = {it: ends.get(it) for it in (*CORE.names, *SHOWN_DETAILS)}
+    flow |= {"start": ends["time"], "last_record": asked.record}
+    only = f"frame.number in {{{asked.record}}}" if asked.unit == "packet" else None
     return FlowStory(
-        evidence=exhibit.id,
-        record=record,
-        flow=flow | details,
-        byte_basis=summary.byte_basis,
-        original=original,
-        wireshark_filter=wireshark_filter,
-        findings=[finding.id for finding in analysis.document.findings if finding.id in holders],
-        model=model,
-        verdict=scored.get("verdict"),
-        attack_type=scored.get("attack_type"),
-        explanation=explanation,
-        connection=connection,
-        content=content,
+        asked.evidence, asked.record, flow, byte_basis, asked, None, only, content=content
     )
 
 
-def _content_at(analysis: Analysis, evidence: str, record: int) -> dict[str, Any] | None:
-    """The look-up, request or other record that begins at this packet or line, with its `kind`."""
-    files, wanted = analysis.files, [("evidence", "=", evidence), ("record", "=", record)]
-    found = [
-        {"kind": kind} | row
-        for kind in LINKED
-        if linked(kind) in files
-        for row in pq.read_table(files.path(linked(kind)), filters=wanted).to_pylist()
-    ]
-    return min(found, key=lambda it: not it["connection"], default=None)
+def _of_a_flow(analysis: Analysis, store: Store, asked: Place, source: _Source) -> FlowStory:
+    assert asked.flow
+    id, record = asked.flow.evidence, asked.flow.record
+    summary, flow = analysis.files.read(SUMMARY.of(id)), flow_at(store, id, record)
+    assert flow
+    if not flow["start"] and is_stand_in(flow["clock"]):
+        flow["clock"] = None
+    original = wireshark_filter = None
+    if source.path and summary.record_unit == "packet":
+        from forensic_ids.readers.capture.tracing import packet_filter
+
+        wireshark_filter = packet_filter(source.path, record, flow["last_record"])
+    elif source.path:
+        from forensic_ids.readers.exhibit import original_records
+
+        records = sorted({record, flow["last_record"] or record})
+        with analysis.workspace.scratch() as scratch:
+            original = original_records(source.path, source.options, records, scratch)
+    connection = connection_of(store, id, record)
+    said, said_count = content_in(store, connection["connection"]) if connection else ([], 0)
+    story = FlowStory(
+        *(id, record, flow, summary.byte_basis, asked, original, wireshark_filter),
+        connection=connection,
+        said=said,
+        said_count=said_count,
+        unavailable=source.unavailable,
+    )
+    return _with_verdict(analysis, store, story)
 
 
-def _in_context(
-    analysis: Analysis, evidence: str, record: int
-) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """The flow's details that the source gave, and its connection."""
-    from forensic_ids.traffic.connections import listing
+def _with_verdict(analysis: Analysis, store: Store, story: FlowStory) -> FlowStory:
+    files, id, record = analysis.files, story.evidence, story.record
+    if SCORES.of(id) not in files:
+        return story
+    scores = parquet_files([files.path(SCORES.of(id))])
+    [scored] = objects(store.db, f"FROM {scores} WHERE record = {record}")
+    if not scored["verdict"]:
+        return story
+    from forensic_ids.model.scoring import explain_records
 
-    with analysis.traffic(analysis.examined_with(evidence)) as store:
-        position = [it.evidence for it in store.exhibits].index(evidence)
-        id = (position << RECORD_BITS) + record
-        details = (
-            f"SELECT {', '.join(SHOWN_DETAILS)} FROM flows WHERE record = {record} AND id = {id}"
-        )
-        [flow] = pa.table(store.db.sql(details)).to_pylist()
-        if not store.assemblies:
-            return flow, None
-        piece = store.rows(f"SELECT connection, counted FROM pieces WHERE id = {id}")
-        first, counted = piece[0] if piece else (id, True)
-        only = f"record = {store.reference(first).record} AND id = {first}"
-        [connection] = pa.table(store.db.sql(listing(only))).to_pylist()
-        named = store.rows(
-            f"SELECT id FROM pieces WHERE connection = {first} ORDER BY id LIMIT {_NAMED}"
-        )
-        flows = (store.reference(it) for (it,) in named or [(id,)])
-        records = [f"{it.evidence}:{it.record}" for it in flows]
-        return flow, connection | {"counted": counted, "records": records}
+    model = next(it.model for it in files.read(PLAN).exhibits if it.id == id and it.model)
+    reference, booster = files.read(REFERENCE.of(model)), files.path(BOOSTER.of(model))
+    explained = explain_records(files.path(FLOW_TABLE.of(id)), [record], reference, booster)
+    return replace(
+        story,
+        model=model,
+        verdict=scored["verdict"],
+        attack_type=scored["attack_type"],
+        explanation=explained[record],
+    )
+
+
+def _holders(analysis: Analysis, store: Store, story: FlowStory) -> list[str]:
+    cited: list[dict[str, Any]] = [vars(story)]
+    if story.connection and not story.connection["counted"]:
+        cited.append(story.connection)
+    wanted = (f"record = {it['record']} AND evidence = '{it['evidence']}'" for it in cited)
+    members = parquet_files([analysis.files.path(MEMBERS)])
+    ids = {it for (it,) in store.rows(f"SELECT finding FROM {members} WHERE {' OR '.join(wanted)}")}
+    return sorted(ids, key=lambda it: (len(it), it))
 
 
 def member_records(analysis: Analysis, finding: Finding, evidence: str) -> Integers:

@@ -1,6 +1,5 @@
-"""`fids analyze`, `fids explain`, `fids model`, and the exports of flows, rows and models."""
+"""`fids analyze`, `fids model`, and the exports of flows, rows and models."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,50 +40,7 @@ def analyze(
     result = case.analyze(synthesizer=synthesizer, seed=seed, scheduler=scheduler)
     code = NotPossibleError.exit_code if result.incomplete else 0
     data = replace(result, findings=list(map(without_stand_in_dates, result.findings)))
-    return Outcome(data, lambda: show_analysis(result, case.reviews(), details), code)
-
-
-@command("explain", example="fids explain I001\nfids explain F003\nfids explain E001:42")
-@click.argument("subject", metavar="INCIDENT|FINDING|FLOW")
-def explain(case: "Case", subject: str) -> Outcome:
-    """Tell an incident or a finding in full, or trace a flow to its source.
-
-    A flow is named by its exhibit and its record: its line, or its first packet.
-    """
-    from forensic_ids.cli.flow_view import show_explanation, show_flow
-
-    if re.fullmatch(r"[Ii]\d+", subject):
-        return _incident(case, subject)
-    if not re.fullmatch(r"[Ff]\d+", subject):
-        story = case.explain_flow(subject)
-        return Outcome(story, lambda: show_flow(story))
-
-    from forensic_ids.cli.finding_views import show_finding
-    from forensic_ids.findings.records import without_stand_in_dates
-
-    finding = case.finding(subject)
-    explanation = case.explanations().get(finding.id) if finding.explained_flow else None
-
-    def show() -> None:
-        show_finding(finding, case.reviews())
-        if explanation and (flow := finding.explained_flow):
-            heading(f"Why the model flagged {flow.evidence}:{flow.record}")
-            show_explanation(explanation)
-
-    return Outcome({**vars(without_stand_in_dates(finding)), "explanation": explanation}, show)
-
-
-def _incident(case: "Case", id: str) -> Outcome:
-    from forensic_ids.cli.incident_views import show_incident, standings
-    from forensic_ids.findings.story import story
-
-    incident = case.incident(id)
-    findings = {it.id: it for it in case.findings_document().findings}
-    told = story(incident, findings, most=len(incident.findings))
-    standing = standings(findings.values(), case.reviews())
-    return Outcome(
-        {**vars(incident), "story": told}, lambda: show_incident(incident, told, standing)
-    )
+    return Outcome(data, lambda: show_analysis(result, details), code)
 
 
 @command("import", example="fids model import detector.zip --trust 3f9a…")

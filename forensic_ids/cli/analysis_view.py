@@ -1,13 +1,12 @@
 """An analysis in the terminal: what happened, on one screen."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult
 from forensic_ids.cli.analysis_details import show_details
-from forensic_ids.cli.incident_views import show_story, standings
+from forensic_ids.cli.incident_views import show_story
 from forensic_ids.cli.terminal import heading, say
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import ANOMALY, Finding
@@ -23,11 +22,11 @@ _OTHERS = 3
 _CAUTIONS = 5
 
 
-def show_analysis(result: AnalysisResult, reviews: Sequence[Review], details: bool) -> None:
+def show_analysis(result: AnalysisResult, details: bool) -> None:
     if result.incomplete:
         say(result.incomplete, "bold yellow")
     else:
-        _show_what_happened(result, standings(result.findings, reviews))
+        _show_what_happened(result)
     if details or result.incomplete:
         show_details(result)
     else:
@@ -40,12 +39,12 @@ def show_analysis(result: AnalysisResult, reviews: Sequence[Review], details: bo
         say(f"Next: {explain}{hosts}fids report")
 
 
-def _show_what_happened(result: AnalysisResult, standing: Mapping[str, str]) -> None:
+def _show_what_happened(result: AnalysisResult) -> None:
     """A reference is only counted, unless it is all that the case holds."""
     has_questioned = any(it.role == "questioned" and it.flows for it in result.evidence)
     findings = {it.id: it for it in result.findings if not (it.in_reference and has_questioned)}
     own = [it for it in result.incidents if it.findings[0] in findings]
-    incidents = [it for it in own if not it.background]
+    incidents = [it for it in own if it.confirmed or not it.background]
     if not incidents:
         beyond = ", beyond attempts from outside" * bool(own)
         say(f"No incident was found{beyond}. That does not show that nothing happened.", "bold")
@@ -55,13 +54,14 @@ def _show_what_happened(result: AnalysisResult, standing: Mapping[str, str]) -> 
     for place, incident in enumerate(incidents[:_INCIDENTS]):
         later = len(incidents[place + 1 : _INCIDENTS])
         told = story(incident, findings, max(room - later, 1))
-        show_story(incident, told, standing)
+        show_story(incident, told, findings)
         room -= len(told.happenings)
     if rest := incidents[_INCIDENTS:]:
         say(f"{counted(len(rest), 'more incident')}: fids findings")
 
     in_incidents = {id for it in incidents for id in it.findings}
-    others = [it for it in findings.values() if it.id not in in_incidents]
+    dismissed = [it.id for it in findings.values() if it.is_dismissed]
+    others = [it for it in findings.values() if not (it.id in in_incidents or it.is_dismissed)]
     _show_some("Other findings", [it for it in others if not it.background], not incidents)
     if result.background or any(it.background for it in others):
         heading("Background")
@@ -73,6 +73,12 @@ def _show_what_happened(result: AnalysisResult, standing: Mapping[str, str]) -> 
                 indent=2,
             )
         _show_some("", [it for it in others if it.background], not incidents)
+    if dismissed:
+        say()
+        say(
+            f"This leaves out {counted(len(dismissed), 'dismissed finding')}. "
+            "`fids findings --review dismissed` gives the examiner's reasons."
+        )
     if in_reference := len(result.findings) - len(findings):
         say()
         say(f"The reference has {counted(in_reference, 'finding')}. `fids findings` lists them.")
@@ -91,7 +97,9 @@ def _show_some(title: str, findings: list[Finding], has_room: bool) -> None:
     ]
     for it in shown[:_OTHERS]:
         marks = it.strength + ", reference" * it.in_reference
-        say(f"- {it.id} [{marks}] {KIND_NAMES[it.kind]}: {it.named_headline}", indent=2)
+        say(f"- {it.id} [{marks}] {KIND_NAMES[it.kind]}: {it.statement}", indent=2)
+        if it.verdict_text:
+            say(it.verdict_text, indent=4)
     ids = {it.id for it in shown[:_OTHERS]}
     if rest := [it for it in findings if it.id not in ids]:
         kinds = grouped((KIND_NAMES[it.kind].lower(), it) for it in rest)

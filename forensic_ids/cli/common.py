@@ -80,8 +80,8 @@ def command(
                 click.Option(
                     ["--case"],
                     type=click.Path(path_type=Path),
-                    metavar="DIR",
-                    help="The case. Default: the one that holds the current folder.",
+                    metavar="PATH",
+                    help="The case or bundle. Default: the one that holds the current folder.",
                 )
             )
         made.params += [

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from forensic_ids.cli.shap_view import show_explanation
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.summary import including
@@ -11,6 +12,7 @@ from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, id_ranges, listed, size, source_time, span
 
 if TYPE_CHECKING:
+    from forensic_ids.casework.explaining import FindingStory
     from forensic_ids.casework.labels import RecordedRule
     from forensic_ids.casework.reviews import Review
     from forensic_ids.findings.records import Finding, SampleFlow
@@ -25,11 +27,8 @@ _STATES = {
 }
 
 
-def show_findings(
-    findings: Sequence["Finding"], reviews: Sequence["Review"] = (), most: int | None = None
-) -> None:
+def show_findings(findings: Sequence["Finding"], most: int | None = None) -> None:
     """Kinds are given as --kind takes them."""
-    decided = {it.finding: f" [{it.decision}]" for it in reviews if it.state == "current"}
     table(
         ("Finding", "Strength", "Kind", "Exhibits", "Began", "What"),
         (
@@ -39,7 +38,7 @@ def show_findings(
                 it.kind,
                 _exhibits(it),
                 source_time(it.first, it.first_written),
-                it.named_headline + " [background]" * it.background + decided.get(it.id, ""),
+                f"{it.statement}{' [background]' * it.background} {it.verdict_text}",
             )
             for it in findings[:most]
         ),
@@ -56,39 +55,48 @@ def _exhibits(finding: "Finding") -> str:
     return first + f" +{len(others)}" * bool(others) + " (reference)" * finding.in_reference
 
 
-def show_finding(finding: "Finding", reviews: Sequence["Review"] = ()) -> None:
-    """The whole story. `reviews` may hold those of other findings too."""
+def show_finding(told: "FindingStory") -> None:
     from forensic_ids.detectors.catalogue import KIND_NAMES, caveat
 
-    say(f"{finding.id}  {KIND_NAMES[finding.kind]}, {finding.strength} strength", "bold")
-    say(finding.named_headline)
+    finding, place = told.finding, f", in incident {told.incident}" * bool(told.incident)
+    say(f"{finding.id}  {KIND_NAMES[finding.kind]}, {finding.strength} strength{place}", "bold")
+    say(finding.statement)
+    if finding.title:
+        say(f"As fids computed it: {finding.named_headline}")
+    if finding.found_as:
+        say(f"The examiner corrected its kind. fids had given “{KIND_NAMES[finding.found_as]}”.")
+    if finding.verdict_text:
+        say(finding.verdict_text)
     heading("Facts")
     table((), _facts(finding))
-    heading("Measurements")
-    rows = ((it.name, it.value_text, it.threshold_text) for it in finding.measurements)
-    table(("", "Measured", "Thresholds"), rows, right=(1,))
+    if rows := [(it.name, it.value_text, it.threshold_text) for it in finding.measurements]:
+        heading("Measurements")
+        table(("", "Measured", "Thresholds"), rows, right=(1,))
     say()
-    for remark in (*finding.remarks, caveat(finding.kind)):
+    for remark in (*finding.remarks, caveat(finding.origin)):
         say(remark, indent=2)
     if technique := finding.technique:
         say(f"It is consistent with MITRE ATT&CK {technique.id}, {technique.name}.", indent=2)
-    heading("To rule out")
+    if finding.innocent_explanations:
+        heading("To rule out")
     for explanation in finding.innocent_explanations:
         say(f"- {explanation}", indent=2)
     heading(f"{finding.unit.capitalize()}s ({len(finding.records)} of {finding.count:,})")
     columns = ("Record", "Began", "From", "To", "Protocol", "Packets", "Bytes", "Outcome")
     table(columns, map(_record, finding.records), right=(5, 6))
-    if own := [review for review in reviews if review.finding == finding.id]:
+    if told.reviews:
         heading("The examiner's review")
-        for review in own:
-            show_review(review, indent=2)
+    for review in told.reviews:
+        show_review(review, indent=2)
+    if told.explanation and (flow := finding.explained_flow):
+        heading(f"Why the model flagged {flow.evidence}:{flow.record}")
+        show_explanation(told.explanation)
 
 
 def _facts(finding: "Finding") -> list[tuple[str, str]]:
-    def some(names: list[str], total: int) -> str:
-        return ", ".join(names) + (
-            f" and {total - len(names):,} more" if total > len(names) else ""
-        )
+    def some(names: list[str], total: int, bound: str = "") -> str:
+        more = total - len(names)
+        return ", ".join(names) + f" and {bound}{more:,} more" * (more > 0)
 
     def both_ways(sent: str | None, back: str | None) -> str:
         return ", ".join(filter(None, (sent and f"{sent} sent", back and f"{back} received")))
@@ -123,7 +131,9 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
     facts.append(("Records" if finding.loose else "Flows", listed(places)))
     said = [f"{it.evidence}:{it.record}" for it in finding.said[:5]]
     facts.append(("Records of content", some(said, finding.said_count)))
-    facts += [(it.label, some(it.shown, it.total)) for it in finding.details]
+    facts.append(("The examiner chose it by", finding.chosen_by or ""))
+    # A rule may gather only so many values, so a detail's total is a lower bound.
+    facts += [(it.label, some(it.shown, it.total, "at least ")) for it in finding.details]
     return [fact for fact in facts if fact[1]]
 
 

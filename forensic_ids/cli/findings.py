@@ -7,7 +7,6 @@ import click
 
 from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command, output_option
 from forensic_ids.cli.filters import filter_options
-from forensic_ids.cli.finding_views import show_finding as show_finding
 from forensic_ids.cli.finding_views import show_marked, show_rule
 from forensic_ids.cli.terminal import say
 from forensic_ids.errors import UsageError
@@ -34,14 +33,11 @@ def findings(case: "Case", everything: bool, **filters: Any) -> Outcome:
     from forensic_ids.cli.incident_views import show_listing
     from forensic_ids.findings.records import without_stand_in_dates
 
-    chosen, reviews = case.findings_document(**filters), case.reviews()
+    chosen = case.list_findings(**filters)
     found = list(map(without_stand_in_dates, chosen.findings))
-    listing = {"incidents": chosen.incidents, "findings": found, "notes": chosen.notes}
+    data = {"incidents": chosen.incidents, "findings": found, "notes": chosen.notes}
     most = None if everything else MOST_ROWS
-    return Outcome(
-        listing | {"reviews": reviews},
-        lambda: show_listing(chosen, case.findings_document(), reviews, most),
-    )
+    return Outcome(data | {"reviews": chosen.reviews}, lambda: show_listing(chosen, most))
 
 
 @command(

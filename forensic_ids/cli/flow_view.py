@@ -1,20 +1,24 @@
-"""One flow, and its SHAP values, in the terminal."""
+"""One packet or line in the terminal, with its flow, its connection and what was said in it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from forensic_ids.cli.activity_views import how_to_see_more, record_summary
+from forensic_ids.cli.finding_views import show_findings
+from forensic_ids.cli.shap_view import show_explanation
 from forensic_ids.cli.terminal import heading, printable, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.records import WHERE
-from forensic_ids.model.explanation.records import SHAP_UNIT, FlowExplanation
-from forensic_ids.wording import counted, decimal, listed, quoted
+from forensic_ids.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
+    from forensic_ids.casework.placing import Place
     from forensic_ids.casework.tracing import FlowStory
+    from forensic_ids.findings.records import Finding
 
-_DELETED = "The exhibit was deleted on disposal, so its records cannot be shown."
 _VERDICTS = {
     "malicious": "flagged as malicious",
     "not_flagged": "not flagged, which does not mean safe",
@@ -22,7 +26,60 @@ _VERDICTS = {
 }
 
 
-def show_flow(story: "FlowStory") -> None:
+def show_flow(story: "FlowStory", findings: Sequence["Finding"], most: int | None) -> None:
+    _show_place(story.asked)
+    if story.asked.flow:
+        _show_own_flow(story)
+    if story.said:
+        heading("Records in the connection")
+        rows = [
+            (f"{it['evidence']}:{it['record']}", _utc(it["time"]), it["kind"], record_summary(it))
+            for it in story.said[:most]
+        ]
+        table(("Record", "Time", "Kind", "What"), rows)
+        if more := story.said_count - len(rows):
+            say(f"{counted(more, 'later record')}: {how_to_see_more(most)}", indent=2)
+    if findings:
+        heading("Findings that hold it")
+        show_findings(findings, most)
+    elif not story.asked.what:
+        say()
+        say("No finding holds it.")
+    if shown := story.wireshark_filter or story.original or story.unavailable:
+        is_packet = story.wireshark_filter
+        heading("Wireshark filter for its packets" if is_packet else "Original record")
+        for line in shown.splitlines():
+            click.echo("\t".join(map(printable, line.split("\t"))))
+    if story.verdict and story.explanation:
+        heading(f"Model {story.model}: {_VERDICTS[story.verdict]}")
+        if story.verdict == "malicious":
+            say(f"Attack type: {story.attack_type or 'cannot be named reliably'}.", indent=2)
+        show_explanation(story.explanation)
+
+
+def _show_place(place: "Place") -> None:
+    """A line that is a flow is shown as that alone."""
+    name = f"{place.evidence}:{place.record}"
+    if place.length is not None or place.what:
+        say(f"{place.unit.capitalize()} {name}", "bold")
+        length = None if place.length is None else f"{counted(place.length, 'byte')} on the wire"
+        _show_facts({"Time": _utc(place.time), **_ends(vars(place)), "Length": length})
+        if place.what:
+            say(place.what, indent=2)
+        say()
+    for record in place.records:
+        loose = "" if record["connection"] else ", which has no connection"
+        say(f"Record {name} ({record['kind']}){loose}", "bold")
+        ends = _ends(record | {"protocol": record["transport"]})
+        _show_facts({"Time": _utc(record["time"]), **ends, **_content(record)})
+        say()
+
+
+def _show_facts(facts: dict[str, Any]) -> None:
+    table((), [fact for fact in facts.items() if fact[1]])
+
+
+def _show_own_flow(story: "FlowStory") -> None:
     flow = story.flow
     when = _utc(flow["start"])
     message = (
@@ -39,24 +96,11 @@ def show_flow(story: "FlowStory") -> None:
         "Alerts": flow["alerts"] and flow["alerts"].replace("\n", "; "),
         **_said(story.connection or {}),
         "Community ID": story.connection and story.connection["community_id"],
-        **_content(story.content or {}),
-        "Findings": ", ".join(story.findings),
     }
-    name = f"{story.evidence}:{story.record}"
-    kind = story.content and story.content["kind"]
-    say(f"Record {name} ({kind}), which has no connection" if kind else f"Flow {name}", "bold")
-    table((), [fact for fact in facts.items() if fact[1]])
+    say(f"Flow {story.evidence}:{story.record}", "bold")
+    _show_facts(facts)
     if story.connection:
         _show_connection(story.connection)
-    if story.wireshark_filter or not story.content:
-        heading("Wireshark filter for its packets" if story.wireshark_filter else "Original record")
-        for line in (story.wireshark_filter or story.original or _DELETED).splitlines():
-            click.echo("\t".join(map(printable, line.split("\t"))))
-    if story.verdict and story.explanation:
-        heading(f"Model {story.model}: {_VERDICTS[story.verdict]}")
-        if story.verdict == "malicious":
-            say(f"Attack type: {story.attack_type or 'cannot be named reliably'}.", indent=2)
-        show_explanation(story.explanation)
 
 
 def _said(connection: dict[str, Any]) -> dict[str, str | None]:
@@ -65,7 +109,7 @@ def _said(connection: dict[str, Any]) -> dict[str, str | None]:
 
 
 def _content(record: dict[str, Any]) -> dict[str, str]:
-    shown_above = ("kind", "evidence", *WHERE.names)
+    shown_above = ("kind", "evidence", "connection", *WHERE.names)
     return {
         name: quoted(", ".join(value) if isinstance(value, list) else str(value))
         for name, value in record.items()
@@ -77,11 +121,17 @@ def _utc(time: datetime | None) -> str | None:
     return time.isoformat(" ").replace("+00:00", " UTC") if time else None
 
 
-def _facts(row: dict[str, Any], byte_basis: str | None) -> dict[str, str | None]:
-    facts = {
+def _ends(row: dict[str, Any]) -> dict[str, str | None]:
+    return {
         "From": _end(row["src_ip"], row["src_port"]),
         "To": _end(row["dst_ip"], row["dst_port"]),
         "Protocol": protocol_name(row["protocol"]),
+    }
+
+
+def _facts(row: dict[str, Any], byte_basis: str | None) -> dict[str, str | None]:
+    facts = {
+        **_ends(row),
         "Duration": None if row["duration"] is None else f"{row['duration']:,.6f} s",
         "Outcome": row["outcome"],
     }
@@ -100,7 +150,7 @@ def _show_connection(connection: dict[str, Any]) -> None:
         named = connection["records"][:6]
         more = [f"{flows - len(named):,} more"] * (flows > len(named))
         facts["Flows"] = listed([*named, *more])
-        table((), [fact for fact in facts.items() if fact[1]])
+        _show_facts(facts)
     if not connection["counted"]:
         say(
             "Another record of the connection is at least as full, so this one is not counted.",
@@ -112,20 +162,3 @@ def _show_connection(connection: dict[str, Any]) -> None:
 
 def _end(address: str | None, port: int | None) -> str | None:
     return ", ".join(filter(None, [address, None if port is None else f"port {port}"])) or None
-
-
-def show_explanation(flow: FlowExplanation) -> None:
-    for part in flow.contributions:
-        say(f"- {part.sentence}", indent=2)
-    readings = {part.indicator: part.name for part in flow.contributions[:3] if part.indicator}
-    for reading, name in readings.items():
-        say(f"In general, on the {name}: {reading}", indent=2)
-    for caution in flow.cautions:
-        say(caution, "yellow", indent=2)
-    pushes = sum(part.shap for part in flow.contributions)
-    say(
-        f"Base {flow.base:+.2f}, these features {pushes:+.2f} and all others {flow.rest:+.2f} add "
-        f"up to the output, {flow.margin:+.2f} {SHAP_UNIT}: a score of {decimal(flow.score)}. "
-        "SHAP shows what moved the model, not cause or intent.",
-        indent=2,
-    )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def demo(folder: Path, watcher: Watcher) -> Outcome:
     """Run the whole job on simulated traffic. DIR becomes the case."""
     from forensic_ids.api.demo import demo
-    from forensic_ids.cli.incident_views import show_story, standings
+    from forensic_ids.cli.incident_views import show_story
     from forensic_ids.findings.story import story
     from forensic_ids.simulation.intrusion import STAGES
     from forensic_ids.simulation.office import machine_name
@@ -42,8 +42,8 @@ def demo(folder: Path, watcher: Watcher) -> Outcome:
         ]
         table(("UTC", "Stage", "Other host", "Found as"), rows)
         heading("What fids puts first")
-        told = story(first, {it.id: it for it in findings}, len(first.findings))
-        show_story(first, told, standings(findings, []))
+        by_id = {it.id: it for it in findings}
+        show_story(first, story(first, by_id, len(first.findings)), by_id)
         say()
         show_issued(done.report)
         say(done.verification.verdict)
@@ -64,6 +64,7 @@ def status(case: "Case") -> Outcome:
     def show() -> None:
         say(f"Case {state.id}" + " (closed)" * state.closed, "bold")
         found = ", ".join(f"{count:,} {name}" for name, count in state.findings.items() if count)
+        unknown = "withheld" if state.analysis == "withheld" else "none"
         rows = [
             ("Folder", state.folder),
             ("Examiners", ", ".join(state.examiners)),
@@ -71,12 +72,17 @@ def status(case: "Case") -> Outcome:
             ("Exhibits", f"{state.exhibits:,}"),
             *(("" if n else "Collections", line) for n, line in enumerate(state.collections)),
             ("Analysis", state.analysis),
-            ("Findings", f"{found}; {state.reviewed} reviewed" if found else "none"),
+            ("Findings", f"{found}; {state.reviewed} reviewed" if found else unknown),
             ("Validation studies", state.validation_studies),
             ("Report", state.report),
             *(("", path) for path in state.report_files if path.endswith((".html", ".pdf"))),
         ]
         table((), rows)
+        if state.withheld:
+            say(
+                f"This bundle withholds {state.withheld:,} files: the exhibits, and all that could "
+                "reveal them. `fids log` shows its ledger."
+            )
         say(f"Next: {state.next_step}")
 
     return Outcome(state, show)

@@ -1,19 +1,22 @@
 """Hosts and their activity in the terminal. Text from the traffic is defanged."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from forensic_ids.casework.hosts import HostList, HostStory
+from forensic_ids.cli.activity_views import from_traffic, how_to_see_more, show_section, some
 from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.terminal import heading, say, table
-from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.summary import including
 from forensic_ids.reporting.content import HEADERS_ONLY, who_is_inside
-from forensic_ids.traffic.activity import Section
+from forensic_ids.traffic.activity import Totals
 from forensic_ids.traffic.content_records import Host, Shown
-from forensic_ids.wording import counted, listed, moment, quoted, size
+from forensic_ids.wording import counted, id_ranges, listed, moment, quoted, size
 
-Row = dict[str, Any]
+_HOST_COLUMNS = ("Address", "MAC", "Maker", "Names", "Users", "Opened", "Received")
+_NOT_SEEN = (
+    "fids searched the hosts, connections, look-ups, requests, handshakes, files, logins and mail "
+    "that it could read. It cannot see into encrypted traffic, and it searched no reference."
+)
 
 
 def show_hosts(found: HostList, most: int | None) -> None:
@@ -22,10 +25,9 @@ def show_hosts(found: HostList, most: int | None) -> None:
     kept = {it.ip for it in ranked[:most]}
     hosts = [it for it in found.hosts if it.ip in kept]
     if hosts:
-        columns = ("Address", "MAC", "Maker", "Names", "Users", "Opened", "Received")
-        table(columns, (row for it in hosts for row in _overview(it)), right=(5, 6))
+        table(_HOST_COLUMNS, (row for it in hosts for row in _overview(it)), right=(5, 6))
     if more := found.content.host_count - len(hosts):
-        say(f"{counted(more, 'more host')}: {_how_to_see_more(most)}", indent=2)
+        say(f"{counted(more, 'more host')}: {how_to_see_more(most)}", indent=2)
     _show_sightings(hosts, every_way=False)
     say()
     if any(it.users for it in hosts):
@@ -47,19 +49,10 @@ def _overview(host: Host) -> Iterator[tuple[object, ...]]:
             host.ip,
             it.mac,
             it.maker,
-            _some(names),
-            _some(users),
+            some(names),
+            some(users),
             *(("", "") if number else totals),
         )
-
-
-def _some(texts: Sequence[str] | None, most: int = 3) -> str | None:
-    more = [f"{len(texts) - most:,} more"] if texts and len(texts) > most else []
-    return ", ".join([*(_text(it) or "" for it in (texts or [])[:most]), *more]) or None
-
-
-def _text(text: str | None) -> str | None:
-    return text and quoted(text)
 
 
 def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:
@@ -68,7 +61,7 @@ def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:
     ) -> Iterator[tuple[object, ...]]:
         for it in ways if every_way else ways[:1]:
             times = (moment(time, zone=False) for time in (it.first, it.last))
-            yield ip, what, _text(value), it.how, f"{it.evidence}:{it.record}", *times
+            yield ip, what, from_traffic(value), it.how, f"{it.evidence}:{it.record}", *times
 
     found: list[tuple[object, ...]] = []
     for host in hosts:
@@ -88,6 +81,41 @@ def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:
 
 
 def show_story(story: HostStory, most: int | None) -> None:
+    if story.is_empty:
+        say(f"Nothing of {quoted(story.subject)} was found in the questioned evidence.", "bold")
+        say(_NOT_SEEN)
+    elif story.addresses:
+        _show_addresses(story)
+    else:
+        say(quoted(story.subject), "bold")
+    for section in story.activity:
+        if section.totals:
+            _show_totals(section.title, section.totals)
+    if story.hosts and not story.addresses:
+        heading("Hosts from which this user logged in")
+        table(_HOST_COLUMNS, (row for it in story.hosts[:most] for row in _overview(it)), (5, 6))
+    else:
+        _show_sightings(story.hosts, every_way=True)
+    if story.findings:
+        incidents = id_ranges(it.id for it in story.incidents)
+        heading("Findings" + f", in {incidents}" * bool(incidents))
+        show_findings(story.findings, most)
+    elif not story.is_empty:
+        say()
+        say("No finding names it.")
+    for section in story.activity:
+        show_section(section, most)
+    if not story.content.is_read:
+        say(HEADERS_ONLY)
+    if any(it.kind == "unnamed" for it in story.activity):
+        say()
+        say("Many names can share an address, so the other connections may be unrelated.")
+    if story.activity:
+        say()
+        say("Times are UTC. Dots in names are bracketed, to make no link; --json has them plain.")
+
+
+def _show_addresses(story: HostStory) -> None:
     inside = {it.ip: it for it in story.hosts}
     for it in story.addresses:
         host = inside.get(it.ip)
@@ -102,129 +130,21 @@ def show_story(story: HostStory, most: int | None) -> None:
         for machine in host.machines if host else ():
             if machine.maker:
                 say(f"The MAC {machine.mac} is from a block of {machine.maker}", indent=2)
-    _show_sightings(story.hosts, every_way=True)
-    if story.findings:
-        heading("Findings")
-        show_findings(story.findings, most=most)
-    for section in story.activity:
-        _show_section(section, most)
-    say()
-    if not story.content.is_read:
-        say(HEADERS_ONLY)
-    say("Times are UTC. Dots in names are bracketed, to make no link; --json has them plain.")
 
 
-def _show_section(section: Section, most: int | None) -> None:
-    columns, rows = _COLUMNS[section.kind], section.rows[:most]
-    bases = {it.get("byte_basis") for it in rows}
-    if len(bases) > 1:
-        columns = columns | {"Bytes count": _plain("byte_basis")}
-    basis = including(bases.pop()) if len(bases) == 1 else ""
-    heading(section.title + basis.replace("(", "(bytes: "))
-    cells = [
-        [moment(it["first"], zone=False), it["record"], counted(it["count"])]
-        + [cell(it) for cell in columns.values()]
-        for it in rows
+def _show_totals(title: str, totals: Totals) -> None:
+    clients, servers = counted(totals.clients, "client"), counted(totals.servers, "server")
+    say(f"{title}: {totals.connections:,}, from {clients} to {servers}.", indent=2)
+    ends = {"First": totals.first, "Last": totals.last}
+    facts = [
+        (word, f"{moment(it.time)}, from {it.src_ip} to {it.dst_ip} ({it.record})")
+        for word, it in ends.items()
+        if it and (word == "First" or it != totals.first)
     ]
-    table(("First", "Record", "Count", *columns), cells, right=(2,))
-    if more := section.total - len(rows):
-        say(f"{counted(more, 'later row')}: {_how_to_see_more(most)}", indent=2)
-
-
-def _how_to_see_more(most: int | None) -> str:
-    return "add --all." if most else "use fids query."
-
-
-def _plain(name: str) -> Callable[[Row], object]:
-    return lambda row: row[name]
-
-
-def _quoted(*names: str) -> Callable[[Row], object]:
-    return lambda row: _text(" ".join(row[it] for it in names if row[it]) or None)
-
-
-def _list(name: str) -> Callable[[Row], object]:
-    return lambda row: _some(row[name])
-
-
-def _service(row: Row) -> str:
-    port = "" if row["dst_port"] is None else f" {row['dst_port']}"
-    return f"{protocol_name(row['protocol'])}{port}" + f" ({row['service']})" * bool(row["service"])
-
-
-def _server_name(row: Row) -> str | None:
-    name, claimed = row["name"], row["claimed_name"]
-    claim = f"(claimed: {_text(claimed)})" if claimed not in (None, name, row["dst_ip"]) else None
-    return " ".join(filter(None, (_text(name), claim))) or None
-
-
-def _volume(row: Row) -> str | None:
-    if row["fwd_bytes"] is None and row["bwd_bytes"] is None:
-        return None
-    return f"{size(row['fwd_bytes'])} / {size(row['bwd_bytes'])}"
-
-
-_ENDS = {"Client": _plain("src_ip"), "Server": _plain("dst_ip")}
-_TOTALS = {"Service": _service, "Answered": _plain("answered"), "Sent / back": _volume}
-_LOOK_UP = {
-    "By": _plain("protocol"),
-    "Type": _plain("type"),
-    "Reply": _plain("rcode"),
-    "Name": _quoted("query"),
-    "Answers": _list("answers"),
-}
-_COLUMNS: dict[str, dict[str, Callable[[Row], object]]] = {
-    "sought": {"Client": _plain("src_ip"), **_LOOK_UP},
-    "resolved": {"Answer": _quoted("answer"), "For": _list("queries")},
-    "named": _ENDS | _TOTALS | {"Looked up as": _server_name},
-    "opened": {"To": _plain("dst_ip"), **_TOTALS, "Looked up as": _server_name},
-    "received": {"From": _plain("src_ip"), **_TOTALS},
-    "dns": _LOOK_UP,
-    "http": _ENDS
-    | {
-        "Status": _plain("status"),
-        "Request": _quoted("method", "host", "uri"),
-        "User agent": _quoted("user_agent"),
-    },
-    "tls": _ENDS
-    | {
-        "Over": _plain("protocol"),
-        "Version": _plain("version"),
-        "Server name": _quoted("server_name"),
-        "JA4": _quoted("ja4"),
-    },
-    "files": _ENDS
-    | {
-        "Carried as": _quoted("protocol", "direction"),
-        "Type": _plain("type"),
-        "Size": lambda row: size(row["size"]),
-        "SHA-256": lambda row: row["sha256"] or ("not whole" if row["complete"] is False else None),
-        "Name": _quoted("name"),
-    },
-    "logins": _ENDS
-    | {
-        "By": _plain("protocol"),
-        "Outcome": lambda row: {True: "succeeded", False: "refused", None: "not shown"}[
-            row["success"]
-        ],
-        "User": _quoted("user"),
-        "Domain": _quoted("domain"),
-    },
-    "ssh": _ENDS | {"Client's banner": _quoted("client"), "Server's banner": _quoted("server")},
-    "smb": _ENDS
-    | {
-        "Action": _plain("action"),
-        "Status": _plain("status"),
-        "What": _quoted("share", "path", "interface", "operation"),
-    },
-    "ftp": _ENDS
-    | {"User": _quoted("user"), "Reply": _plain("reply"), "Command": _quoted("command", "path")},
-    "mail": _ENDS
-    | {
-        "Sender": _quoted("sender"),
-        "Recipients": _list("recipients"),
-        "Subject": _quoted("subject"),
-        "Attachments": _list("attachments"),
-    },
-    "alerts": _ENDS | {"Sensor": _plain("sensor"), "Alert": _quoted("signature")},
-}
+    for it in totals.volumes:
+        sides = {"client": it["fwd_bytes"], "server": it["bwd_bytes"]}
+        if sent := [
+            f"{size(n)} from the {side} side" for side, n in sides.items() if n is not None
+        ]:
+            facts.append(("Bytes", ", ".join(sent) + including(it["byte_basis"])))
+    table((), facts, indent=4)

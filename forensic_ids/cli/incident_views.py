@@ -1,12 +1,13 @@
 """Incidents in the terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from forensic_ids.casework.reviews import Review
+from forensic_ids.casework.explaining import IncidentStory
+from forensic_ids.casework.selection import Listing
 from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.terminal import say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
-from forensic_ids.findings.document import FindingsDocument, Incident
+from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import ONLY_SEQUENCE, Story, story
 from forensic_ids.wording import counted, id_ranges, listed
@@ -14,13 +15,7 @@ from forensic_ids.wording import counted, id_ranges, listed
 _MOST_INCIDENTS = 10
 
 
-def standings(findings: Iterable[Finding], reviews: Iterable[Review]) -> dict[str, str]:
-    """Each finding's strength, and the examiner's decision if it still holds."""
-    decided = {it.finding: f", {it.decision}" for it in reviews if it.state == "current"}
-    return {it.id: f", {it.strength}{decided.get(it.id, '')}" for it in findings}
-
-
-def show_story(incident: Incident, told: Story, standing: Mapping[str, str]) -> None:
+def show_story(incident: Incident, told: Story, findings: Mapping[str, Finding]) -> None:
     """A date is given where it changes."""
     say(f"{incident.id} [{_rank(incident)}] {told.title}", "bold")
     say(" ".join(told.who), indent=2)
@@ -29,29 +24,30 @@ def show_story(incident: Incident, told: Story, standing: Mapping[str, str]) -> 
         time = it.time or ""
         if time.endswith(" UTC"):
             time, day = (time[11:19] if time[:10] == day else time), time[:10]
-        source = it.source + standing.get(it.source, "")
+        source = it.source + (f", {findings[it.source].strength}" if it.source in findings else "")
         say(f"- {time}{' ' * bool(time)}{it.topic}: {it.sentence} ({source})", indent=2)
+        if it.verdict:
+            say(it.verdict, indent=4)
     if told.untold:
-        say(f"- {counted(told.untold, 'more finding')}: fids explain {incident.id}", indent=2)
+        say(f"- {counted(told.untold, 'more finding')}: fids explain {incident.id} --all", indent=2)
 
 
-def show_incident(incident: Incident, told: Story, standing: Mapping[str, str]) -> None:
-    show_story(incident, told, standing)
+def show_incident(whole: IncidentStory, most: int | None) -> None:
+    incident, findings = whole.incident, {it.id: it for it in whole.findings}
+    show_story(incident, story(incident, findings, most) if most else whole.story, findings)
     say()
     if incident.leads:
         say(f"Low findings on the same hosts, not tied to these: {id_ranges(incident.leads)}.")
     say(ONLY_SEQUENCE, "dim")
 
 
-def show_listing(
-    chosen: FindingsDocument, whole: FindingsDocument, reviews: Sequence[Review], most: int | None
-) -> None:
-    """`chosen` is what the filters left of the `whole`."""
+def show_listing(chosen: Listing, most: int | None) -> None:
+    whole = chosen.whole
     if chosen.incidents:
         show_incidents(chosen.incidents, whole.findings, most and _MOST_INCIDENTS)
         say()
     if chosen.findings:
-        show_findings(chosen.findings, reviews, most)
+        show_findings(chosen.findings, most)
     if len(chosen.findings) < len(whole.findings):
         total = counted(len(whole.findings), "finding")
         say(f"The filters leave {len(chosen.findings):,} of {total}.")

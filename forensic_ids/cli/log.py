@@ -81,7 +81,9 @@ def _show_in_full(case: "Case", entry: "Entry") -> None:
         rows += [(label, f"{file.sha256}  {file.path}") for file in named.values()]
     stated = {key: value for key, value in entry.parameters.items() if key != "certificates"}
     rows.append(("Parameters", json.dumps(stated, ensure_ascii=False)))
-    if "private" in entry.outputs and entry.action != Action.PASSWORD:
+    if "private" in entry.outputs and entry.outputs["private"].path in case.workspace.withheld:
+        rows.append(("Private", "withheld from this bundle"))
+    elif "private" in entry.outputs and entry.action != Action.PASSWORD:
         private = case.workspace.private(entry, object)
         rows.append(("Private", json.dumps(private, ensure_ascii=False)))
     rows.append(("Versions", ", ".join(f"{k} {v}" for k, v in entry.versions.items())))

@@ -7,6 +7,7 @@ from forensic_ids.cli import (
     case,
     custody,
     evidence,
+    explain,
     findings,
     guidance,
     handover,
@@ -77,7 +78,7 @@ _GROUPS = [
 @click.group(
     "fids",
     commands=[
-        *(*_GROUPS, log.log, verify.verify, verify.timestamp, analysis.analyze, analysis.explain),
+        *(*_GROUPS, log.log, verify.verify, verify.timestamp, analysis.analyze, explain.explain),
         *(
             hosts.hosts,
             query.query,

@@ -27,7 +27,8 @@ fids query "FROM http WHERE src_ip = '10.0.0.5'" -o requests.csv""",
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    help="Write every row to a new .csv, .parquet or .jsonl file, on the record.",
+    help="Write every row to a new .csv, .parquet or .jsonl file, on the record unless the "
+    "case is read-only.",
 )
 @click.option(
     "--rows",

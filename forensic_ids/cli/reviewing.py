@@ -46,7 +46,7 @@ def add_finding(case: "Case", title: str, **options: Any) -> Outcome:
 
     def show() -> None:
         for finding in made:
-            show_finding(finding)
+            show_finding(case.explain_finding(finding.id))
             say()
         numbers = listed(it.id for it in made)
         say(f"Recorded as {numbers}" + ", one for each clock" * (len(made) > 1) + ".")

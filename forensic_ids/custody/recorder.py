@@ -23,7 +23,7 @@ from forensic_ids.custody import files
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.private import PRIVATE, write_private
 from forensic_ids.custody.software import REQUIREMENTS, Software, own_versions
-from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace, is_case
+from forensic_ids.custody.workspace import LOCK, STAGED, WORK, Workspace, is_bag, is_case
 from forensic_ids.documents import to_plain
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 from forensic_ids.grouping import grouped
@@ -224,6 +224,8 @@ def check_destination(destination: Path) -> Path:
         name = part.name.lower()
         if (name in reserved or name.startswith(store.LEDGER)) and is_case(part.parent):
             raise UsageError(f"{destination} is inside the record of a case. Write it elsewhere.")
+        if part != path and is_bag(part):
+            raise UsageError(f"{destination} is inside a bundle. Write it elsewhere.")
     files.check_new(path)
     return path
 
@@ -241,7 +243,12 @@ def deliver(content: bytes, destination: Path, mode: int = 0o666) -> None:
 @contextmanager
 def recording(workspace: Workspace, action: str | None = None) -> Iterator[Recorder]:
     """Take the case for writing. Name the action if a closed case may take it."""
-    if not os.access(workspace.root, os.W_OK):
+    if workspace.bundled:
+        raise NotPossibleError(
+            f"{workspace.location} is a bundle, which is read-only, and this command must record "
+            "what it does. Only an examiner can do that, in the case itself."
+        )
+    if workspace.is_read_only:
         raise NotPossibleError(
             f"{workspace.root} is read-only, and this command must record what it does. "
             "Work on a copy that can be written."
@@ -272,8 +279,7 @@ def recording(workspace: Workspace, action: str | None = None) -> Iterator[Recor
 def can_record(workspace: Workspace) -> bool:
     """Whether this is a case that can be written, and a key that may sign in it is here."""
     signers = {identity.fingerprint for identity in workspace.chain().active}
-    writable = os.access(workspace.root, os.W_OK) and not workspace.bundled
-    return writable and not signers.isdisjoint(held_keys(workspace))
+    return not workspace.is_read_only and not signers.isdisjoint(held_keys(workspace))
 
 
 def held_keys(workspace: Workspace) -> dict[str, keys.StoredKey]:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar
 from urllib.parse import unquote
@@ -15,6 +16,12 @@ from urllib.parse import unquote
 from forensic_ids.custody import files
 from forensic_ids.custody.names import as_text, is_litter, portable, respelled
 from forensic_ids.custody.private import PRIVATE, as_written_by_fids, read_private
+from forensic_ids.custody.zipped import (
+    BUNDLE_CONTENTS,
+    BUNDLE_PAYLOAD,
+    BUNDLE_WITHHELD,
+    ZippedBundle,
+)
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
 from forensic_ids.ledger import store
 from forensic_ids.ledger.chain import Chain, deleted_copies, follow
@@ -28,7 +35,6 @@ State = Literal["sound", "changed", "missing", "not plain"]
 WORK = ".work"
 STAGED = f"{WORK}/staged"
 LOCK = f"{WORK}/lock"
-BUNDLE_PAYLOAD, BUNDLE_CONTENTS = "data", "contents.json"
 _STANDS_FOR_ANOTHER = 0x20000000  # the bit that Windows sets for links and junctions
 UNNAMED = "*"  # ends the path of an exhibit whose name is in its receipt, not in the ledger
 
@@ -69,6 +75,7 @@ class Workspace:
         self.key_home = key_home
         # A bundle holds every exhibit, also one that was registered in place, and no case.toml.
         self.bundled = self.root.name == BUNDLE_PAYLOAD and is_bag(self.root.parent)
+        self.zipped: ZippedBundle | None = None
         self.places: dict[str, Path] = {}  # exhibits registered in place, by hash
         self._chain = Chain()
         self._stored = 0  # how many of the chain's entries are in the ledger
@@ -87,11 +94,17 @@ class Workspace:
         watcher: Watcher = no_watcher,
         key_home: Path | None = None,
     ) -> "Workspace":
-        """The case in the folder, or with none given, the case that holds the current folder."""
+        """The case or bundle that is named, or else the one that holds the current folder."""
         here = Path.cwd() if folder is None else Path(folder)
+        if here.is_file():
+            zipped = ZippedBundle(here)
+            opened = cls(zipped.folder / BUNDLE_PAYLOAD, watcher=watcher, key_home=key_home)
+            opened.zipped, opened.bundled = zipped, True
+            return opened
         for candidate in (here, *here.parents) if folder is None else (here,):
-            if is_case(candidate):
-                return cls(candidate, watcher=watcher, key_home=key_home)
+            if is_case(candidate) or is_bag(candidate):
+                root = candidate if is_case(candidate) else candidate / BUNDLE_PAYLOAD
+                return cls(root, watcher=watcher, key_home=key_home)
         cause = f"it has no {store.LEDGER}" if here.is_dir() else "there is no such folder"
         raise UsageError(
             f"{here} is not a case: {cause}. "
@@ -125,6 +138,24 @@ class Workspace:
     def is_snapshot(self) -> bool:
         """Whether this is the case as it once was, so that today's case.toml says nothing of it."""
         return self.bundled or self._visible is not None
+
+    @property
+    def location(self) -> Path:
+        """The case's folder, or the bundle's folder or zip file."""
+        return self.zipped.path if self.zipped else self.root.parent if self.bundled else self.root
+
+    @property
+    def is_read_only(self) -> bool:
+        """The mode counts too, since the system would let an administrator write regardless."""
+        is_locked = os.name != "nt" and not self.root.stat().st_mode & 0o222
+        return self.bundled or is_locked or not os.access(self.root, os.W_OK)
+
+    @cached_property
+    def withheld(self) -> frozenset[str]:
+        """The files that a bundle says it leaves out. `verify` checks the signed list."""
+        listing = self.root.parent / BUNDLE_WITHHELD
+        is_listed = self.bundled and listing.is_file()
+        return frozenset(listing.read_text("utf-8", "replace").splitlines() if is_listed else ())
 
     @property
     def case_id(self) -> str:
@@ -250,6 +281,8 @@ class Workspace:
 
     def inspect(self, file: RecordedFile, relative: str) -> tuple[State, Path]:
         """How the file is: in its place, or staged by a command that has not moved it yet."""
+        if self.zipped:
+            self.zipped.fetch(relative)
         placed = self._as_spelled_here(relative)
         if not os.path.lexists(placed):
             staged = self.root / STAGED / relative
@@ -283,6 +316,13 @@ class Workspace:
         if known := self._untouched(file):
             return known
         state, path = self.inspect(file, relative)
+        if state == "missing" and file.path in self.withheld:
+            raise NotPossibleError(
+                f"This bundle withholds the evidence, and all that could reveal it: "
+                f"{len(self.withheld):,} files, among them the exhibits, their names, the findings "
+                "and the examiner's notes. `fids status`, `fids log` and `fids verify` work on it. "
+                "For anything else, ask for a bundle made without --withhold-evidence."
+            )
         if state != "sound":
             raise _not_as_recorded(relative, state)
         self._found[file] = path
@@ -305,7 +345,7 @@ class Workspace:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty folder, removed afterwards; outside the case only if that is read-only."""
-        if not os.access(self.root, os.W_OK):
+        if self.is_read_only:
             with tempfile.TemporaryDirectory(prefix="fids-") as elsewhere:
                 yield Path(elsewhere)
             return

@@ -15,7 +15,8 @@ from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.names import portable
 from forensic_ids.custody.recorder import Recorder, can_record, deliver, recording
 from forensic_ids.custody.software import SOURCE
-from forensic_ids.custody.workspace import BUNDLE_CONTENTS, BUNDLE_PAYLOAD, UNNAMED, Workspace
+from forensic_ids.custody.workspace import UNNAMED, Workspace
+from forensic_ids.custody.zipped import BUNDLE_CONTENTS, BUNDLE_PAYLOAD, BUNDLE_WITHHELD
 from forensic_ids.documents import to_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger import store
@@ -77,7 +78,7 @@ def write_bundle(recorder: Recorder, path: Path, withhold: bool) -> None:
             {f"{BUNDLE_PAYLOAD}/{name}": sha256 for name, (_, sha256) in payload.items()}
         ),
         "checkpoint.json": to_json(recorder.checkpoint()),
-        "withheld.txt": "".join(f"{name}\n" for name in withheld).encode(),
+        BUNDLE_WITHHELD: "".join(f"{name}\n" for name in withheld).encode(),
         **dict(_environment_files(chain.entries)),
     }
     contents = Contents(head_of(chain), withheld, hashes_of(tags))

@@ -12,7 +12,8 @@ from duckdb import DuckDBPyRelation as Relation
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.querying import VIEWS, Views, explaining_errors
-from forensic_ids.custody.recorder import Recorder
+from forensic_ids.custody import files
+from forensic_ids.custody.recorder import Recorder, check_destination
 from forensic_ids.database import Database
 from forensic_ids.documents import without_controls
 from forensic_ids.exports import query_values as values
@@ -90,14 +91,29 @@ def checked_query(analysis: Analysis, sql: str) -> Query:
 
 
 def export_query(recorder: Recorder, path: Path, sql: str) -> Exported:
-    from forensic_ids.exports.tables import table_format
-
-    table_format(path, ".csv", ".parquet", ".jsonl")
-    query = checked_query(current_analysis(recorder.workspace), sql)
+    query = _for_a_file(current_analysis(recorder.workspace), path, sql)
     entry, rows = recorder.export(
         path, "query", query.write, inputs=query.views.files.files, private={"query": sql}
     )
     return Exported(path, entry.parameters["sha256"], rows, notes=query.views.notes())
+
+
+def write_off_the_record(analysis: Analysis, path: Path, sql: str) -> Exported:
+    query, destination = _for_a_file(analysis, path, sql), check_destination(path)
+    with analysis.workspace.scratch() as scratch:
+        rows = query.write(draft := scratch / destination.name)
+        sha256 = files.sha256_of(draft)
+        with files.delivering(draft, destination):
+            pass
+    note = "This file is not on the record, since the case or bundle is read-only."
+    return Exported(path, sha256, rows, notes=[note, *query.views.notes()])
+
+
+def _for_a_file(analysis: Analysis, path: Path, sql: str) -> Query:
+    from forensic_ids.exports.tables import table_format
+
+    table_format(path, ".csv", ".parquet", ".jsonl")
+    return checked_query(analysis, sql)
 
 
 def on_views(views: Views, work: Callable[[Database], T]) -> T:

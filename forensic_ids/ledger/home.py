@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -65,4 +66,6 @@ def remember_place(sha256: str, path: Path) -> None:
 
 def remembered_place(sha256: str) -> Path | None:
     note = user_home() / "places" / sha256
-    return Path(os.fsdecode(note.read_bytes())) if note.is_file() else None
+    with suppress(OSError):
+        return Path(os.fsdecode(note.read_bytes()))
+    return None

@@ -114,6 +114,14 @@ def original_records(
         raise UsageError(f"{source.name} has no records to show. {cause}") from None
 
 
+def record_text(source: Path, line: int) -> str | None:
+    """One line of a text file, or None past its end. It may hold a password."""
+    for block in blocks(source):
+        if line <= block.numbers[-1]:
+            return str(block.lines[int(line - block.numbers[0])].as_py()).lstrip("\ufeff")
+    return None
+
+
 def _start_of(source: Path) -> bytes:
     with open_content(source) as content:
         start = content.read(4096)

@@ -1,9 +1,10 @@
 """What the traffic shows of a host, a domain, a user or a file, by kind and in order of time."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
+from forensic_ids.database import objects
 from forensic_ids.traffic.content_views import LINKED
 from forensic_ids.traffic.sought import Sought
 from forensic_ids.traffic.store import ADDRESS_TYPES, RECORD, Store
@@ -55,14 +56,16 @@ class _Summing:
     view: str
     alike: str
     sums: str = ""
+    prepared: str | None = None  # what to read in place of the view
     ends: tuple[str, ...] = ("src_ip", "dst_ip")
     answers: str | None = None
     names: tuple[str, ...] = ()
     users: tuple[str, ...] = ()
     digests: tuple[str, ...] = ()
     mailboxes: str | None = None
+    resolved: bool = False  # to an address of the domain, though not under its name
 
-    def rows(self, sought: Sought) -> str | None:
+    def rows(self, store: Store, sought: Sought) -> str | None:
         """A query for the rows that concern what is sought, unless none can."""
         conditions = [
             *sought.at(*self.ends),
@@ -74,7 +77,13 @@ class _Summing:
             *sought.as_user(*self.users),
             *sought.with_digest(*self.digests),
         ]
-        return f"FROM {self.view} WHERE {' OR '.join(conditions)}" if conditions else None
+        if self.resolved and sought.domain and "dns" in store.linked:
+            addresses = f"SELECT answer {_SECTIONS['resolved'].rows(store, sought)}"
+            named = " OR ".join(sought.in_domain("name", "claimed_name"))
+            conditions.append(f"dst_ip IN ({addresses}) AND ({named}) IS NOT TRUE")
+        if not conditions or not (store.assemblies and self.view in ("connections", *store.linked)):
+            return None
+        return f"FROM {self.prepared or self.view} WHERE {' OR '.join(conditions)}"
 
 
 def _in_any(items: str | None, conditions: list[str]) -> list[str]:
@@ -92,18 +101,20 @@ _SERVER_IN = r"lower(regexp_extract({}, '^(?:\w+://|\\\\)([^/\\:?#]+)', 1))"  # 
 _SECTIONS = {
     "sought": _Summing(
         "Who looked it up",
-        _LOOK_UPS,
+        "dns",
         "src_ip, protocol, query, type, rcode",
         _ANSWERS,
+        _LOOK_UPS,
         ends=(),
         answers="answers",
         names=("query",),
     ),
     "resolved": _Summing(
         "What it resolved to",
-        f"(SELECT *, unnest(answers) AS answer FROM {_LOOK_UPS} WHERE {ADDRESS_TYPES})",
+        "dns",
         "answer",
         "list_sort(list(DISTINCT query)) AS queries",
+        f"(SELECT *, unnest(answers) AS answer FROM {_LOOK_UPS} WHERE {ADDRESS_TYPES})",
         ends=(),
         names=("query",),
     ),
@@ -115,22 +126,35 @@ _SECTIONS = {
         ends=(),
         names=("name", "claimed_name"),
     ),
+    "unnamed": _Summing(
+        "Other connections to the addresses that it resolved to",
+        "connections",
+        "src_ip, dst_ip, name, claimed_name, protocol, dst_port, service, byte_basis",
+        _TRAFFIC,
+        ends=(),
+        resolved=True,
+    ),
     "opened": _Summing(
         "Connections that it opened",
         "connections",
         "dst_ip, name, claimed_name, protocol, dst_port, service, byte_basis",
         _TRAFFIC,
-        ("src_ip",),
+        ends=("src_ip",),
     ),
     "received": _Summing(
         "Connections made to it",
         "connections",
         "src_ip, protocol, dst_port, service, byte_basis",
         _TRAFFIC,
-        ("dst_ip",),
+        ends=("dst_ip",),
     ),
     "dns": _Summing(
-        "Names that it looked up", _LOOK_UPS, "protocol, query, type, rcode", _ANSWERS, ("src_ip",)
+        "Names that it looked up",
+        "dns",
+        "protocol, query, type, rcode",
+        _ANSWERS,
+        _LOOK_UPS,
+        ("src_ip",),
     ),
     "http": _Summing(
         "HTTP requests",
@@ -147,10 +171,11 @@ _SECTIONS = {
     ),
     "files": _Summing(
         "Files",
-        # A log may give no source. The name of the file's connection then stands for it.
-        """(FROM files LEFT JOIN (SELECT evidence || ':' || record AS connection,
-            coalesce(claimed_name, name) AS server FROM names) USING (connection))""",
+        "files",
         "src_ip, dst_ip, protocol, direction, name, type, size, complete, sha256",
+        # A log may give no source. The name of the file's connection then stands for it.
+        prepared="""(FROM files LEFT JOIN (SELECT evidence || ':' || record AS connection,
+            coalesce(claimed_name, name) AS server FROM names) USING (connection))""",
         names=(f"coalesce(nullif({_SERVER_IN.format('source')}, ''), server)",),
         digests=("sha256", "sha1", "md5"),
     ),
@@ -195,74 +220,59 @@ def records_of(store: Store, sought: Sought, with_look_ups: bool) -> str:
     """
     at_an_end = sought.at("src_ip", "dst_ip")
     parts = [f"SELECT evidence, record FROM {_FLOWS} WHERE {it}" for it in at_an_end]
-    if not store.has_content:
-        return " UNION ALL ".join(parts) or "SELECT evidence, record FROM flows LIMIT 0"
     parts += [
         f"SELECT evidence, record FROM {view} WHERE connection IS NULL AND {it}"
-        for view in LINKED
+        for view in LINKED.keys() & store.linked
         for it in at_an_end
     ]
     by_name = replace(sought, tenures=[], network=None)
     if said := [
         f"SELECT coalesce(connection, evidence || ':' || record) AS name {rows}"
-        for kind, it in _SECTIONS.items()
-        if (with_look_ups or kind not in ("sought", "resolved")) and (rows := it.rows(by_name))
+        for it in _SECTIONS.values()
+        if (with_look_ups or it.view != "dns")
+        and not it.resolved
+        and (rows := it.rows(store, by_name))
     ]:
         parts.append(f"""(
             WITH said AS MATERIALIZED ({" UNION ".join(said)})
             SELECT split_part(name, ':', 1) AS evidence, split_part(name, ':', 2)::BIGINT AS record
             FROM said UNION ALL
             SELECT {store.evidence_of("id")}, {RECORD} FROM pieces SEMI JOIN said USING (name))""")
-    return " UNION ALL ".join(parts)
+    return " UNION ALL ".join(parts) or "SELECT evidence, record FROM flows LIMIT 0"
 
 
 def _section(store: Store, kind: str, summing: _Summing, sought: Sought) -> Section | None:
-    if not (chosen := summing.rows(sought)):
+    if not (chosen := summing.rows(store, sought)):
         return None
     if is_traffic := summing.view == "connections":
         store.run(f"CREATE OR REPLACE TABLE chosen AS SELECT {_OF_A_CONNECTION} {chosen}")
         chosen = "FROM chosen"
     alike = ", ".join(f'"{name}"' for name in summing.alike.split(", "))
-    rows = _objects(
-        store,
+    rows = objects(
+        store.db,
         f"""SELECT *, count(*) OVER () AS total FROM (
-                SELECT epoch_us(min(time)) AS first, epoch_us(max(time)) AS last,
+                SELECT min(time) AS first, max(time) AS last,
                     count(*) AS count, {alike},
                     arg_min(evidence || ':' || record, (time, evidence, record)) AS record,
                     {summing.sums}
                 {chosen} GROUP BY {alike})
             ORDER BY first, length(record), record, {alike} LIMIT {MOST_ROWS}""",
     )
-    total = 0
-    for row in rows:
-        total = row.pop("total")
-        row.update(first=_time(row["first"]), last=_time(row["last"]))
-    if not rows:
+    if not (total := max((it.pop("total") for it in rows), default=0)):
         return None
     return Section(kind, summing.title, total, rows, _totals(store) if is_traffic else None)
 
 
 def _totals(store: Store) -> Totals:
     def opening(order: str) -> Opening | None:
-        found = store.rows(f"""
-            SELECT epoch_us(time), src_ip, dst_ip, evidence || ':' || record FROM chosen
-            WHERE time IS NOT NULL ORDER BY time {order}, evidence {order}, record {order}
-            LIMIT 1""")
-        return next((Opening(at, *rest) for t, *rest in found if (at := _time(t))), None)
+        found = f"""
+            SELECT time, src_ip, dst_ip, evidence || ':' || record AS record FROM chosen
+            WHERE time IS NOT NULL
+            ORDER BY time {order}, evidence {order}, chosen.record {order} LIMIT 1"""
+        return next((Opening(**it) for it in objects(store.db, found)), None)
 
     [(connections, clients, servers)] = store.rows(
         "SELECT count(*), count(DISTINCT src_ip), count(DISTINCT dst_ip) FROM chosen"
     )
-    volumes = _objects(store, f"SELECT byte_basis, {_BYTES} FROM chosen GROUP BY 1 ORDER BY 1")
+    volumes = objects(store.db, f"SELECT byte_basis, {_BYTES} FROM chosen GROUP BY 1 ORDER BY 1")
     return Totals(connections, clients, servers, opening("ASC"), opening("DESC"), volumes)
-
-
-def _objects(store: Store, sql: str) -> list[dict[str, Any]]:
-    result = store.db.sql(sql)
-    columns = result.columns
-    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
-
-
-def _time(microseconds: int | None) -> datetime | None:
-    epoch = datetime(1970, 1, 1, tzinfo=UTC)
-    return None if microseconds is None else epoch + timedelta(microseconds=microseconds)

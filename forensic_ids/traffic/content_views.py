@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from forensic_ids.database import no_rows, parquet_files, sql_list
+from forensic_ids.database import no_rows, objects, parquet_files, sql_list
 from forensic_ids.flows import content
 from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE, WHERE
 from forensic_ids.grouping import grouped
@@ -95,17 +95,22 @@ def hosts_in(store: Store, addresses: Iterable[str] | None = None) -> list[Host]
     )
     chosen = f"SEMI JOIN ({wanted}) USING (ip)"
 
-    def rows(table: str) -> pa.Table:
-        return pa.table(store.db.sql(f"FROM {table} {chosen} ORDER BY place")).cast(TABLES[table])
-
-    return hosts_from(rows("hosts"), rows("sightings"))
+    hosts = objects(store.db, f"FROM hosts {chosen} ORDER BY place")
+    return _hosts(hosts, objects(store.db, f"FROM sightings {chosen} ORDER BY place"))
 
 
 def hosts_from(hosts: pa.Table, sightings: pa.Table) -> list[Host]:
-    seen = grouped((it["ip"], it) for it in sightings.to_pylist())
+    return _hosts(hosts.to_pylist(), sightings.to_pylist())
+
+
+def _hosts(hosts: list[dict[str, Any]], sightings: list[dict[str, Any]]) -> list[Host]:
+    seen = grouped((it["ip"], it) for it in sightings)
     return [
-        Host(**it, machines=list(_machines(seen.get(it["ip"], []))))
-        for it in hosts.drop_columns("place").to_pylist()
+        Host(
+            **{name: value for name, value in it.items() if name != "place"},
+            machines=list(_machines(seen.get(it["ip"], []))),
+        )
+        for it in hosts
     ]
 
 

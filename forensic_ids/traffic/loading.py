@@ -95,7 +95,9 @@ def open_store(
         # The planner misjudges these tables. Joins run as written: the smaller side goes right.
         disabled_optimizers="join_order,build_side_probe_side",
     ) as db:
-        store = Store(db, exhibits, assemblies, bool(assemblies) and linked is not None, network)
+        has_content = bool(assemblies) and linked is not None
+        filled = tuple(linked or ()) if has_content else ()
+        store = Store(db, exhibits, assemblies, has_content, network, filled)
         store.run(f"{_TYPES}; {FUNCTIONS}")
         add_in_network(db)
         add_view(store, FLOWS)

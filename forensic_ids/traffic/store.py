@@ -7,7 +7,7 @@ There, times are whole microseconds and hosts are numbers, so sums are exact and
 total: results do not depend on the number of threads. A missing host, port or protocol is -1.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -51,6 +51,7 @@ class Store:
     assemblies: Sequence[Assembled] = ()
     has_content: bool = False
     network: NetworkSettings = NOTHING_STATED
+    linked: Collection[str] = ()  # the views of content that have a table behind them
 
     @property
     def with_flows(self) -> list[ExhibitTables]:

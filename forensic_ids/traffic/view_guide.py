@@ -18,6 +18,13 @@ FUNCTIONS = {
 }
 
 EXAMPLES = {
+    "Which machine and user had each address?": "SELECT ip, macs, names, users, first, last "
+    "FROM hosts ORDER BY opened DESC",
+    "When did each incident begin?": "SELECT incident, min(first) AS began, list(id ORDER BY id) "
+    "AS findings FROM findings WHERE incident IS NOT NULL GROUP BY ALL ORDER BY began",
+    "Whom did a host contact, and from when?": "SELECT dst_ip, name, claimed_name, count(*) AS "
+    "connections, min(time) AS first FROM connections WHERE src_ip = '10.0.0.5' GROUP BY ALL "
+    "ORDER BY first",
     "Which domains were looked up, and from when?": "SELECT registered_domain(query) AS domain, "
     "count(*) AS lookups, min(time) AS first FROM dns GROUP BY ALL ORDER BY first",
     "Who sent the most out of a network?": "SELECT src_ip, dst_ip, name, byte_basis, "
@@ -26,8 +33,8 @@ EXAMPLES = {
     "What happened in these five minutes?": "SELECT time, src_ip, dst_ip, dst_port, service, name "
     "FROM connections WHERE time BETWEEN '2024-03-01 14:05' AND '2024-03-01 14:10' ORDER BY time",
     "Which names led to an address?": "SELECT DISTINCT query FROM dns WHERE '192.0.2.7' IN answers",
-    "Which files were downloaded?": "SELECT time, src_ip, name, type, size, sha256 FROM files "
-    "WHERE direction = 'download' ORDER BY size DESC",
+    "Which files were moved, and which way?": "SELECT time, src_ip, dst_ip, direction, name, type, "
+    "size, sha256 FROM files ORDER BY size DESC",
     "Which logins failed, and which succeeded?": "SELECT src_ip, dst_ip, protocol, user, success, "
     "count(*) AS attempts, min(time) AS first FROM logins GROUP BY ALL ORDER BY first",
     "Which machine used which browser or program?": "SELECT src_ip, names, user_agent, "

@@ -114,7 +114,7 @@ def test_a_flow_is_explained_from_its_own_values(case, verdicts):
     assert str(source.Wait) in story["original"]
 
 
-@pytest.mark.parametrize("name", ["E001:1", "E099:2", "nonsense"])
+@pytest.mark.parametrize("name", ["E001:0", "E099:2", "nonsense"])
 def test_an_unknown_flow_is_a_usage_error(case, name):
     assert "Error" in fids("explain", name, "--case", case, exits=2).stderr
 

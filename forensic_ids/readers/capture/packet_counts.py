@@ -197,6 +197,12 @@ def _count(counts: dict[str, _Count], key: str, numbers: Records) -> None:
         counts.setdefault(key, _Count(0, int(numbers[0]))).packets += len(numbers)
 
 
+def why_skipped(packet: np.void) -> str:
+    if packet["skip"] == Skip.LINK_TYPE.value:
+        return _link_reason(packet["link"])
+    return _REASONS[packet["skip"]]
+
+
 def _link_reason(link: int) -> str:
     name = f" ({_LINK_NAMES[link]})" if link in _LINK_NAMES else ""
     return f"link type {link}{name}, which fids does not read"

@@ -3,6 +3,8 @@
 import ipaddress
 from array import array
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,12 @@ from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container, starts_section
 from forensic_ids.readers.capture.loop import assigned_packets
+from forensic_ids.readers.capture.packet_counts import why_skipped
 from forensic_ids.readers.capture.packets import (
     FRAGMENT,
     IN_PIECES,
     NO_PORT,
+    NO_TIME,
     OBSCURE,
     TUNNEL,
     Records,
@@ -31,6 +35,22 @@ MOST_RUNS = 30  # beyond this, a filter describes the packets where it would hav
 # Wireshark shows a datagram's ports on only one of its fragments.
 _HARD_TO_DESCRIBE = FRAGMENT | IN_PIECES | OBSCURE
 _UNSTATED_LENGTH = b"\xff" * 8
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Packet:
+    """`flow` is the `record` of the flow that holds it. `length` is that on the wire."""
+
+    flow: int | None
+    skipped_as: str | None
+    time: datetime | None
+    length: int
+    src_ip: str | None = None
+    src_port: int | None = None
+    dst_ip: str | None = None
+    dst_port: int | None = None
+    protocol: int | None = None
 
 
 def flows_holding(source: Path, ranges: Sequence[tuple[int, int]]) -> tuple[Numbers, Numbers]:
@@ -47,6 +67,36 @@ def flows_holding(source: Path, ranges: Sequence[tuple[int, int]]) -> tuple[Numb
         is_later &= _is_in(first_pieces, firsts)
         flows[is_later] = theirs[firsts.searchsorted(first_pieces[is_later])]
     return numbers[flows > 0], flows[flows > 0]
+
+
+def packet_at(source: Path, number: int, clock_offset: float = 0.0) -> Packet | None:
+    """None if the capture ends before it."""
+    packets, flows = next(_placed(source, [(number, number)]), (None, None))
+    if packets is None or flows is None:
+        return None
+    packet = packets[0]
+    if packet["first_piece"]:
+        flows = flows_holding(source, [(number, number)])[1]
+    microseconds = int(packet["time"]) // 1000 - round(clock_offset * 1e6)
+    time = None if packet["time"] == NO_TIME else _EPOCH + timedelta(microseconds=microseconds)
+    why = why_skipped(packet) if packet["skip"] else None
+    found = Packet(int(flows.sum()) or None, why, time, int(packet["wire"]))
+    if packet["skip"] not in (Skip.USED, Skip.COPY):
+        return found
+    ports = [int(packet[f"{it}_port"]) if _has_ports(packet) else None for it in ("src", "dst")]
+    return replace(
+        found,
+        src_ip=_address(packet, "src"),
+        src_port=ports[0],
+        dst_ip=_address(packet, "dst"),
+        dst_port=ports[1],
+        protocol=int(packet["protocol"]),
+    )
+
+
+def _address(packet: np.void, side: str) -> str:
+    packed = np.array([packet[f"{side}_high"], packet[f"{side}_low"]], ">i8").tobytes()
+    return str(ipaddress.ip_address(packed[12 if packet["version"] == 4 else 0 :]))
 
 
 def _placed(source: Path, ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[Records, Numbers]]:
@@ -230,10 +280,7 @@ def _description(first: np.void, is_wrapped: bool) -> Iterator[str]:
     transport = "tcp" if protocol == TCP else "udp"
 
     def end(role: str, side: str) -> str:
-        packed = np.array([first[f"{side}_high"], first[f"{side}_low"]], ">i8").tobytes()
-        text = (
-            f"{family}.{role}{layer} == {ipaddress.ip_address(packed[12 if is_version_4 else 0 :])}"
-        )
+        text = f"{family}.{role}{layer} == {_address(first, side)}"
         if _has_ports(first):
             text += f" && {transport}.{role}port{layer} == {first[f'{side}_port']}"
         return text

@@ -1,0 +1,81 @@
+"""`fids explain`, which tells from the look of its argument what is meant."""
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command
+from forensic_ids.errors import UsageError
+
+if TYPE_CHECKING:
+    from forensic_ids.api.case import Case
+
+_RECORD = r"(?i)[CE]\d+(\.\d+)?[:/#.-]\d{1,18}"
+
+
+@command(
+    "explain",
+    example="""fids explain I001
+fids explain F003
+fids explain E001:607
+fids explain 203.0.113.7
+fids explain example.com""",
+)
+@click.argument("subject", metavar="INCIDENT|FINDING|EXHIBIT:NUMBER|ADDRESS|NAME")
+@all_option
+def explain(case: "Case", subject: str, everything: bool) -> Outcome:
+    """Tell all that the case shows of an incident, a finding, a packet, an address or a name.
+
+    Any packet of a capture or line of a log is named like E001:607. A name can be a machine's, a
+    user's, a domain with its subdomains, or the hash of a file. Defanged text is accepted.
+    """
+    subject, most = subject.strip(), None if everything else MOST_ROWS
+    if re.fullmatch(r"[Ii]\d+", subject):
+        return _incident(case, subject, most)
+    if re.fullmatch(r"[Ff]\d{1,9}", subject):
+        return _finding(case, subject)
+    if re.fullmatch(_RECORD, subject):
+        return _record(case, subject, most)
+    return _named(case, subject, most)
+
+
+def _incident(case: "Case", id: str, most: int | None) -> Outcome:
+    from forensic_ids.cli.incident_views import show_incident
+
+    told = case.explain_incident(id)
+    return Outcome({**vars(told.incident), "story": told.story}, lambda: show_incident(told, most))
+
+
+def _finding(case: "Case", id: str) -> Outcome:
+    from forensic_ids.cli.finding_views import show_finding
+    from forensic_ids.findings.records import without_stand_in_dates
+
+    told = case.explain_finding(id)
+    beside = {name: it for name, it in vars(told).items() if name != "finding"}
+    return Outcome(vars(without_stand_in_dates(told.finding)) | beside, lambda: show_finding(told))
+
+
+def _record(case: "Case", name: str, most: int | None) -> Outcome:
+    from forensic_ids.cli.flow_view import show_flow
+
+    story = case.explain_flow(name)
+
+    def show() -> None:
+        findings = case.findings_document().findings if story.findings else []
+        ids = set(story.findings)
+        show_flow(story, [it for it in findings if it.id in ids], most)
+
+    return Outcome(story, show)
+
+
+def _named(case: "Case", name: str, most: int | None) -> Outcome:
+    from forensic_ids.cli.host_views import show_story
+
+    story = case.explain(name)
+    if story.is_empty and not re.search(r"[.:\\@]|\w{32}", story.subject):  # perhaps a slip
+        raise UsageError(
+            f"The questioned evidence shows no machine, user or domain called {name}. You can also "
+            "name an incident (I001), a finding (F003), a packet or line (E001:42), or an address."
+        )
+    return Outcome(story, lambda: show_story(story, most))

@@ -1,0 +1,142 @@
+"""Explaining any packet, line, address or name."""
+
+from hashlib import sha256
+
+import pytest
+
+from forensic_ids import Case
+from tests.captures import build
+from tests.captures.wireshark import needs_tshark, tshark
+from tests.commands import fids, fids_json, new_case
+from tests.protocols.talks import DOWN, UP, tcp
+from tests.protocols.test_hosts import (
+    BEHIND,
+    BODY,
+    DESK,
+    HOST,
+    RESOLVER,
+    ROUTER,
+    SITE,
+    capture,
+    fetch,
+    framed,
+    lease,
+    login,
+    look_up,
+)
+
+SIX = "2001:db8::7"
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    """A desktop that logs in, fetches a file and beacons. The last packets are in no flow."""
+    folder, macs = tmp_path_factory.mktemp("explain"), {HOST: DESK, RESOLVER: ROUTER}
+    packets = [*lease(DESK, "Front-Desk"), *login(b"Clerk", 230, 3001)]
+    packets += [*look_up("notshop.example", "192.0.2.1", port=5001)]
+    packets += [*look_up("www.shop.example", SITE), *fetch("www.shop.example", 4000, body=BODY)]
+    packets += fetch("other.example", 4001, client=BEHIND)
+    frames = framed(packets, macs, 0)
+    for n in range(40):
+        beat = tcp([(UP, b"beat"), (DOWN, b"ok")], (HOST, 6000 + n), (SITE, 4444))
+        frames += framed(beat, macs, 100 + 120 * n)
+    six = build.ethernet(build.udp(("fd00::5", 7000), (SIX, 7001)))
+    frames += build.timed([six, bytes(12) + b"\x88\xcc" + bytes(46)], 6000)
+    (folder / "desk.pcap").write_bytes(capture(frames))
+    fids("analyze", "--case", case := new_case(folder / "case", folder / "desk.pcap"))
+    return case
+
+
+def sections(case, subject):
+    return {it["kind"]: it for it in fids_json("explain", subject, "--case", case)["activity"]}
+
+
+@needs_tshark
+def test_any_packet_is_told_as_wireshark_has_it(case):
+    fields = "frame.number", "frame.time_epoch", "frame.len", "ip.src", "tcp.srcport"
+    packets = tshark(case.with_name("desk.pcap"), *fields, where="tcp.port == 4000")
+    number, time, length, source, port = packets[6]
+    story = Case(case).explain_flow(f"E001:{number}")
+    asked = story.asked
+    assert (asked.src_ip, asked.src_port, asked.length) == (source, int(port), int(length))
+    assert asked.time.timestamp() == pytest.approx(float(time), abs=2e-6)
+    assert story.record == int(packets[0][0])
+    assert [it["kind"] for it in story.said] == ["http", "files"]
+
+
+def test_a_packet_leads_to_the_findings_that_hold_it(case):
+    [id] = Case(case).findings(kind="beacon")["id"]
+    first = Case(case).finding(id).representative.record
+    shown = fids("explain", f"e001:{first + 2}", "--case", case).stdout
+    assert f"Packet E001:{first + 2}\n" in shown and f"Flow E001:{first}\n" in shown
+    assert id in shown
+
+
+def test_a_packet_in_no_flow_is_named_for_what_it_is(case):
+    last = Case(case).results().evidence[0].reading.records_read
+    assert "neither IPv4 nor IPv6" in fids("explain", f"E001:{last}", "--case", case).stdout
+    assert "has no packet" in fids("explain", f"E001:{last + 1}", "--case", case, exits=2).stderr
+
+
+def test_any_line_of_a_log_is_accounted_for_and_only_a_flow_is_quoted(tmp_path):
+    flow = "2024-03-01T09:00:00Z,10.0.0.5,4000,10.0.0.80,443,tcp,100"
+    lines = ["time,src_ip,src_port,dst_ip,dst_port,protocol,bytes", *[flow] * 9, "", "hunter2"]
+    (tmp_path / "flows.csv").write_text("\n".join([*lines, flow]) + "\n")
+    fids("analyze", "--case", case := new_case(tmp_path / "case", tmp_path / "flows.csv"))
+    told = {n: fids("explain", f"E001:{n}", "--case", case).stdout for n in (1, 2, 11, 12)}
+    assert "header" in told[1] and flow in told[2] and "blank" in told[11]
+    assert "It was skipped" in told[12] and "hunter2" not in told[12]
+    assert "has no line 14" in fids("explain", "E001:14", "--case", case, exits=2).stderr
+
+
+def test_a_domain_includes_its_subdomains_and_no_lookalike(case):
+    found = sections(case, "hxxp://SHOP[.]example/x")
+    assert [(it["src_ip"], it["query"]) for it in found["sought"]["rows"]] == [
+        (HOST, "www.shop.example")
+    ]
+    assert [it["answer"] for it in found["resolved"]["rows"]] == [SITE]
+    assert [it["uri"] for it in found["http"]["rows"]] == ["/4000"]
+    assert [it["sha256"] for it in found["files"]["rows"]] == [sha256(BODY).hexdigest()]
+    assert found["named"]["totals"]["connections"] == 41
+    assert [it["dst_port"] for it in found["unnamed"]["rows"]] == [21, 80]
+
+
+def test_an_outside_address_has_its_totals_and_findings(case):
+    story = fids_json("explain", "198.51.100[.]7:80", "--case", case)
+    totals = next(it["totals"] for it in story["activity"] if it["kind"] == "received")
+    sql = f"SELECT count(*), sum(fwd_bytes), sum(bwd_bytes) FROM connections WHERE dst_ip='{SITE}'"
+    [volume] = totals["volumes"]
+    summed = [totals["connections"], volume["fwd_bytes"], volume["bwd_bytes"]]
+    assert summed == list(Case(case).query(sql).iloc[0])
+    assert (totals["clients"], totals["first"]["src_ip"]) == (2, HOST)
+    assert "beacon" in [it["kind"] for it in story["findings"]] and story["incidents"]
+    assert story["activity"][0]["rows"][0]["query"] == "www.shop.example"
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind"),
+    [
+        ("[2001:0DB8:0:0::0007]", "received"),
+        ("2001[:]db8[:][:]7", "received"),
+        ("front-desk", "opened"),
+        ("CORP\\clerk", "logins"),
+        (sha256(BODY).hexdigest().upper(), "files"),
+    ],
+)
+def test_a_subject_is_found_however_it_is_written(case, subject, kind):
+    assert kind in sections(case, subject)
+
+
+@pytest.mark.parametrize("subject", ["192.0.2.99", "it's.example", "0" * 64])
+def test_what_the_evidence_lacks_is_said_plainly(case, subject):
+    assert "was found in the questioned evidence" in fids("explain", subject, "--case", case).stdout
+    assert Case(case).explain(subject).is_empty
+
+
+def test_a_verdict_is_shown_with_its_note_everywhere(case):
+    [id] = Case(case).findings(kind="beacon")["id"]
+    fids("review", id, "--confirm", "--note", "Seen on the disk too", "--case", case)
+    flow = f"E001:{Case(case).finding(id).representative.record}"
+    explained = (["explain", it] for it in (id, "I001", flow, SITE))
+    for command in (["analyze"], ["findings"], ["hosts", HOST], *explained):
+        assert "Seen on the disk too" in fids(*command, "--case", case).stdout
