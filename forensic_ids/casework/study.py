@@ -9,7 +9,7 @@ from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, LABELS, MARKS, 
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, PRIVACY
 from forensic_ids.casework.artifacts.study import CANARIES, FULL_FIDELITY, STUDY
 from forensic_ids.casework.basis import basis_of, changes, recorded_basis
-from forensic_ids.casework.summary import is_model_labelled
+from forensic_ids.casework.summary import is_model_labelled, marked_among
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import NotPossibleError
@@ -101,4 +101,5 @@ def read_study(workspace: Workspace, entry: Entry) -> StudyResult:
         fidelity=files.read(FULL_FIDELITY),
         privacy=files.read(PRIVACY),
         canaries=files.read(CANARIES),
+        marked=marked_among(files, closing.references),
     )

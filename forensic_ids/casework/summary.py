@@ -40,6 +40,7 @@ class EvidenceResult:
     model: str | None
     no_verdict: str | None
     judgement: Judgement | None
+    offers_labels: bool = False
 
     @property
     def gave_anything(self) -> bool:
@@ -48,7 +49,10 @@ class EvidenceResult:
 
 @dataclass(frozen=True)
 class ModelResult:
-    """`origin` is set for an imported model, and `unreliable` where it may give no verdict."""
+    """`origin` is set for an imported model, and `unreliable` where it may give no verdict.
+
+    `marked` names the exhibits whose flows taught it through `fids label`.
+    """
 
     id: str
     origin: PackageOrigin | None
@@ -61,6 +65,7 @@ class ModelResult:
     fidelity: Fidelity
     privacy: Privacy
     explanation: GlobalExplanation
+    marked: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,11 @@ class AnalysisResult:
     incidents: list[Incident] = field(default_factory=list)
     background: list[Attempts] = field(default_factory=list)
     talkers: list[Talker] = field(default_factory=list)
+
+    @property
+    def offering_labels(self) -> list[str]:
+        """The sensors' logs whose labels would train a model if the examiner asked for that."""
+        return [it.id for it in self.evidence if it.offers_labels]
 
 
 def summarise(analysis: Analysis, collections: Iterable[Collection] = ()) -> AnalysisResult:
@@ -151,7 +161,12 @@ def _model_result(files: Artifacts, model: ModelPlan, plan: Plan) -> ModelResult
         fidelity=files.read(of_model.FIDELITY.of(model.id)),
         privacy=files.read(of_model.PRIVACY.of(model.id)),
         explanation=files.read(of_model.IMPORTANCE.of(model.id)),
+        marked=marked_among(files, model.references),
     )
+
+
+def marked_among(files: Artifacts, exhibits: Iterable[str]) -> list[str]:
+    return [it for it in exhibits if LABELS.of(it) in files]
 
 
 def is_model_labelled(files: Artifacts, references: Iterable[str]) -> bool:
@@ -180,4 +195,5 @@ def _evidence(
         model=plan.model,
         no_verdict=no_verdict,
         judgement=files.optional(JUDGEMENT.of(plan.id)),
+        offers_labels=plan.offers_labels,
     )

@@ -4,6 +4,7 @@ from forensic_ids.casework.collections import CollectionResult
 from forensic_ids.casework.summary import AnalysisResult, EvidenceResult, ModelResult
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.grouping import grouped
+from forensic_ids.model.roles import offer_of_labels
 from forensic_ids.reporting import collections, sentences
 from forensic_ids.reporting.content import given, what_was_not, what_was_read, who_is_inside
 from forensic_ids.wording import counted, decimal, interval, listed, percent, sentence, size
@@ -15,6 +16,8 @@ def show_details(result: AnalysisResult) -> None:
         heading("Hosts and content")
         for fact in (*what_was_read(content), *what_was_not(content), who_is_inside(content)):
             say(fact, indent=2)
+    if offer := offer_of_labels(result.offering_labels):
+        say(offer, "yellow", 2)
     for untrained in result.untrained:
         heading(f"No model from {listed(untrained.references)}")
         say(sentence(untrained.reason), "yellow", 2)

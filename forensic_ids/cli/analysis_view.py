@@ -12,6 +12,7 @@ from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.findings.story import background_sentence, story, talker_sentence
 from forensic_ids.grouping import grouped
+from forensic_ids.model.roles import offer_of_labels
 from forensic_ids.reporting import collections, sentences
 from forensic_ids.reporting.content import HEADERS_ONLY, given, who_is_inside
 from forensic_ids.wording import counted, id_ranges, listed, sentence
@@ -143,6 +144,8 @@ def _cautions(result: AnalysisResult) -> Iterator[str]:
     """What the examiner may have to act on."""
     if result.content and not result.content.is_read:
         yield HEADERS_ONLY
+    if offer := offer_of_labels(result.offering_labels):
+        yield offer
     for each in result.collections:
         left_out = collections.left_out(each.collection, _OTHERS)
         yield from (f"{each.collection.id}: {line}" for line in left_out)

@@ -165,10 +165,7 @@ def show_review(review: "Review", indent: int = 0) -> None:
 
 def show_rule(rule: "RecordedRule") -> None:
     say(f"{rule.id}  {rule.description}", "bold" if rule.withdrawn is None else "dim")
-    places = listed([f"{name} ({counted(n, 'flow')} picked)" for name, n in rule.matched.items()])
-    if len(rule.matched) > _EXHIBITS_ONE_BY_ONE:
-        places = f"{id_ranges(rule.matched)} ({counted(sum(rule.matched.values()), 'flow')} picked)"
-    say(f"Bound to {places}.", indent=6)
+    say(rule.extent, indent=6)
     say(f"{rule.examiner}, {source_time(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
     if rule.withdrawn is not None:
         say(f"Withdrawn: “{rule.withdrawn}”", indent=6)

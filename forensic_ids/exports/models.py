@@ -46,8 +46,9 @@ class Release:
 def release(workspace: Workspace, name: str | None, override: bool) -> Release:
     analysis = current_analysis(workspace)
     files = analysis.files
-    own = {model.id: model for model in summarise(analysis).models if not model.origin}
-    model = own[own_models(own, name)[0]]
+    result = summarise(analysis)
+    own = {model.id: model for model in result.models if not model.origin}
+    model = own[own_models(own, name, result.offering_labels)[0]]
     # A model of release 0.1.0 may have learned from text that the examiner never admitted.
     settings = load_settings(workspace.root).reference
     if columns := [it.column for it in model.reference.spellings if is_unnamed_text(it, settings)]:

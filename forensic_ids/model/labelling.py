@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from ipaddress import ip_address, ip_network
 from pathlib import Path
@@ -26,7 +27,7 @@ _SAME_FLOW_SECONDS = 5
 _OUTLIER_SHARE = 0.1
 
 
-def matching(flows: Path, rule: LabelRule) -> Flags:
+def _matching(flows: Path, rule: LabelRule) -> Flags:
     """The flows that meet every condition of the rule."""
     tests = list(_tests(rule))
     if not tests:
@@ -131,7 +132,7 @@ def _same_connections(alerted: Sequence[Alerted]) -> Callable[[pa.RecordBatch], 
     return test
 
 
-def outliers(flows: Path, seed: int) -> Flags | None:
+def _outliers(flows: Path, seed: int) -> Flags | None:
     """The most unusual tenth of the flows, less any that tie at the cut."""
     from forensic_ids.model.isolation_forest import fit_forest, measure
 
@@ -142,27 +143,52 @@ def outliers(flows: Path, seed: int) -> Flags | None:
     return lengths < np.quantile(lengths, _OUTLIER_SHARE)
 
 
-def write_labels(flows: Path, rules: Sequence[LabelRule], destination: Path) -> LabelSummary:
+@dataclass(frozen=True)
+class _Marking:
+    """Flows to which a rule gives one label. `is_rest`: benign only because nothing marks them."""
+
+    rule: LabelRule
+    label: str
+    origin: Origin
+    chosen: Flags
+    is_rest: bool = False
+
+
+def _markings(flows: Path, rules: Sequence[LabelRule]) -> Iterator[_Marking]:
     """A later rule overrides an earlier one. The forest, then `rest_benign`, fill what is left."""
+    unmarked = np.ones(pq.read_metadata(flows).num_rows, bool)
+    for rule in rules:
+        if rule.label and rule.forest_seed is None:
+            chosen = _matching(flows, rule)
+            unmarked &= ~chosen
+            yield _Marking(rule, rule.label, rule.origin, chosen)
+    for rule in reversed(rules):
+        unusual = None if rule.forest_seed is None else _outliers(flows, rule.forest_seed)
+        if rule.label and unusual is not None:
+            yield _Marking(rule, rule.label, rule.origin, unmarked & unusual)
+            yield _Marking(rule, BENIGN, rule.origin, unmarked & ~unusual, is_rest=True)
+            return
+    if resting := [rule for rule in rules if rule.rest_benign]:
+        yield _Marking(resting[-1], BENIGN, "examiner", unmarked, is_rest=True)
+
+
+def count_marks(flows: Path, rule: LabelRule, earlier: Sequence[LabelRule]) -> tuple[int, int]:
+    """How many flows a new rule singles out, and how many others it marks as benign."""
+    takes_the_rest = rule.rest_benign or rule.forest_seed is not None
+    counts = [0, 0]
+    for marking in _markings(flows, [*earlier, rule] if takes_the_rest else [rule]):
+        if marking.rule is rule:
+            counts[marking.is_rest] += int(marking.chosen.sum())
+    return counts[0], counts[1]
+
+
+def write_labels(flows: Path, rules: Sequence[LabelRule], destination: Path) -> LabelSummary:
     with pq.ParquetFile(flows) as table:
         records = table.read(["record"])["record"]
     kinds: dict[tuple[str, Origin], int] = {}
     codes = np.full(len(records), -1, np.int32)
-
-    def mark(chosen: Flags, label: str, origin: Origin) -> None:
-        codes[chosen] = kinds.setdefault((label, origin), len(kinds))
-
-    for rule in rules:
-        if rule.label and rule.forest_seed is None:
-            mark(matching(flows, rule), rule.label, rule.origin)
-    for rule in reversed(rules):
-        if rule.label and rule.forest_seed is not None:
-            unusual = outliers(flows, rule.forest_seed)
-            if unusual is not None:
-                mark(unusual & (codes < 0), rule.label, rule.origin)
-                mark(codes < 0, BENIGN, rule.origin)
-    if any(rule.rest_benign for rule in rules):
-        mark(codes < 0, BENIGN, "examiner")
+    for marking in _markings(flows, rules):
+        codes[marking.chosen] = kinds.setdefault((marking.label, marking.origin), len(kinds))
 
     names = pa.array([label for label, _ in kinds], pa.string())
     with pq.ParquetWriter(destination, _SCHEMA) as writer:

@@ -1,20 +1,27 @@
 """Which exhibits teach, which are judged, and by which model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import msgspec
 
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.flows.summary import ReadSummary, SourceFeature
 from forensic_ids.flows.table import BENIGN
 from forensic_ids.model.label_rules import LabelSummary
 from forensic_ids.model.records import Reference
 from forensic_ids.model.settings import VerdictSettings
+from forensic_ids.wording import id_ranges
 
 Role = Literal["reference", "questioned"]
+Feature = tuple[str, bool]  # its key, and whether it is categorical
 
+# The formats in which labelled data sets are published. Any other is a sensor's log.
+DATA_SET_FORMATS = (
+    *("cicflowmeter", "unsw-nb15", "bot-iot", "kdd", "kitsune", "netflow-table"),
+    *("fids-table", "table"),
+)
 _FEWEST_SHARED_FEATURES = 3
 _SAME_KIND_SHARE = 0.9
 
@@ -32,12 +39,15 @@ class PlanParameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class ExhibitPlan:
+    """`own_labels`: the file's labels train a model. `offers_labels`: they could, if asked for."""
+
     id: str
     role: Role
     role_reason: str
     own_labels: bool
-    model: str | None
-    no_model: str | None
+    model: str | None = None
+    no_model: str | None = None
+    offers_labels: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,10 +73,10 @@ class Plan:
 
 @dataclass
 class _Teacher:
-    """References with the same columns, or a package. A feature is its key and its kind."""
+    """Labelled exhibits with the same columns, or an imported model package."""
 
     references: list[str]
-    features: list[tuple[str, bool]]
+    features: list[Feature]
     classes: set[str]
     package: str | None = None
 
@@ -74,10 +84,10 @@ class _Teacher:
     def problem(self) -> str | None:
         if BENIGN in self.classes and len(self.classes) > 1:
             return None
-        has = "only one class, " + ("benign" if BENIGN in self.classes else "attack")
+        only = "benign" if BENIGN in self.classes else "attack"
         return (
-            f"the reference has {has}, and a detector needs both benign and attack rows. Add the "
-            "other class with --role reference, name the benign label with "
+            f"the labelled flows have only one class, {only}, and a model needs both benign and "
+            "attack flows. Add the other class with --role reference, name the benign label with "
             "`fids evidence set --benign-label`, or mark flows with `fids label`"
         )
 
@@ -88,32 +98,24 @@ def make_plan(
     marks: Mapping[str, LabelSummary],
     packages: Mapping[str, Reference],
 ) -> Plan:
-    teaching = {
-        (stated.batch, frozenset(_features(summaries[stated.id])))
-        for stated in parameters.exhibits
-        if stated.role != "questioned" and _classes(summaries[stated.id]) - {BENIGN}
-    }
-    roles = {
-        stated.id: _role(stated, summaries[stated.id], marks.get(stated.id), teaching)
-        for stated in parameters.exhibits
-    }
+    roles = roles_of(parameters.exhibits, summaries)
     teachers: list[_Teacher] = []
     for exhibit in sorted(roles, key=lambda exhibit: -summaries[exhibit].flows):
-        summary, own_labels = summaries[exhibit], roles[exhibit][2]
-        classes = _classes(summary) if own_labels else set()
+        summary = summaries[exhibit]
+        classes = _classes(summary) if roles[exhibit].own_labels else set()
         if exhibit in marks:
             classes |= {name for name, flows in marks[exhibit].classes.items() if flows}
         if classes:
-            _enlist(teachers, exhibit, _features(summary), classes)
+            _enlist(teachers, exhibit, _features(summary.features), classes)
     teachers.sort(key=lambda teacher: bool(teacher.problem))
     teachers += [
-        _Teacher([], _kinds(known), set(known.layout.class_names), name)
+        _Teacher([], _features(known.spellings), set(known.layout.class_names), name)
         for name, known in reversed(list(packages.items()))
     ]
 
     models: dict[tuple[int, tuple[str, ...]], ModelPlan] = {}
 
-    def model_of(teacher: _Teacher, features: Sequence[tuple[str, bool]]) -> str:
+    def model_of(teacher: _Teacher, features: Sequence[Feature]) -> str:
         keys = [key for key, _ in features]
         references = [exhibit for exhibit in roles if exhibit in teacher.references]
         plan = ModelPlan(f"M{len(models) + 1}", references, keys, teacher.package, teacher.problem)
@@ -121,55 +123,67 @@ def make_plan(
 
     for teacher in teachers:
         model_of(teacher, teacher.features)
-    exhibits = []
-    for exhibit, (role, reason, own_labels) in roles.items():
-        model = no_model = None
-        if role == "questioned" and summaries[exhibit].flows:
-            choice = _choose(teachers, set(_features(summaries[exhibit])), exhibit)
-            model, no_model = (
-                (None, choice) if isinstance(choice, str) else (model_of(*choice), None)
-            )
-        exhibits.append(ExhibitPlan(exhibit, role, reason, own_labels, model, no_model))
+
+    def with_model(it: ExhibitPlan) -> ExhibitPlan:
+        if it.role == "reference" or not summaries[it.id].flows:
+            return it
+        all_marked = it.id in marks and not marks[it.id].unmarked
+        choice = _choose(teachers, set(_features(summaries[it.id].features)), it.id, all_marked)
+        if isinstance(choice, str):
+            return replace(it, no_model=choice)
+        return replace(it, model=model_of(*choice))
+
+    exhibits = [with_model(it) for it in roles.values()]
     return Plan(exhibits, list(models.values()), parameters.verdicts)
 
 
-def _features(summary: ReadSummary) -> list[tuple[str, bool]]:
-    return [(feature.key, feature.categorical) for feature in summary.features]
+def roles_of(
+    exhibits: Sequence[Stated], summaries: Mapping[str, ReadSummary]
+) -> dict[str, ExhibitPlan]:
+    """Each exhibit's role, with no model yet. The examiner's marks have no bearing on it."""
+
+    def delivery(it: Stated) -> tuple[int, frozenset[Feature]]:
+        return it.batch, frozenset(_features(summaries[it.id].features))
+
+    with_attacks = {
+        delivery(it)
+        for it in exhibits
+        if it.role != "questioned" and _classes(summaries[it.id]) - {BENIGN}
+    }
+    return {it.id: _role(it, summaries[it.id], delivery(it) in with_attacks) for it in exhibits}
 
 
-def _kinds(reference: Reference) -> list[tuple[str, bool]]:
-    return [(feature.key, feature.categorical) for feature in reference.spellings]
+def _features(features: Iterable[SourceFeature]) -> list[Feature]:
+    return [(feature.key, feature.categorical) for feature in features]
 
 
 def _classes(summary: ReadSummary) -> set[str]:
     return {label.name for label in summary.labels if label.name and label.flows}
 
 
-def _role(
-    stated: Stated,
-    summary: ReadSummary,
-    marks: LabelSummary | None,
-    teaching: set[tuple[int, frozenset[tuple[str, bool]]]],
-) -> tuple[Role, str, bool]:
-    """The role, why, and whether the file's own labels are trusted."""
+def _role(stated: Stated, summary: ReadSummary, came_with_attacks: bool) -> ExhibitPlan:
+    def given(role: Role, reason: str) -> ExhibitPlan:
+        return ExhibitPlan(stated.id, role, reason, own_labels=role == "reference")
+
     classes = _classes(summary)
     if stated.role:
-        return stated.role, "stated by the examiner", stated.role == "reference"
+        return given(stated.role, "stated by the examiner")
+    if classes and not (summary.format or "").startswith(DATA_SET_FORMATS):
+        log = given("questioned", "it is a sensor's log, so the labels added to it train no model")
+        return replace(log, offers_labels=classes != {BENIGN})
     if classes - {BENIGN}:
-        return "reference", "some of its rows are labelled as attacks", True
-    if classes and (stated.batch, frozenset(_features(summary))) in teaching:
-        return "reference", "all benign, and added with a reference of the same columns", True
-    if marks and summary.flows and not marks.unmarked:
-        return "reference", "every flow was labelled with `fids label`", False
+        return given("reference", "some of its rows are labelled as attacks")
+    if classes and came_with_attacks:
+        return given("reference", "all benign, and added with a reference of the same columns")
     if classes:
-        return "questioned", "its only label is benign, which some tools write on every row", False
+        return given("questioned", "its only label is benign, which some tools write on every row")
     if summary.content and not summary.flows:
-        return "questioned", "it holds no flows, and only labels of flows make a reference", False
-    return "questioned", "it has no labels" if summary.flows else "it gave no flows", False
+        return given("questioned", "it holds no flows, and only labels of flows make a reference")
+    return given("questioned", "it has no labels" if summary.flows else "it gave no flows")
 
 
 def _enlist(
-    teachers: list[_Teacher], exhibit: str, features: list[tuple[str, bool]], classes: set[str]
+    teachers: list[_Teacher], exhibit: str, features: list[Feature], classes: set[str]
 ) -> None:
     for teacher in teachers:
         shared = [feature for feature in teacher.features if feature in features]
@@ -181,14 +195,19 @@ def _enlist(
 
 
 def _choose(
-    teachers: list[_Teacher], available: set[tuple[str, bool]], exhibit: str
-) -> tuple[_Teacher, list[tuple[str, bool]]] | str:
+    teachers: list[_Teacher], available: set[Feature], exhibit: str, all_marked: bool
+) -> tuple[_Teacher, list[Feature]] | str:
     """The teacher with the most features in common, or why there is none."""
     options, reason = [], "the case has no labelled reference"
     for teacher in reversed(teachers):
         shared = [feature for feature in teacher.features if feature in available]
         if teacher.problem:
-            reason = "the reference cannot train a model"
+            reason = "the labelled flows cannot train a model"
+        elif all_marked and exhibit in teacher.references:
+            reason = (
+                "every flow was marked with `fids label`, and a model gives no verdict on the "
+                "flows that it learned from"
+            )
         elif teacher.package and len(shared) < len(teacher.features):
             lacking = len(teacher.features) - len(shared)
             reason = f"it lacks {lacking} of the imported model's {len(teacher.features)} features"
@@ -204,13 +223,26 @@ def _choose(
     return max(reversed(options), key=lambda it: (len(it[1]), exhibit in it[0].references))
 
 
-def own_models(trained: Iterable[str], chosen: str | None) -> list[str]:
+def offer_of_labels(exhibits: Sequence[str]) -> str:
+    """What to tell the examiner of sensors' logs whose labels are not used. Empty for none."""
+    if not exhibits:
+        return ""
+    named = exhibits[0] if len(exhibits) == 1 else "ID"
+    return (
+        f"The labels in {id_ranges(exhibits, 3)} are not used; "
+        f"`fids evidence set {named} --role reference` would train a model on them."
+    )
+
+
+def own_models(trained: Iterable[str], chosen: str | None, offering: Sequence[str]) -> list[str]:
     """The model that the examiner named, or else all that the case itself trains."""
     own = list(trained)
     if not own:
+        advice = offer_of_labels(offering) or (
+            "Add a flow table with benign and attack labels, or mark flows with `fids label`."
+        )
         raise NotPossibleError(
-            "The case has no labelled reference that can train a model. Add a flow table with "
-            "benign and attack labels, or mark flows with `fids label`."
+            f"The case has no labelled reference that can train a model. {advice}"
         )
     if chosen and chosen.upper() not in own:
         raise UsageError(f"This case trains no model {chosen}. It has: {', '.join(own)}.")

@@ -20,11 +20,11 @@ from forensic_ids.custody.software import present_software
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.summary import ReadSummary
-from forensic_ids.flows.table import BENIGN
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import Action, RecordedFile
 from forensic_ids.model.label_rules import LabelRule, LabelSummary
-from forensic_ids.model.labelling import alerted_connections, matching, outliers, write_labels
+from forensic_ids.model.labelling import alerted_connections, count_marks, write_labels
+from forensic_ids.model.roles import Stated, roles_of
 from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.reading import read_exhibits
 
@@ -117,54 +117,58 @@ def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[st
     if rule.forest_seed is not None:
         rule = replace(rule, forest_seed=basis.settings.analysis.seed)
     if rule.alerts_from:
-        source, tables = rule.alerts_from.upper(), (FLOW_TABLE.of(it.id) for it in sensors)
-        alerted = [
-            each
-            for table in tables
-            for each in alerted_connections(files.path(table), rule.signature or "")
-        ]
-        if not alerted:
-            raise UsageError(f"{source} holds no such alert with a time. Nothing was labelled.")
-        rule = replace(rule, alerts_from=source, alerted=alerted)
+        rule = _with_alerts(rule, rule.alerts_from.upper(), sensors, files)
 
-    marked = {name for standing in basis.labels for name in standing.exhibits}
-    matched, passed_over = {}, {}
-    for exhibit in chosen:
-        summary = files.read(SUMMARY.of(exhibit.id))
-        if reason := _obstacle(rule, exhibit, summary, named=bool(evidence)):
-            passed_over[exhibit.id] = reason
+    summaries = {it.id: files.read(SUMMARY.of(it.id)) for it in chosen}
+    roles = roles_of([Stated(it.id, it.batch, it.statements.role) for it in chosen], summaries)
+    standing = {it.id: read_private(steps.path(it.file), LabelRule) for it in basis.labels}
+    rules_of = grouped((id, standing[it.id]) for it in basis.labels for id in it.exhibits)
+    matched, rest, passed_over = {}, {}, {}
+    for id, summary in summaries.items():
+        if reason := _obstacle(rule, summary, roles[id].role == "reference" and not evidence):
+            passed_over[id] = reason
             continue
-        flows, count = files.path(FLOW_TABLE.of(exhibit.id)), 0
-        if rule.forest_seed is not None:
-            unusual = outliers(flows, rule.forest_seed)
-            count = 0 if unusual is None else int(unusual.sum())
-        elif rule.label:
-            count = int(matching(flows, rule).sum())
-        if count or (rule.rest_benign and (evidence or (not rule.label and exhibit.id in marked))):
-            matched[exhibit.id] = count
+        singled_out, others = count_marks(files.path(FLOW_TABLE.of(id)), rule, rules_of.get(id, []))
+        # A whole exhibit is called benign only if the examiner has named it, or marked it before.
+        may_rest = rule.rest_benign and (evidence or (not rule.label and id in rules_of))
+        if singled_out or (may_rest and others):
+            matched[id], rest[id] = singled_out + others, others
         else:
-            passed_over[exhibit.id] = (
-                "no flow matches"
-                if rule.label
-                else "it has no marks, and --evidence did not name it"
-            )
-    if not matched or (rule.label and not any(matched.values())):
+            passed_over[id] = _why_unmarked(rule, others)
+    if not matched or (rule.conditions and matched == rest):
         reasons = [f"{name}: {why}." for name, why in list(passed_over.items())[:10]]
         raise UsageError(" ".join(["The rule marks no flow, so it was not recorded.", *reasons]))
     cited = {*matched, *(it.id for it in sensors)}
     inputs = {f"exhibit/{it.id}": it.file for it in held if it.id in cited}
-    return Binding(rule, {"origin": rule.origin, "matched": matched}, inputs, passed_over, files)
+    parameters = {"origin": rule.origin, "matched": matched, "rest": rest}
+    return Binding(rule, parameters, inputs, passed_over, files)
 
 
-def _obstacle(
-    rule: LabelRule, exhibit: HeldExhibit, summary: ReadSummary, named: bool
-) -> str | None:
+def _with_alerts(
+    rule: LabelRule, source: str, sensors: Iterable[HeldExhibit], files: Artifacts
+) -> LabelRule:
+    tables = (files.path(FLOW_TABLE.of(it.id)) for it in sensors)
+    alerted = [it for table in tables for it in alerted_connections(table, rule.signature or "")]
+    if not alerted:
+        raise UsageError(f"{source} holds no such alert with a time. Nothing was labelled.")
+    return replace(rule, alerts_from=source, alerted=alerted)
+
+
+def _obstacle(rule: LabelRule, summary: ReadSummary, is_unnamed_reference: bool) -> str | None:
     if not summary.flows:
         return "it gave no flows"
-    teaches = any(label.flows and label.name not in (None, BENIGN) for label in summary.labels)
-    role = exhibit.statements.role or ("reference" if teaches else None)
-    if role == "reference" and not named:
+    if is_unnamed_reference:
         return "it is a reference, and --evidence did not name it"
     if rule.times not in (None, summary.times):
         return "it has no times" if summary.times == "none" else _NO_CLOCK[rule.times]
     return None
+
+
+def _why_unmarked(rule: LabelRule, unmarked: int) -> str:
+    if rule.conditions:
+        return "no flow meets the conditions"
+    if rule.forest_seed is not None:
+        return "the Isolation Forest finds no unusual flow among those that no rule marks"
+    if unmarked:
+        return "it has no marks, and --evidence did not name it"
+    return "every flow is marked already"

@@ -90,7 +90,8 @@ def _model(
     """The model to study, built as `analyze` builds it. One that judges an exhibit comes first."""
     own = {model.id: model for model in plan.models if not model.package}
     judging, reasons = {exhibit.model for exhibit in plan.exhibits}, []
-    for name in sorted(own_models(own, chosen), key=lambda it: it not in judging):
+    offering = [it.id for it in plan.exhibits if it.offers_labels]
+    for name in sorted(own_models(own, chosen, offering), key=lambda it: it not in judging):
         if not own[name].problem:
             build_model(steps, files, own[name], plan, settings)
         reasons.append(own[name].problem or files.optional(REFUSAL.of(name)))

@@ -64,7 +64,8 @@ def attachments(
         "records.csv": runs,
         "reviews.csv": _table(map(vars, report.reviews)),
         "labels.csv": _table(
-            vars(it) | {"matched": "; ".join(f"{id}: {n}" for id, n in it.matched.items())}
+            vars(it)
+            | {"matched": it.matched_in_each, "rest": sum(it.rest.values()) if it.rest else None}
             for it in report.label_rules
         ),
         "ledger.csv": _table(map(_entry, workspace.entries())),

@@ -255,7 +255,7 @@ def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Repor
         study=study_part(workspace),
         runs=[_run(each) for each in analyses(workspace)],
         attachments=[],
-        standards=standards_matrix(entries, events, inputs.text, inputs_entry.seq),
+        standards=standards_matrix(analysis, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
         ledger=ledger_rows(entries),
         entries=len(entries),

@@ -68,7 +68,7 @@ def judged(exhibit: EvidenceResult) -> str | None:
         f"{counted(verdicts.outside_scope)} outside its scope"
     )
     if verdicts.learned:
-        text += f", and {counted(verdicts.learned)} not scored because they served as reference"
+        text += f", and {counted(verdicts.learned)} not scored because their marks taught the model"
     return " ".join([f"{text}.", *verdicts.scope_notes, *_false_alarms(verdicts)])
 
 
@@ -175,6 +175,12 @@ def cautions(model: ModelResult) -> Iterator[str]:
         yield (
             f"Some labels behind model {model.id} are model-labelled, by an Isolation Forest. Its "
             "error rates measure agreement with those labels, not with the truth."
+        )
+    elif model.marked:
+        yield (
+            f"Model {model.id} learned from flows that the examiner marked in "
+            f"{id_ranges(model.marked)}. Its error rates measure agreement with those marks, and "
+            "do not show that the marks are right."
         )
     if model.explanation.shortcut_share >= _LEANS_ON_SHORTCUTS:
         names = [

@@ -1,9 +1,15 @@
-"""Which ledger entries bear on each topic of the standards. It maps; it certifies nothing."""
+"""Which ledger entries bear on each topic of the standards. It maps; it certifies nothing.
+
+Work that has been superseded or withdrawn stays in the ledger, but supports no topic.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from forensic_ids.casework.analysis import Analysis, steps_behind
+from forensic_ids.casework.basis import standing_rules
 from forensic_ids.casework.report_inputs import ExaminerText
+from forensic_ids.casework.study import still_holds, study_entries
 from forensic_ids.custody.history import CustodyEvent
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.wording import ranges
@@ -12,9 +18,13 @@ COLLECTION, EXAMINATION = "Collection (3.1)", "Examination (3.2)"
 ANALYSIS, REPORTING = "Analysis (3.3)", "Reporting (3.4)"
 _EXAMINING = (
     *(Action.SET, Action.PASSWORD, "open-archive", "read", "read-members", "dissect"),
-    *("label", "label-withdraw", "apply-labels", "plan", "prepare"),
+    *(Action.LABEL, Action.WITHDRAW_LABEL, "apply-labels", "plan", "prepare"),
 )
 _COLLECTING = ("case-", "key-", "evidence-", Action.NOTE, Action.CORRECT)
+_REPLACEABLE = (
+    *(Action.ANALYSIS, Action.VALIDATION, Action.LABEL, Action.WITHDRAW_LABEL),
+    *(Action.REVIEW, Action.REPORT_INPUTS),
+)
 _ISO_27037, _ISO_27041 = "ISO/IEC 27037:2012", "ISO/IEC 27041:2015"
 _ISO_27042, _NIST = "ISO/IEC 27042:2015", "NIST SP 800-86"
 
@@ -37,9 +47,28 @@ def phase_of(action: str) -> str:
     return REPORTING if action.startswith((Action.REPORT, Action.EXPORT)) else ANALYSIS
 
 
+def _standing(analysis: Analysis, text_entry: int) -> list[Entry]:
+    """The case's custody, and the work behind the current analysis, study and report."""
+    workspace, closing = analysis.workspace, [analysis.entry]
+    closing += [it for it in study_entries(workspace)[-1:] if still_holds(workspace, it)]
+    entries = workspace.entries()
+    steps = [step for it in closing for step in steps_behind(entries, it)]
+    current = {it.seq for it in (*closing, *steps, *standing_rules(workspace).values())}
+    current |= {it.seq for it in analysis.reviews if it.state == "current"} | {text_entry}
+
+    def stands(entry: Entry) -> bool:
+        if entry.is_step or entry.action in _REPLACEABLE:
+            return entry.seq in current
+        return phase_of(entry.action) != REPORTING or entry.seq > analysis.entry.seq
+
+    return list(filter(stands, entries))
+
+
 def standards_matrix(
-    entries: Sequence[Entry], custody: Sequence[CustodyEvent], text: ExaminerText, text_entry: int
+    analysis: Analysis, custody: Sequence[CustodyEvent], text: ExaminerText, text_entry: int
 ) -> list[Requirement]:
+    entries = _standing(analysis, text_entry)
+
     def where(test: Callable[[Entry], object]) -> list[int]:
         return [entry.seq for entry in entries if test(entry)]
 
@@ -73,7 +102,7 @@ def standards_matrix(
             _ISO_27037,
             "5.3.5 Justifiability",
             "Reasons given for labels and reviews",
-            of("label", "label-withdraw", "review"),
+            of(Action.LABEL, Action.REVIEW),
         ),
         (_ISO_27037, "6.1 Chain of custody", "Custody events since receipt", held),
         (
@@ -117,7 +146,7 @@ def standards_matrix(
             _ISO_27041,
             "Validation",
             "A model's error rates on held-out rows; a validation study",
-            of("evaluate", "validation"),
+            of("evaluate", Action.VALIDATION),
         ),
         (
             _ISO_27041,
@@ -138,13 +167,13 @@ def standards_matrix(
         (
             _ISO_27042,
             "Interpretation",
-            "The examiner's reviews and opinion",
-            of("review") + written(text.opinion),
+            "The examiner's own findings, reviews and opinion",
+            of(Action.FINDING, Action.REVIEW) + written(text.opinion),
         ),
         (
             _ISO_27042,
             "Reporting",
-            "The inputs of this report, and any earlier report",
+            "The inputs of this report, and any earlier report of the same analysis",
             [text_entry, *of(Action.REPORT)],
         ),
         (

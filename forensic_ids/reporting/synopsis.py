@@ -144,12 +144,13 @@ def _certainty(report: Report) -> Iterator[str]:
         scores = model.evaluation.synthetic
         alarms, misses = scores.false_positive_rate, scores.false_negative_rate
         yield (
-            f"On reference flows kept out of its training, model {model.id} wrongly flagged "
+            f"On labelled flows kept out of its training, model {model.id} wrongly flagged "
             f"{percent(alarms.value, 2)} of benign ones (95% interval {interval(alarms)}) and "
             f"missed {percent(misses.value, 2)} of attacks ({interval(misses)}). Expect worse on "
             "other traffic."
             + (" It is not reliable enough to give verdicts." if model.unreliable else "")
             + (" Some of those labels are model-labelled." if model.model_labelled else "")
+            + (" This measures agreement with the examiner’s marks." if model.marked else "")
         )
     if report.finding_count:
         current = Counter(it.decision for it in report.reviews if it.state == "current")

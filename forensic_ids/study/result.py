@@ -1,6 +1,6 @@
 """A finished study, as the API, the terminal and the report get it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from forensic_ids.study.canaries import Canaries
 from forensic_ids.study.fidelity_records import FidelityStudy
@@ -28,3 +28,4 @@ class StudyResult:
     fidelity: FidelityStudy
     privacy: Privacy
     canaries: Canaries
+    marked: list[str] = field(default_factory=list)  # the references that `fids label` marked

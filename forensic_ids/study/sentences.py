@@ -97,6 +97,11 @@ def cautions(result: StudyResult) -> Iterator[str]:
             "Some labels in this reference are model-labelled, so the study measures agreement "
             "with those labels, not with the truth."
         )
+    elif result.marked:
+        yield (
+            f"The examiner marked flows of {listed(result.marked)}, so the study measures "
+            "agreement with those marks. It does not show that the marks are right."
+        )
     if others := result.not_covered:
         models = f"model{'s' if len(others) > 1 else ''} {listed(others)}"
         yield (

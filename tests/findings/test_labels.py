@@ -150,7 +150,7 @@ def test_labels_in_one_capture_find_the_same_attack_in_the_next(tmp_path):
     label(case, "guessing", "--src", known.src_ip, "--port", "22", "--rest", "benign")
     fids("evidence", "add", tmp_path / "2.pcap", "--case", case)
     found = fids_json("analyze", "--case", case)["findings"]
-    assert [it["in_reference"] for it in found if it["kind"] == "brute_force"] == [False, True]
+    assert [it["in_reference"] for it in found if it["kind"] == "brute_force"] == [False, False]
     [flagged] = [it for it in found if it["flagged"]]
     assert {source["evidence"] for source in flagged["exhibits"]} == {"E002"}
     assert (flagged["kind"], flagged["src_ip"]) == ("brute_force", unknown.src_ip)

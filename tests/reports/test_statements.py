@@ -54,6 +54,6 @@ def test_many_files_are_summed_when_they_are_labelled_and_explained(tmp_path):
     assert "Connections per" in report_text(case)
     assert "60 in E001–E012" in fids("explain", "F001", "--case", case).stdout
     marked = fids("label", "probe", "--port", "1-58", "--reason", "Seen", "--case", case).stdout
-    assert "Bound to E001–E012 (58 flows picked)." in marked
+    assert "It marked 58 flows in E001–E012." in marked
     rows = [line.split() for line in marked.splitlines() if line.startswith("  E0")]
     assert rows == [["E001–E012", "probe", "58", "examiner"], ["E012", "(unmarked)", "2", "-"]]
