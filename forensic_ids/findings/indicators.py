@@ -1,0 +1,107 @@
+"""The indicators of compromise that a finding gives.
+
+Others may block what is listed here, so whatever could be a victim or a bystander is left out.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from ipaddress import ip_address
+
+from forensic_ids.findings.records import INDICATOR, Finding, HostCount
+from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, IndicatorType, indicator
+from forensic_ids.traffic.well_known import dynamic_name, public_domain, repute
+
+MATCHED: dict[IndicatorType, str] = {it: f"Matched {name}" for it, name in TYPE_NAMES.items()}
+"""The labels of the details in which a finding of the kind `indicator` says what it met."""
+
+_ATTACKS = ("probing", "break-in")  # the destination is the victim
+_CALLS = ("control", "download", "data out")  # the source is the victim
+_RELAY_PORTS = {53, 853, 3128, 5353, 5355}  # of resolvers and proxies
+_LOCAL = r"(0|10|127|255|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.|(f[cd]..|fe[89ab].):|::1?$"
+_BY_LENGTH: dict[int, IndicatorType] = {32: "md5", 40: "sha1", 64: "sha256"}
+
+
+def indicators_of(finding: Finding, well_known: Collection[str] = ()) -> list[Indicator]:
+    """`well_known` holds the domains that the examiner has stated to be so."""
+    if finding.stage == "disruption":  # a flood's sources may be forged, and its target is a victim
+        return []
+    ends = (*finding.leading_sources, *finding.leading_destinations)
+    own = {text for it in ends if it.inside for text in (it.ip, (it.name or "").lower())}
+
+    def is_foreign(host: str) -> bool:
+        if host in own:
+            return False
+        try:
+            address = ip_address(host.strip("[]"))
+        except ValueError:
+            is_name = re.fullmatch(r"[\w.-]+", host) and public_domain(host)
+            return bool(is_name) and repute(host, well_known) != "well known"
+        return not (address.is_multicast or re.match(_LOCAL, str(address)))
+
+    def is_fit(it: Indicator) -> bool:
+        site = re.match(r"\w+://(\[.*?\]|[^/:]*)", it.url or "")
+        return bool(it.digest) or is_foreign(site[1] if site else it.value)
+
+    given = _matched(finding) if finding.origin == INDICATOR else _shown(finding, well_known)
+    return list(filter(is_fit, dict.fromkeys(given)))
+
+
+def _matched(finding: Finding) -> Iterator[Indicator]:
+    types = {label: type for type, label in MATCHED.items()}
+    relays = {it.ip for it in finding.leading_destinations if _is_relay(finding)}
+    for detail in finding.details:
+        if type := types.get(detail.label):
+            values = [it for it in detail.values if it not in relays]
+            yield from (indicator(type, _whole(it)) for it in values)
+
+
+def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]:
+    sources, targets = finding.leading_sources, finding.leading_destinations
+    comes_in = any(it.inside for it in targets) and not any(it.inside for it in sources)
+    if finding.stage in _ATTACKS or (comes_in and finding.stage not in _CALLS):
+        yield from (indicator("address", it.ip) for it in sources if not it.inside)
+    elif not comes_in:
+        # Many destinations of a finding that is no call could be those of a scan.
+        are_peers = finding.stage in _CALLS or finding.destination_count == len(targets)
+        if are_peers and not _is_relay(finding):
+            peers = (it for it in targets if not _serves_others(it, finding, well_known))
+            yield from (indicator("address", it.ip) for it in peers if not it.inside)
+        if _is_relay(finding) or not any(it.inside for it in targets):
+            yield from _sites(finding, are_peers and not _is_relay(finding))
+    for detail in finding.details:
+        for digest in detail.digests:
+            named: list[IndicatorType] = ["ja3", "ja4"]
+            type = next((it for it in named if it in detail.label.lower()), None)
+            if type := type or _BY_LENGTH.get(len(digest)):
+                yield indicator(type, digest)
+
+
+def _sites(finding: Finding, with_those_of_peers: bool) -> Iterator[Indicator]:
+    names = [name for it in finding.details for name in it.names]
+    if with_those_of_peers:
+        names += [it.name for it in finding.leading_destinations if it.name]
+    yield from (indicator("domain", it.lower()) for it in names)
+    for url in (url for it in finding.details for url in it.urls):
+        # These URLs are written without their port, which is known only if there was one.
+        if (parts := re.fullmatch(r"(\w+://[^/]+)(.*)", _whole(url))) and finding.port_count <= 1:
+            is_plain = finding.relayed or finding.dst_port in (None, 80) or ":" in parts[1][6:]
+            port = "" if is_plain or not url.startswith("http:") else f":{finding.dst_port}"
+            yield indicator("url", parts[1] + port + parts[2])
+
+
+def _is_relay(finding: Finding) -> bool:
+    """A tunnel that is not relayed goes straight to its operator's server."""
+    on_their_ports = any(it.port in _RELAY_PORTS for it in finding.leading_ports)
+    return finding.relayed or (on_their_ports and finding.origin != "tunnel")
+
+
+def _serves_others(host: HostCount, finding: Finding, well_known: Collection[str]) -> bool:
+    """Malware often claims a well-known name, and an unusual request is how that shows."""
+    if not host.name or (host.name_is == "claimed" and finding.origin == "unusual_requests"):
+        return False
+    return repute(host.name, well_known) != "obscure" and not dynamic_name(host.name)
+
+
+def _whole(value: str) -> str:
+    """A finding marks where it cut a URL's query off."""
+    return re.sub(r"[?#;]…$", "", value)
