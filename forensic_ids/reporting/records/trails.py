@@ -18,7 +18,7 @@ from forensic_ids.traffic.store import Store
 from forensic_ids.wording import in_quotes
 
 _MOST_ENDS = 50  # the addresses, and the names, that are kept of a finding which is not listed
-_MOST_FURTHER = 1500
+_MOST_FURTHER = 1000
 
 
 @dataclass(frozen=True)
