@@ -1,5 +1,6 @@
 """The way from each statement of a report to its records, and from those to their exhibits."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -168,8 +169,10 @@ def _places(records: Iterable[SampleFlow | FlowRef | Record]) -> list[str]:
     return [place_of(it.evidence, it.record) for it in records]
 
 
-def _order(it: Record) -> tuple[list[int], int]:
-    return [int(part) for part in it.evidence[1:].split(".")], it.record
+def _order(it: Record) -> tuple[float, list[int], int]:
+    """By time where that is in UTC, and otherwise as they stand in the exhibits."""
+    seconds = it.time.timestamp() if it.time and it.time.tzinfo else math.inf
+    return seconds, [int(part) for part in it.evidence[1:].split(".")], it.record
 
 
 def _first_contact(it: Contact) -> Record:
