@@ -121,7 +121,7 @@ def test_findings_show_their_details_defanged(intrusion):
     for shown in (f"{MARK}-t[.]net", USER, MAC, SHA256, "with no connection in the evidence"):
         assert shown in pages
     assert re.search(
-        r"Content relied on</th><td>30 records, the first of which are E001:1, ", pages
+        r"Content relied on</th><td>30 records, the first of which are <a[^>]*>E001:1<", pages
     )
     query = "SELECT details FROM findings WHERE kind = 'tunnel'"
     [row] = fids_json("query", query, "--case", intrusion)["rows"]
