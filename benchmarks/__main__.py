@@ -19,6 +19,7 @@ TOPICS = (
     "analysis",
     "commands",
     "findings",
+    "reports",
     "growth",
 )
 

@@ -86,9 +86,12 @@ def listed(items: Iterable[object], most: int = 8, joiner: str = "and") -> str:
     return f" {joiner} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def ranges(numbers: Iterable[int]) -> str:
-    """Such as 1, 4–7."""
-    return ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in _runs(numbers))
+def ranges(numbers: Iterable[int], most: int | None = None) -> str:
+    """Such as 1, 4–7. The numbers after the first `most` runs are only counted."""
+    runs = _runs(numbers)
+    text = ", ".join(str(low) if low == high else f"{low}–{high}" for low, high in runs[:most])
+    rest = sum(high - low + 1 for low, high in runs[most or len(runs) :])
+    return f"{text} and {rest:,} more" if rest else text
 
 
 def id_ranges(ids: Iterable[str], most: int = 8) -> str:

@@ -204,6 +204,8 @@ def remarks(entries: Sequence[Entry]) -> list[str]:
         elif entry.action in (Action.ENROL, Action.REVOKE) and "revokes" in facts:
             noted.append(f"Entry {entry.seq} revoked the key {facts['revokes']}.")
     if refusals := [entry.seq for entry in entries if entry.action == Action.REFUSE]:
-        who = f"Entry {refusals[0]}" if len(refusals) == 1 else f"Entries {ranges(refusals)} each"
+        who = (
+            f"Entry {refusals[0]}" if len(refusals) == 1 else f"Entries {ranges(refusals, 20)} each"
+        )
         noted.append(f"{who} refused a file for not matching its acquisition hash.")
     return noted

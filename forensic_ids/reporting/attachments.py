@@ -23,6 +23,7 @@ from forensic_ids.reporting.custody import particulars
 from forensic_ids.reporting.evidence import remarks_on
 from forensic_ids.reporting.model import Attachment, Report
 from forensic_ids.reporting.record_runs import record_runs
+from forensic_ids.reporting.runs import Run
 from forensic_ids.reporting.standards import phase_of
 from forensic_ids.wording import counted, id_ranges
 
@@ -43,6 +44,7 @@ _TITLES = {
     "records.csv": "The packets or lines behind every finding",
     "reviews.csv": "Every review by the examiner, including those that were replaced",
     "labels.csv": "Every rule by which the examiner labelled traffic",
+    "analyses.csv": "Every analysis, with what had changed since the one before",
     "ledger.csv": "Every entry of the ledger, with its hash",
     "remarks.csv": "Every remark on the ledger, such as a correction or a clock that stepped back",
     "settings.csv": "The settings and software versions of the analysis",
@@ -68,6 +70,7 @@ def attachments(
             | {"matched": it.matched_in_each, "rest": sum(it.rest.values()) if it.rest else None}
             for it in report.label_rules
         ),
+        "analyses.csv": _table(map(_run, report.runs) if report.runs[1:] else ()),
         "ledger.csv": _table(map(_entry, workspace.entries())),
         "remarks.csv": _table({"remark": it} for it in report.remarks),
         "settings.csv": _table(_settings(report)),
@@ -153,6 +156,11 @@ def _custody(report: Report) -> Iterator[Row]:
             "collection": it.collection,
             "details": "; ".join(particulars(it)),
         }
+
+
+def _run(run: Run) -> Row:
+    lists = {"causes": run.causes, "changed_settings": run.changed_settings}
+    return vars(run) | {name: "; ".join(it) for name, it in lists.items()}
 
 
 def _entry(entry: Entry) -> Row:

@@ -18,6 +18,7 @@ from forensic_ids.wording import counted, id_ranges, listed, moment, sentence
 MOST_NAMED = 8
 _MOST_REMARKS = 30
 _PARTICULARS = re.compile(r"\d(?:[\d,.]*\d)?|“[^”]*”")
+_BRACKETED = re.compile(r"(?<= \()(\w+)(?=\))")
 
 Naming = Callable[[Iterable[str]], str]
 
@@ -83,7 +84,10 @@ def remarks_by_kind(
     repeated = len(collection.files) - len(collection.ids)
     return [
         list(left_out(collection, unread)),
-        [f"Not analysed, {line}" for line in alike(causes, partial(naming, most=unread))],
+        [
+            f"Not analysed, {line}"
+            for line in alike(_by_one_cause(causes), partial(naming, most=unread))
+        ],
         list(_skipped(evidence, naming)),
         [f"{role.capitalize()} ({id_ranges(ids)}): {why}." for (role, why), ids in roles.items()],
         list(sentences.labels(read)),
@@ -91,6 +95,14 @@ def remarks_by_kind(
         [f"Counted once: {counted(repeated, 'file')} with the content of another."]
         * (repeated > 0),
     ]
+
+
+def _by_one_cause(causes: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Causes that differ only by a word in brackets, such as a log's kind, list those words."""
+    split = [(id, _BRACKETED.split(text, maxsplit=1)) for id, text in causes]
+    words = grouped((tuple(it[::2]), word) for _, it in split for word in it[1:2])
+    joined = {rest: listed(dict.fromkeys(own), 12).join(rest) for rest, own in words.items()}
+    return [(id, joined.get(tuple(it[::2]), it[0])) for id, it in split]
 
 
 def alike(said: Iterable[tuple[str, str]], naming: Naming) -> Iterator[str]:

@@ -8,13 +8,16 @@ from forensic_ids.custody.collections import in_brief
 from forensic_ids.custody.history import CustodyEvent
 from forensic_ids.grouping import grouped
 from forensic_ids.reporting.room import ends_first, in_turns, shortened
-from forensic_ids.wording import counted, listed
+from forensic_ids.wording import counted, listed, moment
 
 _ROOM, _COST_OF_A_ROW = 7000, 80  # in characters: about two pages
 _SAID_ELSEWHERE = ("id", "size", "md5", "sha1", "exhibits")
 _ONLY_A_DEFAULT = "content by default"  # it would be taken for the setting that was used
 _LABELS = {
     "sha256": "SHA-256",
+    "sha1": "SHA-1",
+    "md5": "MD5",
+    "id": "case",
     "modified": "file last changed",
     "original path": "taken from",
     "original folder": "taken from the folder",
@@ -50,6 +53,7 @@ def particulars(event: CustodyEvent, but: Sequence[str] = ()) -> Iterator[str]:
     for label, text in event.details.items():
         if label not in (*but, _ONLY_A_DEFAULT):
             plain = _LABELS.get(label, label)
+            text = moment(text) if label == "modified" else text
             yield f"{plain[:1].upper()}{plain[1:]}: {text}"
 
 

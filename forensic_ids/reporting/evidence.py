@@ -1,5 +1,6 @@
 """The exhibits as a report sets them out: a few by themselves, and any others together."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,8 +14,12 @@ from forensic_ids.reporting.room import in_turns, shortened
 from forensic_ids.wording import id_ranges
 
 _MOST_ITEMS, _ITEMS_BESIDE_THE_REST = 9, 4
-_MOST_FILES, _MOST_UNREAD = 20, 8
+_MOST_FILES, _MOST_UNREAD = 20, 4
 _ROOM, _COST_OF_A_REMARK = 6000, 50  # in characters: about a page and a half
+_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z])")
+_ADVICE = re.compile(
+    r"(Add|Choose|Convert|Give|If you|Map|Name|State|To) .*(case\.toml|conn\.log|`| --[a-z])"
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def evidence_items(report: Report) -> list[Item]:
     if len(items) > _MOST_ITEMS:
         items = _leading_and_the_rest(items, report)
     said = [_remarks(it, report) for it in items]
-    kinds = [[shortened(line) for line in kind] for own in said for kind in own]
+    kinds = [[for_a_reader(line) for line in kind] for own in said for kind in own]
     chosen = iter(in_turns(kinds, _ROOM, lambda line: _COST_OF_A_REMARK + len(line)))
     finished, room = [], _MOST_FILES
     for item, own in zip(items, said, strict=True):
@@ -70,6 +75,12 @@ def evidence_items(report: Report) -> list[Item]:
         more = sum(map(len, own)) - len(lines)
         finished.append(replace(item, files=files, remarks=lines, more_remarks=more))
     return finished
+
+
+def for_a_reader(text: str) -> str:
+    """Without the sentences that tell the examiner what to do next."""
+    told = " ".join(it for it in _SENTENCE.split(text) if not _ADVICE.match(it))
+    return shortened(told.replace("with `fids label`", "by the examiner"))
 
 
 def remarks_on(result: EvidenceResult) -> list[str]:

@@ -18,6 +18,7 @@ _DOINGS = SUMMARIES | {
     Action.VALIDATION: "Validation study completed",
     Action.LABEL: "Traffic labelled by the examiner",
     Action.WITHDRAW_LABEL: "Label withdrawn",
+    Action.FINDING: "Finding recorded by the examiner",
     Action.REVIEW: "Findings reviewed",
     Action.MODEL_IMPORT: "Model imported",
     Action.REPORT_INPUTS: "Text for a report recorded",

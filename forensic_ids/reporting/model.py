@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from forensic_ids.casework.analysis import Analysis, analyses, steps_behind
+from forensic_ids.casework.analysis import Analysis, steps_behind
 from forensic_ids.casework.artifacts.content import HIGHLIGHTS
 from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
 from forensic_ids.casework.basis import recorded_settings
@@ -46,6 +46,7 @@ from forensic_ids.reporting.incidents import (
 from forensic_ids.reporting.ledger_rows import LedgerRow, ledger_rows
 from forensic_ids.reporting.records.trails import Trails
 from forensic_ids.reporting.rules import Rules, rules_behind
+from forensic_ids.reporting.runs import Run, runs
 from forensic_ids.reporting.standards import Requirement, standards_matrix
 from forensic_ids.reporting.study import StudyPart, study_part
 from forensic_ids.traffic.highlight_records import Highlights
@@ -92,16 +93,6 @@ class Attachment:
     name: str
     title: str
     sha256: str
-
-
-@dataclass(frozen=True)
-class Run:
-    seq: int
-    time: datetime
-    seed: int
-    synthesizer: str
-    exhibits: int
-    reads_content: bool
 
 
 @dataclass(frozen=True)
@@ -253,7 +244,7 @@ def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Repor
             if not model.origin
         },
         study=study_part(workspace),
-        runs=[_run(each) for each in analyses(workspace)],
+        runs=runs(workspace),
         attachments=[],
         standards=standards_matrix(analysis, events, inputs.text, inputs_entry.seq),
         remarks=remarks(entries),
@@ -295,14 +286,6 @@ def _exhibits(held: Sequence[Exhibit]) -> list[ExhibitPart]:
         )
         for it in held
     ]
-
-
-def _run(analysis: Analysis) -> Run:
-    entry, stated = analysis.entry, analysis.entry.parameters
-    content = bool(recorded_settings(analysis.workspace, entry).analysis.content)
-    return Run(
-        entry.seq, entry.time, stated["seed"], stated["synthesizer"], len(stated["roles"]), content
-    )
 
 
 def _shown_parameters(workspace: Workspace, step: Entry, issue: Issue) -> dict[str, Any]:

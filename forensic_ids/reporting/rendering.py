@@ -25,12 +25,13 @@ from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
 from forensic_ids.reporting import collections, content, sentences
 from forensic_ids.reporting.content import given
 from forensic_ids.reporting.custody import custody_table
-from forensic_ids.reporting.evidence import evidence_items
+from forensic_ids.reporting.evidence import evidence_items, for_a_reader
 from forensic_ids.reporting.incidents import dismissed, leading_events, standing_reviews
 from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.reporting.room import shortened
 from forensic_ids.reporting.rules import settings_caution
+from forensic_ids.reporting.runs import why_repeated
 from forensic_ids.reporting.screen import screen_only, without_loose_links
 from forensic_ids.reporting.sections import sections
 from forensic_ids.reporting.synopsis import synopsis
@@ -48,6 +49,7 @@ _FILTERS = (
         wording.account,
         protocol_name,
         shortened,
+        for_a_reader,
         describe,
     ),
     *(wording.source_time, protocol_title, screen_only),
@@ -125,6 +127,7 @@ def render_html(
             collections=collections,
             evidence_items=evidence_items,
             custody_table=custody_table,
+            why_repeated=why_repeated,
             content_sentences=content,
             labels={it.ip: it.label for it in report.named_addresses},
             given=given,

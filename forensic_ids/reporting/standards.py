@@ -193,4 +193,4 @@ def standards_matrix(
         rows.append(
             (_NIST, phase, support, [it.seq for it in entries if phase_of(it.action) == phase])
         )
-    return [Requirement(*row[:3], ranges(row[3])) for row in rows]
+    return [Requirement(*row[:3], ranges(row[3], 6)) for row in rows]

@@ -9,6 +9,7 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 
 import pyarrow.parquet as pq
 import pytest
+from pypdf import PdfReader
 
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.flows import content
@@ -80,7 +81,9 @@ def test_kept_text_gets_the_pseudonyms_of_the_tables(case):
     issued = fids_json("report", "--pseudonymise", "--keep-text", "--case", case)
     page, text = Path(issued["html"]), text_of(issued["html"])
     files = page.read_text("utf-8"), page.with_suffix(".json").read_text("utf-8")
-    assert told("".join([*files, text_of(issued["pdf"])])) == []
+    attached = repr(dict(PdfReader(issued["pdf"]).attachments))
+    assert "review_note" in attached
+    assert told("".join([*files, attached, text_of(issued["pdf"])])) == []
     user, name, mac = (
         re.search(rf" {it} (\w+-\w{{10}})", text)[1] for it in ("User", "Name", "MAC")
     )

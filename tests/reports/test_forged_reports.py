@@ -117,3 +117,28 @@ def test_a_further_file_among_a_reports_own(case, monkeypatch):
 
     issue(case, monkeypatch, "html", report_path=elsewhere)
     assert "not those of report 1" in replayed(case, 1)
+
+
+def test_a_listing_that_leaves_a_row_out(case, monkeypatch):
+    def shorter(attachments):
+        return lambda report, *rest: attachments(replace(report, custody=[]), *rest)
+
+    def reworded(attachments):
+        return lambda *given: (
+            (it, content.replace(b"4 to 33", b"4 to 34")) for it, content in attachments(*given)
+        )
+
+    issue(case, monkeypatch, "html", attachments=shorter)
+    issue(case, monkeypatch, "html", attachments=reworded)
+    assert re.search("report-001.json has “.*report-002-records.csv has “", replayed(case, 1))
+
+
+@pytest.mark.slow
+def test_a_pdf_with_another_listing_than_its_text_names(case, monkeypatch):
+    need_pango()
+
+    def emptied(typeset):
+        return lambda page, head, files, time: typeset(page, head, dict.fromkeys(files, b""), time)
+
+    issue(case, monkeypatch, "pdf", typeset=emptied)
+    assert "has other attachments than those that its text names" in replayed(case, 1)

@@ -83,9 +83,12 @@ def unzipped(path):
 
 
 def report_files(case, *options):
-    page = fids_json("report", "--format", "html", *options, "--case", case)["html"]
-    page = case / page
-    return page.read_text("utf-8"), page.with_suffix(".json").read_text("utf-8")
+    """The page with its attachments, and the model."""
+    issued = fids_json("report", "--format", "html", *options, "--case", case)
+    page, *attached = (case / it for it in (issued["html"], *issued["attachments"]))
+    assert len(attached) >= 5
+    whole = "".join(it.read_text("utf-8") for it in (page, *attached))
+    return whole, page.with_suffix(".json").read_text("utf-8")
 
 
 def test_a_pseudonymised_report_names_nobody_and_says_what_it_leaves_out(case):
