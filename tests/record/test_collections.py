@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forensic_ids import Case
+from forensic_ids.reporting.screen import for_print
 from forensic_ids.wording import id_ranges
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
@@ -111,7 +112,7 @@ def test_a_report_does_not_grow_with_the_files(tmp_path):
         case.analyze()
         page = case.report("html").html.read_text("utf-8")
         assert all(it.sha256 in page for it in case.exhibits())
-        printed = re.sub(r"(?s)<(details|svg|script|style).*?</\1>|<.*?>", " ", page)
+        printed = re.sub(r"(?s)<(details|svg|script|style).*?</\1>|<.*?>", " ", for_print(page))
         lengths.append(len(printed.split()))
     assert lengths[1] < lengths[0] + 800
     assert len(lines("verify", case.folder, "--replay")) < 70
