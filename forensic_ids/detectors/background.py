@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from forensic_ids.detectors.sql import INSIDE_HOSTS
 from forensic_ids.findings.document import Attempts
 from forensic_ids.findings.events import Event
 from forensic_ids.findings.records import PortCount
@@ -20,12 +21,12 @@ def set_apart(store: Store, events: list[Event]) -> list[Event]:
         return events
     store.put("candidate", event=(it.number for it in events if it.stage != "disruption"))
     from_outside = dict(
-        store.rows("""
+        store.rows(f"""
             SELECT event, bool_and(coalesce(failed, false))
             FROM (FROM examined UNION ALL FROM loose)
             JOIN (FROM member SEMI JOIN candidate USING (event)) USING (id) GROUP BY event
-            HAVING NOT bool_or(src IN (SELECT host FROM host WHERE inside))
-                AND bool_or(dst IN (SELECT host FROM host WHERE inside))""")
+            HAVING NOT bool_or(src IN {INSIDE_HOSTS})
+                AND bool_or(dst IN {INSIDE_HOSTS})""")
     )
     return [
         replace(it, background=it.attempts_only or from_outside[it.number])

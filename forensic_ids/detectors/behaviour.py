@@ -7,6 +7,7 @@ from pathlib import Path
 from forensic_ids.detectors.background import attempts_by_target, set_apart
 from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.detectors.detector import Need, Scene, Search
+from forensic_ids.detectors.sql import PLACED, UNEXPLAINED
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.document import Drafts, Unexamined
 from forensic_ids.findings.events import Event
@@ -22,7 +23,6 @@ from forensic_ids.traffic.records_seen import load_with_records
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted, listed
 
-_PLACED = "src >= 0 AND dst >= 0 AND t IS NOT NULL"
 _ONE_SIDED = {
     "one way": "The evidence is one-sided: the sensor saw only one direction of the traffic. "
     "Nothing is said of the other direction, and uploads and floods may have been missed.",
@@ -62,8 +62,8 @@ def _search(store: Store, settings: BehaviourSettings, progress: Progress) -> li
     store.put("member", event=[], id=[], weight=[], explains=[])
     store.put("member_record", event=[], said=[], t=[])
     store.run(f"""
-        CREATE VIEW placed AS FROM examined WHERE {_PLACED} AND NOT to_group;
-        CREATE VIEW unexplained AS FROM placed ANTI JOIN (FROM member WHERE explains) USING (id)""")
+        CREATE VIEW placed AS FROM examined WHERE {PLACED} AND NOT to_group;
+        CREATE VIEW unexplained AS FROM placed {UNEXPLAINED}""")
     events: list[Event] = []
     if not any(it.summary.has_addresses or it.summary.content for it in store.exhibits):
         return events
@@ -113,7 +113,7 @@ def _blind_spots(store: Store, settings: BehaviourSettings) -> Iterator[Unexamin
     rules = [settings.detectors[kind] for kind in dict(_in_turn(settings))]
     sights = store.sights
     for exhibit, total, placed, ports, sizes, replies, one_sided in store.rows(f"""
-        SELECT exhibit, count(*), count(*) FILTER ({_PLACED}),
+        SELECT exhibit, count(*), count(*) FILTER ({PLACED}),
             bool_or(dport >= 0) OR NOT bool_or(protocol IN (-1, {TCP}, {UDP})),
             count(coalesce(fwd_bytes, bwd_bytes)), count(failed), count(*) FILTER (one_sided)
         FROM examined GROUP BY exhibit ORDER BY exhibit"""):

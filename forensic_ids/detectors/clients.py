@@ -1,6 +1,7 @@
 """What the rules on content share: what a client says it is, and signs of where it went."""
 
-from forensic_ids.detectors.signs import Sign, leading, matches
+from forensic_ids.detectors.signs import Sign
+from forensic_ids.detectors.sql import distinct_values, is_address, matches
 from forensic_ids.detectors.user_agents import agent_kind
 from forensic_ids.findings.events import Parties, details
 from forensic_ids.findings.records import Detail
@@ -18,7 +19,7 @@ _OF_WINDOWS, _OF_PHONES = "windows|microsoft|win32", "android|dalvik|okhttp|ipho
 _ASKED_BY_WINDOWS = r"^(wpad|isatap)\b|\._msdcs\.|(msftncsi|msftconnecttest|windows\w*)\.com$"
 _PRIVATE = r"^(10|127|192\.168|172\.(1[6-9]|2\d|3[01]))\."
 
-BY_ADDRESS = "(host NOTNULL AND regexp_full_match(host, '[0-9.]+|\\[?[0-9a-f]*:[0-9a-f:.]*\\]?'))"
+BY_ADDRESS = f"(host NOTNULL AND {is_address('host')})"
 URL = "if(prefix(uri, '/'), 'http://' || coalesce(host, dst_ip) || uri, uri)"
 OFFERS_NOTHING = "captured AND ja3 NOTNULL AND coalesce(len(alpn_offered), 0) = 0"
 OFFERS_HTTP_2 = "list_contains(list_append(alpn_offered, coalesce(alpn, '')), 'h2')"
@@ -55,8 +56,8 @@ UNTIED_HOST = Sign(
         AND on_phone IS NOT true AND coalesce(agent NOT IN ('app', 'updater', 'product'), true)""",
 )
 DOMAINS = "[{}, {}]".format(
-    leading("if(is_tied, domain, registered_domain(looked_up_name))"),
-    leading("if(is_tied, NULL, domain)"),
+    distinct_values("if(is_tied, domain, registered_domain(looked_up_name))"),
+    distinct_values("if(is_tied, NULL, domain)"),
 )
 """An aggregate, for `domain_details`."""
 

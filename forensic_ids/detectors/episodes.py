@@ -1,18 +1,10 @@
-"""What the rules share: cutting connections into episodes."""
-
-from collections.abc import Iterable
+"""Cutting connections into episodes: runs with no long pause in them."""
 
 from forensic_ids.traffic.store import SECOND, Store
 
 ALIKE = 0.25  # how far from the median a size may lie, and still be like it
 STEPS_PER_PERIOD = 5  # merging or a coarse clock hides short intervals, and chance looks steady
-TCP_HEADERS = "CASE basis WHEN 'payload' THEN 0 WHEN 'frame' THEN 66 ELSE 52 END"
-"""SQL for the bytes counted for each packet beyond its payload, with TCP's timestamps."""
 NO_TIMES = "The exhibit gives no times, or only rough ones, so these may lie far apart."
-
-
-def among(column: str, ports: Iterable[int]) -> str:
-    return f"{column} IN ({', '.join(map(str, [-2, *ports]))})"
 
 
 def episodes(
@@ -42,10 +34,3 @@ def episodes(
         )
         SELECT event, picked.* EXCLUDE (slot) FROM picked JOIN numbered USING ({keys}, slot);
         DROP TABLE picked""")
-
-
-def payload(side: str) -> str:
-    """SQL for one side's bytes over UDP or ICMP, without headers. It needs either end's `ip`."""
-    over_ip = "if(contains(ip, ':'), 48, 28)"
-    headers = f"if(basis = 'payload', 0, {over_ip} + if(basis = 'frame', 14, 0))"
-    return f"greatest({side}_bytes - {side}_packets::HUGEINT * {headers}, 0)"

@@ -97,13 +97,3 @@ def weigh(
         FROM found GROUP BY event ORDER BY event"""):
         mine, others = ([it for it, bit in bits if mask & bit] for mask in (own, every & ~own))
         yield Weighed(number, mine, others, levels), tuple(values)
-
-
-def leading(column: str) -> str:
-    """An aggregate: the column's distinct values, in order."""
-    return f"list(DISTINCT {column} ORDER BY {column}) FILTER ({column} NOTNULL)"
-
-
-def matches(column: str, pattern: str) -> str:
-    """SQL that finds the pattern anywhere in the column, in either case."""
-    return f"regexp_matches({column}, '(?i){pattern}')"

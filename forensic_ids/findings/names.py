@@ -62,7 +62,7 @@ def with_machine(
     if not (machine := holder(host, first, last)):
         return end
     end = replace(end, mac=machine.mac, users=[it.user for it in machine.users[:_MOST_USERS]])
-    return replace(end, name=machine.names[0].name, name_is="own") if machine.names else end
+    return replace(end, name=machine.name, name_is="own") if machine.name else end
 
 
 def _named(finding: Finding, servers: list[_Server], hosts: dict[str, Host]) -> Finding:

@@ -12,7 +12,7 @@ from forensic_ids.casework.artifacts.content import HOSTS, SIGHTINGS
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.findings.records import ANOMALY, Finding, HostCount
 from forensic_ids.grouping import grouped
-from forensic_ids.traffic.content_records import Host, Machine, own_name
+from forensic_ids.traffic.content_records import Host, Machine, holder
 from forensic_ids.traffic.content_views import hosts_from
 from forensic_ids.traffic.highlight_records import Server
 from forensic_ids.traffic.records import Overview
@@ -56,7 +56,7 @@ def named_addresses(
     shown = {it.ip for part in parts for it in part.hosts}
     shown |= {ip for part in parts for it in part.conversations for ip in (it.src_ip, it.dst_ip)}
     hosts = hosts_at(files, sorted(shown)) if HOSTS in files else {}
-    own = ((ip, own_name(host, None, None)) for ip, host in hosts.items())
+    own = ((ip, it.name) for ip, host in hosts.items() if (it := holder(host, None, None)))
     return [HostCount(ip, 0, name, "own") for ip, name in own if name] + [
         HostCount(it.ip, 0, it.name, "claimed" if it.is_claim else "looked up")
         for it in servers

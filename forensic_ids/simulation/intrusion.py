@@ -82,10 +82,8 @@ def guess_share_password(
 
 
 def _install_service(network: Network, time: float, victim: str) -> Attempt:
-    connection, server = (
-        Connection(network, time, victim, FILE_SERVER, 445),
-        machine_name(FILE_SERVER),
-    )
+    connection = Connection(network, time, victim, FILE_SERVER, 445)
+    server = machine_name(FILE_SERVER)
     script = smb_login(connection, ADMINISTRATOR).connect(rf"\\{server}\ADMIN$")
     script.store(_PROGRAM_NAME, _PROGRAM)
     calls = rpc.service_creation(server, "SimulatedService", rf"%SystemRoot%\{_PROGRAM_NAME}")
@@ -112,10 +110,8 @@ def _send_documents(network: Network, time: float, victim: str) -> Attempt:
 def scan_from_outside(network: Network, count: int) -> list[Attempt]:
     """The Internet's background, which reaches the web server and finds nothing open."""
     random, attempts = network.random, []
-    source, time = (
-        scanner(network, random.choice(_SCANNERS)),
-        network.seconds * random.random() * 0.9,
-    )
+    source = scanner(network, random.choice(_SCANNERS))
+    time = network.seconds * random.random() * 0.9
     for port in random.sample(range(1000, 10_000), count):
         reply = RST | ACK if random.random() < 0.3 else 0
         attempts.append(probe(network, time, source, End(INTRANET, port, window=0), reply))

@@ -94,10 +94,8 @@ def _reference_events(network: Network) -> Iterator[tuple[str, list[Attempt]]]:
     for _ in range(_REFERENCE_ROUNDS):
         for kind, count in _REFERENCE_FLOWS.items():
             yield kind, plant(network, kind, count)
-        time, host = (
-            network.random.uniform(0, network.seconds),
-            network.random.choice(network.hosts),
-        )
+        time = network.random.uniform(0, network.seconds)
+        host = network.random.choice(network.hosts)
         yield "brute_force", guess_share_password(network, time, host, _SHARE_GUESSES)
         yield "port_scan", scan_from_outside(network, _PROBES_FROM_OUTSIDE)
 

@@ -93,6 +93,10 @@ class Machine:
     users: list[User]
 
     @property
+    def name(self) -> HostName | None:
+        return self.names[0].name if self.names else None
+
+    @property
     def first(self) -> datetime | None:
         return min((it.first for it in self.shown if it.first), default=None)
 
@@ -125,11 +129,6 @@ def holder(host: Host, first: datetime | None, last: datetime | None) -> Machine
         latest = max((began for began, _ in since if began <= first), default=None)
         machines = [it for began, it in since if began == latest or (it.last or began) >= first]
     return machines[0] if len(machines) == 1 else None
-
-
-def own_name(host: Host, first: datetime | None, last: datetime | None) -> str | None:
-    machine = holder(host, first, last)
-    return machine.names[0].name if machine and machine.names else None
 
 
 @dataclass(frozen=True)

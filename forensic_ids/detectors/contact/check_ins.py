@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forensic_ids.detectors.contact.peers import IS_ADDRESS, odd_port
+from forensic_ids.detectors.contact.peers import odd_port
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.episodes import among
+from forensic_ids.detectors.sql import PLACED, UNEXPLAINED, among, is_address
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.traffic.store import ADDRESS_TYPES, SECOND, Store
 
@@ -40,8 +40,8 @@ WITH dead AS (
 SELECT 'look-up' AS unit, id, said, t, src, dst, dport, {UDP} AS protocol, query AS name,
     true AS relayed, true AS failed, false AS known, false AS anonymous
 FROM dns_seen SEMI JOIN obscure USING (src, query)
-ANTI JOIN (FROM member WHERE explains) USING (id)
-WHERE protocol = 'dns' AND {ADDRESS_TYPES} AND t IS NOT NULL AND least(src, dst) >= 0"""
+{UNEXPLAINED}
+WHERE protocol = 'dns' AND {ADDRESS_TYPES} AND {PLACED}"""
 
 
 def gather(scene: Scene, least: float, seconds: float) -> bool:
@@ -101,7 +101,7 @@ def gather(scene: Scene, least: float, seconds: float) -> bool:
 def _calls(scene: Scene, least: float) -> None:
     """Empty connections to an inside server are health checks or a browser's spares."""
     store, everyday = scene.store, scene.everyday
-    name = f"CASE WHEN NOT regexp_full_match(name, {IS_ADDRESS}) THEN name END"
+    name = f"CASE WHEN NOT {is_address('name')} THEN name END"
     store.run(f"""
         CREATE OR REPLACE TABLE call_given AS
         WITH proxied AS (
@@ -132,8 +132,8 @@ def _calls(scene: Scene, least: float) -> None:
                 UNION ALL SELECT 'handshake', id, said, exhibit, t, src, dst, dport,
                     coalesce(transport, {TCP}), NULL, NULL, server_name, false
                 FROM tls_seen WHERE is_loose
-            ) ANTI JOIN (FROM member WHERE explains) USING (id)
-            WHERE t IS NOT NULL AND least(src, dst) >= 0""")
+            ) {UNEXPLAINED}
+            WHERE {PLACED}""")
     store.run(f"""
         CREATE OR REPLACE TABLE call AS
         SELECT * EXCLUDE (name), {name} AS name FROM (

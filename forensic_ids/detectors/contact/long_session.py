@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from forensic_ids.detectors.contact.peers import IS_ADDRESS, odd_port, peers
+from forensic_ids.detectors.contact.peers import odd_port, peers
 from forensic_ids.detectors.contact.session_event import (
     FEW_PACKETS,
     REMOTE,
@@ -11,7 +11,7 @@ from forensic_ids.detectors.contact.session_event import (
     session_event,
 )
 from forensic_ids.detectors.detector import Detector, Scene
-from forensic_ids.detectors.episodes import among
+from forensic_ids.detectors.sql import among, is_address
 from forensic_ids.detectors.thresholds import Levels, about
 from forensic_ids.findings.events import Event
 from forensic_ids.flows.protocols import TCP
@@ -74,7 +74,7 @@ def _gather(scene: Scene, held: str, very_long: float) -> None:
             SELECT *, shown_service AS service, {odd} AS odd,
                 outcome IS DISTINCT FROM 'partial' AS opened,
                 way <> 'inbound' AND standing >= 'shared hosting'::standing AS little_known,
-                CASE WHEN way <> 'inbound' AND NOT regexp_full_match(site, {IS_ADDRESS})
+                CASE WHEN way <> 'inbound' AND NOT {is_address("site")}
                     THEN site END AS name,
                 greatest(fwd_bytes - {header} * coalesce(fwd_packets, 0), 0) AS sent,
                 greatest(bwd_bytes - {header} * coalesce(bwd_packets, 0), 0) AS received,

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from forensic_ids.detectors.detector import EverydaySettings, Scene
-from forensic_ids.detectors.episodes import among
+from forensic_ids.detectors.sql import among, is_address
 from forensic_ids.findings.events import details
 from forensic_ids.findings.records import MOST_LISTED, Detail
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.traffic.store import SECOND
 
-IS_ADDRESS = r"'[\d.]+|.*:.*'"
 _LLMNR = 5355  # computers seek names with it, and devices hardly do
 _AT_ONCE = SECOND // 2
 # A program that gives its own name and posts, or one that is no browser and exchanges data formats
@@ -150,7 +149,7 @@ def peers(scene: Scene, contacts: str) -> dict[int, Peer]:
             FROM in_context({contacts}) GROUP BY event
         ), web AS (
             SELECT event, count(*) AS requests, {_most("coalesce(host, '') = ''")} AS hostless,
-                {_most(f"regexp_full_match(host, {IS_ADDRESS})")} AS by_address,
+                {_most(is_address("host"))} AS by_address,
                 {_most("user_agent LIKE 'Mozilla/%' AND referrer IS NULL")} AS posing,
                 {_most("contains(referrer, '//' || host)")} AS from_own_page,
                 {_most(_API_CALL)} AS calls_api,
@@ -159,7 +158,7 @@ def peers(scene: Scene, contacts: str) -> dict[int, Peer]:
             FROM peer_http WHERE method IS NOT NULL GROUP BY event
         ), secured AS (
             SELECT event, count(*) AS handshakes,
-                {_most(f"coalesce(regexp_full_match(server_name, {IS_ADDRESS}), true)")}
+                {_most(f"coalesce({is_address('server_name')}, true)")}
                     AS nameless,
                 bool_or(subject = issuer) AS self_signed
             FROM peer_tls GROUP BY event

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from forensic_ids.detectors.citing import cite
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.episodes import TCP_HEADERS, among
+from forensic_ids.detectors.sql import INSIDE_HOSTS, TCP_HEADERS, among
 from forensic_ids.detectors.thresholds import Ports
 from forensic_ids.findings.events import Event, at_least, at_most, limits, noted
 from forensic_ids.findings.records import Technique
@@ -34,7 +34,7 @@ SELECT o.* FROM odd_session o SEMI JOIN (
     GROUP BY ALL HAVING count(*) <= 2) USING (src, dst)
 WHERE dport >= 1024 AND uses <= 2 AND two_way AND lasted >= {_SESSION_SECONDS * SECOND}
     AND fwd_bytes BETWEEN 1.5 * bwd_bytes AND {_STAGE_BYTES}
-    AND src IN (SELECT host FROM host WHERE inside)"""
+    AND src IN {INSIDE_HOSTS}"""
 
 
 class _Shell(NamedTuple):
@@ -69,7 +69,7 @@ def callbacks(scene: Scene, seconds: float, ordinary: Ports) -> list[Event]:
         ), sought AS (
             SELECT *, true AS reverse, dst AS client, src AS server FROM odd_session
             UNION ALL SELECT *, false, src, dst FROM odd_session
-            WHERE dport >= 1024 AND dst IN (SELECT host FROM host WHERE inside)
+            WHERE dport >= 1024 AND dst IN {INSIDE_HOSTS}
             UNION ALL SELECT o.*, true, client, src FROM ({_TO_A_STRANGER}) o JOIN (
                 SELECT DISTINCT dst AS src, src AS client FROM placed
                 WHERE protocol = {TCP} AND NOT (bare OR reply OR failed)

@@ -7,6 +7,7 @@ from forensic_ids.detectors.citing import cite
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import episodes
 from forensic_ids.detectors.execution.acts import ACTS, ADMIN_SHARE, OPENING, REPLICATION, WRITING
+from forensic_ids.detectors.sql import PLACED, distinct_values
 from forensic_ids.findings.events import Event, at_least, details, limits
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.grouping import grouped
@@ -75,10 +76,7 @@ def remote_actions(scene: Scene, routine_hours: float) -> list[Event]:
                 min([t, if(said < 0, id, said)]) AS first
             FROM found GROUP BY event, act ORDER BY event, first, act""")
     )
-    lists = (
-        f"""list(DISTINCT "{it}" ORDER BY "{it}") FILTER ("{it}" IS NOT NULL)"""
-        for it in ("path", "share", "user", "sha256")
-    )
+    lists = map(distinct_values, ("path", "share", '"user"', "sha256"))
     visits = store.rows(f"""
         SELECT event, count(DISTINCT t // {_HOUR}), {", ".join(lists)}
         FROM found GROUP BY event ORDER BY event""")
@@ -127,7 +125,7 @@ def _classify(store: Store) -> None:
             SELECT *, CASE {acts} END AS act FROM (
                 SELECT *, coalesce({is_admin}, all_admin) AS on_admin_share
                 FROM records LEFT JOIN disks USING (src, dst, sport)
-            ) WHERE act IS NOT NULL AND t IS NOT NULL AND src >= 0 AND dst >= 0 AND src <> dst
+            ) WHERE act IS NOT NULL AND {PLACED} AND src <> dst
             QUALIFY count(*) OVER (PARTITION BY src, dst, act, t // {60 * SECOND})
                 >= {[it.per_minute for it in ACTS]}[act + 1]
         )

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from forensic_ids.detectors.detector import Detector, EverydaySettings, Scene
-from forensic_ids.detectors.episodes import ALIKE, among, episodes
+from forensic_ids.detectors.episodes import ALIKE, episodes
+from forensic_ids.detectors.sql import INSIDE_HOSTS, among
 from forensic_ids.detectors.thresholds import Levels, Positive, Seconds, Share, about
 from forensic_ids.flows.protocols import ANY_ICMP, TCP, UDP
 from forensic_ids.traffic.store import SECOND, Store
@@ -81,8 +82,8 @@ def bursts(scene: Scene, rule: FloodSettings) -> list[Burst]:
                     AS varied,
                 count(DISTINCT minute) AS minutes, count(DISTINCT src) AS sources,
                 count(DISTINCT dport) AS ports,
-                bool_and(src IN (SELECT host FROM host WHERE inside))
-                    AND dst NOT IN (SELECT host FROM host WHERE inside) AS outbound,
+                bool_and(src IN {INSIDE_HOSTS})
+                    AND dst NOT IN {INSIDE_HOSTS} AS outbound,
                 coalesce(sum(lasted) / greatest(max(t + lasted) - min(t), 1), 0) AS at_once
             FROM found JOIN (
                 SELECT event, median(bwd_bytes::DOUBLE) AS usual FROM found GROUP BY event

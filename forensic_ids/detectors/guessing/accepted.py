@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from forensic_ids.detectors.citing import cite, quotes
+from forensic_ids.detectors.sql import PLACED
 from forensic_ids.findings.events import details
 from forensic_ids.findings.records import MOST_DETAILED, Detail
 from forensic_ids.traffic.store import SECOND, Store
 from forensic_ids.wording import counted, in_quotes
 
 # A Kerberos ticket for a service takes no password, and machines do not mistype theirs.
-BY_PASSWORD = """t IS NOT NULL AND src >= 0 AND dst >= 0
+BY_PASSWORD = f"""{PLACED}
     AND NOT (protocol = 'kerberos' AND coalesce(method, 'AS') <> 'AS')
     AND (protocol NOT IN ('kerberos', 'ntlm', 'smb') OR "user" <> '' AND NOT suffix("user", '$'))"""
 

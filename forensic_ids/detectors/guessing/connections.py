@@ -9,6 +9,7 @@ from forensic_ids.detectors.episodes import ALIKE, NO_TIMES, episodes
 from forensic_ids.detectors.guessing.accepted import Accepted, accepted_logins
 from forensic_ids.detectors.guessing.sessions import LOGIN_PROTOCOLS, PROTOCOLS, gather_sessions
 from forensic_ids.detectors.guessing.settings import AUTHORISED, GUESSING, STALE, GuessingSettings
+from forensic_ids.detectors.sql import UNEXPLAINED
 from forensic_ids.findings.events import Event, Parties, at_least, at_most, limits, noted, strongest
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.traffic.store import SECOND, Store
@@ -64,7 +65,7 @@ def alike_connections(rule: GuessingSettings, hosts: str, scene: Scene) -> list[
         gather_sessions(rule, store)
     enough = f"""count(*) >= {max(2, rule.connections[0])}
         OR sum(guessed_failures) >= {rule.refusals[0]} AND {paired}"""
-    attempts = f"""FROM login_session ANTI JOIN (FROM member WHERE explains) USING (id)
+    attempts = f"""FROM login_session {UNEXPLAINED}
         WHERE is_attempt AND ({paired} OR NOT application)"""
     if not store.rows(f"SELECT 1 {attempts} GROUP BY {hosts}, dport HAVING {enough} LIMIT 1"):
         return []

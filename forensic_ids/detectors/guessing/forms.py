@@ -6,7 +6,7 @@ from forensic_ids.detectors.citing import cite
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import ALIKE, episodes
 from forensic_ids.detectors.guessing.settings import AUTHORISED, GUESSING, STALE, GuessingSettings
-from forensic_ids.detectors.probing.signs import PATH
+from forensic_ids.detectors.sql import PLACED, UNEXPLAINED, URI_PATH
 from forensic_ids.findings.events import Event, at_least, at_most, details, limits, noted
 from forensic_ids.traffic.store import SECOND, Store
 from forensic_ids.wording import counted, in_quotes
@@ -47,13 +47,13 @@ def form_requests(rule: GuessingSettings, scene: Scene) -> list[Event]:
         return []
     store.run(f"""
         CREATE OR REPLACE TABLE form_request AS
-        SELECT said, id, t, src, dst, dport, {PATH} AS path, host, method, status, response_bytes,
-            if(method = 'POST', request_bytes, length(uri)) AS size,
+        SELECT said, id, t, src, dst, dport, {URI_PATH} AS path, host, method, status,
+            response_bytes, if(method = 'POST', request_bytes, length(uri)) AS size,
             split_part(location, '?', 1) AS sent_to,
             regexp_matches(path, '{_LOGIN_PATH}') OR regexp_matches(uri, '{_PASSWORD_PARAMETER}')
                 AS at_login
-        FROM http_seen ANTI JOIN (FROM member WHERE explains) USING (id)
-        WHERE {offers} AND t IS NOT NULL AND src >= 0 AND dst >= 0 AND (at_login
+        FROM http_seen {UNEXPLAINED}
+        WHERE {offers} AND {PLACED} AND (at_login
             OR secret_seen AND contains(request_type, 'form-urlencoded')
                 AND request_bytes <= {_LARGEST_FORM}
                 AND (status >= 300 OR contains(response_type, 'html'))

@@ -1,8 +1,8 @@
 """The connections to services that take logins."""
 
-from forensic_ids.detectors.episodes import TCP_HEADERS, among
 from forensic_ids.detectors.guessing.logins import REFUSED
 from forensic_ids.detectors.guessing.settings import GuessingSettings
+from forensic_ids.detectors.sql import PLACED, TCP_HEADERS, among
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.traffic.store import Store
 
@@ -35,7 +35,7 @@ def gather_sessions(rule: GuessingSettings, store: Store) -> None:
             WHERE protocol IN ({TCP}, -1) AND probe IS NOT true AND failed IS NOT true
                 AND outcome IS DISTINCT FROM 'partial'
             UNION ALL SELECT id, t, src, dst, dport, NULL, NULL, NULL FROM ssh_seen
-            WHERE is_loose AND t IS NOT NULL AND src >= 0 AND dst >= 0
+            WHERE is_loose AND {PLACED}
         )
         SELECT s.*, guessed_failures, guessed_in,
             NOT ({among("dport", rule.login_ports)}

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from forensic_ids.detectors.citing import cite, first_of
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import episodes
-from forensic_ids.detectors.probing import signs
-from forensic_ids.detectors.probing.signs import matches
+from forensic_ids.detectors.probing import patterns
+from forensic_ids.detectors.sql import PLACED, UNEXPLAINED, URI_PATH, distinct_values, matches
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.findings.events import (
     Event,
@@ -77,11 +77,11 @@ def probes(scene: Scene, paths: Levels, attacks: Levels, pause: float) -> list[E
             SELECT event, count(DISTINCT path) FILTER (in_vain AND {_MISSING}),
                 count(DISTINCT path) FILTER (in_vain AND NOT {_MISSING}),
                 count(DISTINCT path) FILTER (in_vain AND status IS NULL),
-                count(attack), list(DISTINCT attack ORDER BY attack) FILTER (attack IS NOT NULL),
+                count(attack), {distinct_values("attack")},
                 count(attack) FILTER (status BETWEEN 200 AND 299), count(scanner),
-                list(DISTINCT scanner ORDER BY scanner) FILTER (scanner IS NOT NULL),
+                {distinct_values("scanner")},
                 bool_and(crawler), bool_and(way = 'outbound' AND standing <> 'unnamed'),
-                list(DISTINCT site ORDER BY site) FILTER (site IS NOT NULL),
+                {distinct_values("site")},
                 min(DISTINCT path, {MOST_DETAILED}) FILTER (attack IS NOT NULL),
                 min(DISTINCT path, {MOST_DETAILED}) FILTER (in_vain),
                 [count(DISTINCT path) FILTER (attack IS NOT NULL),
@@ -96,14 +96,14 @@ def _has_signs(store: Store, paths: Levels) -> bool:
     store.run(f"""
         CREATE OR REPLACE TABLE attack_text AS
         FROM (
-            SELECT text, {signs.decoded("text")} AS plain FROM (
+            SELECT text, {patterns.decoded("text")} AS plain FROM (
                 SELECT DISTINCT unnest([uri, user_agent, referrer]) AS text FROM http
             ) WHERE text IS NOT NULL
         ) WHERE {matches("plain", "|".join(ATTACKS.values()))}""")
     return bool(
         store.rows(f"""
             SELECT 1 FROM attack_text UNION ALL SELECT 1 FROM http
-            WHERE form_holds IS NOT NULL OR {matches("lower(user_agent)", signs.SCANNER)}
+            WHERE form_holds IS NOT NULL OR {matches("user_agent", patterns.SCANNER)}
             UNION ALL SELECT 1 FROM http WHERE referrer IS NULL
             GROUP BY src_ip, dst_ip HAVING count(*) >= {paths[0]} LIMIT 1""")
     )
@@ -117,23 +117,23 @@ def _mark(store: Store, paths: Levels) -> None:
     store.run(f"""
         CREATE OR REPLACE TABLE web_probe AS
         WITH hostile AS MATERIALIZED (
-            SELECT *, {signs.attack_in("plain")} AS attack FROM attack_text
+            SELECT *, {patterns.attack_in("plain")} AS attack FROM attack_text
         ), asked AS MATERIALIZED (
-            SELECT said, id, t, src, dst, status, response_bytes, {signs.PATH} AS path,
+            SELECT said, id, t, src, dst, status, response_bytes, {URI_PATH} AS path,
                 coalesce(u.attack, a.attack, r.attack, if(inside, form_holds, NULL)) AS attack,
                 coalesce(u.plain, a.plain, r.plain) AS carried,
-                nullif(regexp_extract(lower(user_agent), '{signs.SCANNER}'), '') AS scanner,
-                coalesce({matches("lower(user_agent)", signs.CRAWLER)}, false) AS crawler,
-                referrer IS NULL AND NOT {matches("lower(path)", signs.FETCHED_UNASKED)}
+                nullif(regexp_extract(lower(user_agent), '{patterns.SCANNER}'), '') AS scanner,
+                coalesce({matches("user_agent", patterns.CRAWLER)}, false) AS crawler,
+                referrer IS NULL AND NOT {matches("path", patterns.FETCHED_UNASKED)}
                     AND coalesce(method, '') NOT IN ('PROPFIND', 'OPTIONS') AS unprompted,
                 status >= 300 OR contains(response_type, 'html') AS is_page,
                 hash(regexp_replace(path, '[0-9a-f]{{8,}}|\\d+', '0', 'g')) AS shape
-            FROM http_seen ANTI JOIN (FROM member WHERE explains) USING (id)
+            FROM http_seen {UNEXPLAINED}
             LEFT JOIN (SELECT host AS dst, inside FROM host) USING (dst)
             LEFT JOIN hostile u ON u.text = uri LEFT JOIN hostile a ON a.text = user_agent
             LEFT JOIN (FROM hostile WHERE attack IN ('JNDI look-ups', 'Shellshock')) r
                 ON r.text = referrer
-            WHERE t IS NOT NULL AND src >= 0 AND dst >= 0
+            WHERE {PLACED}
         ), busy AS (
             SELECT src, dst, count(DISTINCT shape) AS shapes,
                 median(response_bytes) AS usual_size, quantile_disc(status, 0.5) AS usual_status
@@ -147,7 +147,7 @@ def _mark(store: Store, paths: Levels) -> None:
                 count(DISTINCT shape) FILTER ({_MISSING})
                     >= greatest({paths[0]}, {_LEAST_IN_VAIN} * shapes) AS misses,
                 count(DISTINCT shape) FILTER (is_usual) >= greatest({paths[1]}, 0.8 * shapes)
-                    AND (count(DISTINCT nullif(regexp_extract(lower(path), '{signs.SOUGHT}', 1),
+                    AND (count(DISTINCT nullif(regexp_extract(lower(path), '{patterns.SOUGHT}', 1),
                             '')) >= {_SOUGHT_KINDS}
                         OR count(*) FILTER (is_usual AND is_page AND response_bytes IS NOT NULL
                             AND NOT contains(path[2:-2], '/')) >= 0.8 * count(*)) AS catches_all

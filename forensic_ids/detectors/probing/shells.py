@@ -4,8 +4,15 @@ from typing import NamedTuple
 
 from forensic_ids.detectors.citing import cite, quotes
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.probing import signs
-from forensic_ids.detectors.probing.signs import matches
+from forensic_ids.detectors.probing import patterns
+from forensic_ids.detectors.sql import (
+    INSIDE_HOSTS,
+    PLACED,
+    UNEXPLAINED,
+    URI_PATH,
+    distinct_values,
+    matches,
+)
 from forensic_ids.findings.events import Event, at_least, details
 from forensic_ids.findings.records import Technique
 from forensic_ids.flows.attack_text import COMMAND, ORDERS, TELLING_COMMAND
@@ -13,7 +20,7 @@ from forensic_ids.traffic.store import SECOND, Store
 from forensic_ids.wording import counted, listed
 
 _AS_VALUE = r"(=|[;|`]|&&|\$\() *"
-_UPLOAD_FOLDER = r"/uploads?/(.*/)?[^/]+"
+_UPLOADED_SCRIPT = r"/uploads?/(.*/)?[^/]+" + patterns.SCRIPT
 _FOR_CONTENT = r"/(uploads?|images?|img|media|css|js|fonts|static|te?mp)/"
 _PAGE_SCRIPT = r"\.(php\d?|phtml|jspx?|aspx?)$"
 _LEAST_POSTS = 6
@@ -37,10 +44,10 @@ def shells(scene: Scene, pause: float) -> list[Event]:
         return []
     store.run(f"""
         CREATE OR REPLACE TABLE web_request AS
-        SELECT said, id, t, src, dst, method, status, response_bytes, uri, {signs.PATH} AS path,
+        SELECT said, id, t, src, dst, method, status, response_bytes, uri, {URI_PATH} AS path,
             referrer, user_agent, form_holds,
             lower(coalesce(try(url_decode(path)), path)) AS plain_path
-        FROM http_seen WHERE t IS NOT NULL AND src >= 0 AND dst >= 0 AND uri IS NOT NULL;
+        FROM http_seen WHERE {PLACED} AND uri IS NOT NULL;
 
         CREATE OR REPLACE TABLE shell_request AS
         {_uploaded(pause)} UNION ALL BY NAME {_commanded()} UNION ALL BY NAME {_posted_to()};
@@ -55,9 +62,9 @@ def shells(scene: Scene, pause: float) -> list[Event]:
         SELECT event, id, said, t FROM shell_use
         UNION SELECT event, upload[3], upload[2], upload[1] FROM shell_use WHERE upload IS NOT NULL
     """)
-    rows = store.rows("""
+    rows = store.rows(f"""
         SELECT event, list(DISTINCT path ORDER BY path),
-            list(DISTINCT site ORDER BY site) FILTER (site IS NOT NULL), min(upload),
+            {distinct_values("site")}, min(upload),
             coalesce(bool_or(named), false), count(*) FILTER (upload IS NOT NULL), count(command),
             count(DISTINCT said) FILTER (posted)
         FROM shell_use GROUP BY event ORDER BY event""")
@@ -69,11 +76,11 @@ def _has_signs(store: Store) -> bool:
     return bool(
         store.rows(f"""
             SELECT 1 FROM http WHERE method = 'PUT' OR form_holds IS NOT NULL
-                OR method = 'POST' AND {matches("lower(split_part(uri, '?', 1))", _PAGE_SCRIPT)}
-                OR {matches(f"lower({signs.PATH})", _UPLOAD_FOLDER + signs.SCRIPT)}
-                OR contains(uri, '?') AND {matches(signs.decoded("uri"), TELLING_COMMAND)}
+                OR method = 'POST' AND {matches("split_part(uri, '?', 1)", _PAGE_SCRIPT)}
+                OR {matches(URI_PATH, _UPLOADED_SCRIPT)}
+                OR contains(uri, '?') AND {matches(patterns.decoded("uri"), TELLING_COMMAND)}
             UNION ALL SELECT 1 FROM files
-            WHERE direction = 'upload' AND {matches("lower(name)", signs.SCRIPT)} LIMIT 1""")
+            WHERE direction = 'upload' AND {matches("name", patterns.SCRIPT)} LIMIT 1""")
     )
 
 
@@ -83,7 +90,7 @@ def _uploaded(pause: float) -> str:
     A Java archive is served as a folder. Where the upload's name is not on record, the script must
     lie in a folder for uploads.
     """
-    is_script = matches("name", signs.SCRIPT)
+    is_script = matches("name", patterns.SCRIPT)
     return f"""(
         WITH sent AS (
             SELECT src, dst, regexp_replace(name, '\\.war$', '/') AS name, t, said, id FROM (
@@ -95,13 +102,13 @@ def _uploaded(pause: float) -> str:
             UNION ALL SELECT src, dst, '', t, said, id FROM web_request
             WHERE method = 'POST' AND coalesce(status < 400, true) AND dst IN (
                 SELECT dst FROM web_request
-                WHERE {matches("plain_path", _UPLOAD_FOLDER + signs.SCRIPT)})
-                AND dst IN (SELECT host FROM host WHERE inside)
+                WHERE {matches("plain_path", _UPLOADED_SCRIPT)})
+                AND dst IN {INSIDE_HOSTS}
         ), served AS (
             SELECT *, min(t) OVER (PARTITION BY dst, plain_path) AS first_served,
                 unnest([regexp_extract(plain_path, '[^/]*$'),
                     nullif(regexp_extract(plain_path, '^/([^/]+)', 1), '') || '/',
-                    if({matches("plain_path", _UPLOAD_FOLDER + signs.SCRIPT)}, '', NULL)]) AS name
+                    if({matches("plain_path", _UPLOADED_SCRIPT)}, '', NULL)]) AS name
             FROM web_request SEMI JOIN sent USING (dst)
             WHERE method IN ('GET', 'POST') AND coalesce(status < 300 OR status >= 500, true)
                 AND NOT suffix(plain_path, '/') OR method = 'GET' AND status = 200
@@ -121,7 +128,7 @@ def _commanded() -> str:
         WITH given AS (
             SELECT *, {matches("query", f"{_AS_VALUE}({TELLING_COMMAND})($|[^=])")} AS telling
             FROM (
-                SELECT *, {signs.decoded("regexp_extract(uri, '[?].*')")} AS query
+                SELECT *, {patterns.decoded("regexp_extract(uri, '[?].*')")} AS query
                 FROM web_request WHERE status = 200 AND contains(uri, '?')
             ) WHERE {matches("query", f"{_AS_VALUE}({COMMAND})")}
         ), scripts AS (
@@ -147,16 +154,16 @@ def _posted_to() -> str:
         WITH posts AS (
             SELECT *, coalesce(form_holds = '{ORDERS}', false) AS is_order,
                 t - lag(t) OVER (PARTITION BY src, dst, path ORDER BY t, said) AS gap
-            FROM web_request ANTI JOIN (FROM member WHERE explains) USING (id)
-            WHERE method = 'POST' AND status = 200 AND dst IN (SELECT host FROM host WHERE inside)
+            FROM web_request {UNEXPLAINED}
+            WHERE method = 'POST' AND status = 200 AND dst IN {INSIDE_HOSTS}
         ), scripts AS (
             SELECT src, dst, path, count(*) AS n, count(DISTINCT response_bytes) AS sizes,
                 sizes > 1 AND count_if(is_order) >= greatest(2, {_LEAST_COMMANDS} * n)
                     AS is_commanded,
                 sizes >= greatest({_LEAST_POSTS}, n / 4) AND median(gap) >= {SECOND}
                     AND max(response_bytes) >= 4 * min(response_bytes)
-                    AND {matches("lower(path)", _PAGE_SCRIPT)}
-                    AND ({matches("lower(path)", _FOR_CONTENT)} OR count(referrer) = 0
+                    AND {matches("path", _PAGE_SCRIPT)}
+                    AND ({matches("path", _FOR_CONTENT)} OR count(referrer) = 0
                         AND bool_and(starts_with(user_agent, 'Mozilla/5.0 ('))) AS is_hidden
             FROM posts GROUP BY src, dst, path
             HAVING is_commanded OR is_hidden AND (dst, path) IN (

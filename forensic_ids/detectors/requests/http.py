@@ -15,7 +15,8 @@ from forensic_ids.detectors.clients import (
 )
 from forensic_ids.detectors.programs import PROGRAM_NAME
 from forensic_ids.detectors.requests.http_rows import HAS_ORIGIN, UNRELATED
-from forensic_ids.detectors.signs import Sign, matches
+from forensic_ids.detectors.signs import Sign
+from forensic_ids.detectors.sql import matches
 from forensic_ids.traffic.store import SECOND
 
 _OLD_SINCE = "'2015-01-01'"

@@ -8,7 +8,7 @@ from forensic_ids.detectors.clients import (
     USUAL_HTTP_PORTS,
 )
 from forensic_ids.detectors.programs import PROGRAM_TYPES
-from forensic_ids.detectors.signs import matches
+from forensic_ids.detectors.sql import PLACED, matches
 
 UNRELATED = 3  # domains
 HAS_ORIGIN = "contains(lower(coalesce(header_names, '')), 'origin')"
@@ -59,7 +59,7 @@ WITH plug_ins AS (
     FROM (
         SELECT {_READ}, referrer, agent_kind(user_agent) AS agent, {BY_ADDRESS} AS by_address,
             {_REFERRING_HOST} AS referring
-        FROM http_seen WHERE method <> 'CONNECT' AND src >= 0 AND dst >= 0 AND t NOTNULL
+        FROM http_seen WHERE method <> 'CONNECT' AND {PLACED}
     ) LEFT JOIN (
         SELECT DISTINCT src, host AS referring, true AS visited FROM http_seen WHERE method = 'GET'
     ) USING (src, referring) LEFT JOIN plug_ins USING (src, dst)

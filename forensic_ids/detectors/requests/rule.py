@@ -14,7 +14,8 @@ from forensic_ids.detectors.clients import (
 )
 from forensic_ids.detectors.detector import Detector, Scene, Search
 from forensic_ids.detectors.requests import http, http_rows, tls
-from forensic_ids.detectors.signs import Points, Sign, Weighed, leading, weigh
+from forensic_ids.detectors.signs import Points, Sign, Weighed, weigh
+from forensic_ids.detectors.sql import distinct_values
 from forensic_ids.findings.events import Event, details, noted
 from forensic_ids.findings.records import Technique
 from forensic_ids.traffic.store import SECOND
@@ -23,13 +24,13 @@ from forensic_ids.wording import counted, in_quotes, without_query
 _SERVERS = f"count(*), count(DISTINCT dst), bit_and(signs), {DOMAINS}"
 _ONLY = "if(min({0}) = max({0}) AND count({0}) = count(*), min({0}), NULL)"
 _OF_REQUESTS = f"""{_SERVERS}, {_ONLY.format("method")}, {_ONLY.format("path")},
-    {best_first("url")}, {leading("user_agent")}, bool_and(is_proxied)"""
-_OF_HANDSHAKES = ", ".join([_SERVERS, *map(leading, ("subject", "issuer", "ja3"))])
+    {best_first("url")}, {distinct_values("user_agent")}, bool_and(is_proxied)"""
+_OF_HANDSHAKES = ", ".join([_SERVERS, *map(distinct_values, ("subject", "issuer", "ja3"))])
 _METHODS = ("GET", "POST", "PUT", "HEAD")
 _LONGEST_PATH = 60  # in a headline
 # A client can work out an address from an answer, or take it from a reply inside TLS.
 _ASKED_BEFORE = f"""
-SELECT event, {leading("query")} FROM (FROM found WHERE is_untied) f ASOF JOIN (
+SELECT event, {distinct_values("query")} FROM (FROM found WHERE is_untied) f ASOF JOIN (
     SELECT src, t, min(query) AS query FROM dns_seen
     WHERE protocol = 'dns' AND len(answers) > 0 AND public_domain(query) NOTNULL
         AND repute(query) <> 'well known' GROUP BY ALL

@@ -12,7 +12,8 @@ from forensic_ids.detectors.clients import (
     SPAN,
     THROWAWAY,
 )
-from forensic_ids.detectors.signs import Sign, matches
+from forensic_ids.detectors.signs import Sign
+from forensic_ids.detectors.sql import PLACED, matches
 
 _SEVERAL = 3  # servers
 _USUAL_PORTS = (
@@ -34,7 +35,7 @@ WITH handshake AS (
         {OFFERS_NOTHING} AS offers_nothing,
         asked_domain IS NULL AND (ja3 NOTNULL OR NOT captured) AS nameless, {SPAN}
     FROM in_context(tls_seen) JOIN source_kind USING (exhibit)
-    WHERE {_WEIGHED} AND protocol = 'tls' AND src >= 0 AND dst >= 0 AND t NOTNULL
+    WHERE {_WEIGHED} AND protocol = 'tls' AND {PLACED}
         AND name_use(server_name) IS DISTINCT FROM 'address lookup'
 ), judged_handshake AS (SELECT * EXCLUDE (captured, typed) FROM handshake), alike AS (
     SELECT src, count(DISTINCT dst) FILTER (nameless AND self_signed) AS self_signed_servers,

@@ -3,6 +3,7 @@
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import episodes
 from forensic_ids.detectors.scans.port_scan import AUTHORISED
+from forensic_ids.detectors.sql import PLACED
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.findings.events import Event, at_least, at_most, limits, noted
 from forensic_ids.findings.records import Technique
@@ -19,9 +20,8 @@ def arp_sweeps(scene: Scene, hosts: Levels, attempts: float, pause: float) -> li
     episodes(
         store,
         "found",
-        """SELECT id, said, t, src, dst, dst_ip FROM arp_seen
-            WHERE operation = 'request' AND src <> dst AND least(src, dst) >= 0
-                AND t IS NOT NULL""",
+        f"""SELECT id, said, t, src, dst, dst_ip FROM arp_seen
+            WHERE operation = 'request' AND src <> dst AND {PLACED}""",
         "src",
         pause,
         f"count(DISTINCT dst) >= {least}",

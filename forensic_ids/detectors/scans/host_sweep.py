@@ -6,10 +6,11 @@ from typing import Annotated
 
 from forensic_ids.detectors.contact.check_ins import LONGEST_LIST
 from forensic_ids.detectors.detector import Detector, Scene, Search
-from forensic_ids.detectors.episodes import NO_TIMES, among, episodes
+from forensic_ids.detectors.episodes import NO_TIMES, episodes
 from forensic_ids.detectors.repeats import by_source
 from forensic_ids.detectors.scans.arp_sweep import arp_sweeps
 from forensic_ids.detectors.scans.port_scan import AUTHORISED, FORGED, SERVICE_DISCOVERY, TRACEROUTE
+from forensic_ids.detectors.sql import among
 from forensic_ids.detectors.thresholds import Levels, Positive, Seconds, Shares, about
 from forensic_ids.findings.events import Event, Parties, at_least, at_most, limits
 from forensic_ids.findings.records import Technique

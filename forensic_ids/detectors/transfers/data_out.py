@@ -5,7 +5,8 @@ from functools import partial
 
 from forensic_ids.detectors.clients import DOMAINS, add_clients, domain_details, far_end
 from forensic_ids.detectors.detector import Detector, Scene, Search
-from forensic_ids.detectors.signs import Points, Sign, Weighed, leading, weigh
+from forensic_ids.detectors.signs import Points, Sign, Weighed, weigh
+from forensic_ids.detectors.sql import PLACED, distinct_values
 from forensic_ids.detectors.transfers.bulk_upload import BulkUpload
 from forensic_ids.detectors.transfers.way_out import WayOut
 from forensic_ids.detectors.transfers.ways_out import WAYS_OUT
@@ -15,7 +16,7 @@ from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, size
 
 _FACTS = f"""count(*), sum(sent), min(basis), count(DISTINCT basis), {DOMAINS},
-    {leading("label")}, {leading("url")}, {leading("account")},
+    {distinct_values("label")}, {distinct_values("url")}, {distinct_values("account")},
     bool_and(coalesce(is_confirmed, false)), bool_and(is_proxied)"""
 # The rest of the same upload, such as FTP's data connections, so that no later rule tells it again.
 _REST = f"""
@@ -65,7 +66,7 @@ class DataOut(Detector, frozen=True):
                     sum(fwd_bytes) FILTER (fwd_bytes / 4 >= bwd_bytes) AS pair_sent
                 FROM unexplained WHERE NOT (bare OR reply) GROUP BY ALL
             ) USING (src, dst)
-            WHERE src >= 0 AND dst >= 0 AND t NOTNULL
+            WHERE {PLACED}
                 AND ({way.on_records} OR coalesce(pair_sent, 0) < {much})"""
         found = list(weigh(store, rows, signs, self.points, ("dst",), _FACTS))
         if way.on_records:

@@ -27,7 +27,8 @@ from forensic_ids.detectors.programs import (
     PROGRAM_TYPES,
     SCRIPT_NAME,
 )
-from forensic_ids.detectors.signs import Points, Sign, Weighed, leading, matches, weigh
+from forensic_ids.detectors.signs import Points, Sign, Weighed, weigh
+from forensic_ids.detectors.sql import PLACED, distinct_values, matches
 from forensic_ids.findings.events import Event, Parties, details, limits, noted
 from forensic_ids.findings.records import Technique
 from forensic_ids.wording import counted, in_quotes, listed
@@ -75,7 +76,7 @@ WITH offered AS (
     FROM past_proxy(offered)
     WHERE CASE WHEN protocol = 'smtp' THEN true WHEN direction = 'upload' THEN standing = 'inside'
         ELSE way <> 'inbound' OR protocol = 'ftp' AND direction IS NULL END
-        AND src >= 0 AND dst >= 0 AND t NOTNULL
+        AND {PLACED}
 )
 SELECT *, ({UNTIED_HOST.test} AND (agent IS DISTINCT FROM 'browser' OR {POSING.test})) IS true
         AS is_belied,
@@ -157,9 +158,9 @@ _SIGNS = (
 _FACTS = f"""
     if(count(sha256) = count(*), count(DISTINCT sha256),
         count(DISTINCT coalesce(nullif(concat(url, name), ''), said::VARCHAR))),
-    {leading("sort")}, {leading("protocol")},
-    {leading("coalesce(is_mailed OR direction = 'upload', false)")},
-    {leading(f"coalesce({_DISGUISED}, false)")}, bool_and(is_proxied),
+    {distinct_values("sort")}, {distinct_values("protocol")},
+    {distinct_values("coalesce(is_mailed OR direction = 'upload', false)")},
+    {distinct_values(f"coalesce({_DISGUISED}, false)")}, bool_and(is_proxied),
     bool_and(is_reputed AND NOT is_mailed), count(*) FILTER (NOT complete), {DOMAINS},
     {best_first("(name, coalesce(type, claimed_type), size, url, sha256)")}"""
 _WAYS = {"http": "HTTP", "ftp": "FTP", "smtp": "mail", "tcp": "a bare TCP connection"}

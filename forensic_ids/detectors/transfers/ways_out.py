@@ -17,7 +17,8 @@ from forensic_ids.detectors.clients import (
     URL,
     speaks_of_secrets,
 )
-from forensic_ids.detectors.signs import Sign, matches
+from forensic_ids.detectors.signs import Sign
+from forensic_ids.detectors.sql import matches
 from forensic_ids.detectors.transfers.by_mail import MAIL, UNREAD_MAIL
 from forensic_ids.detectors.transfers.way_out import (
     AFTER_LOOKUP,

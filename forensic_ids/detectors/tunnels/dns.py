@@ -8,6 +8,7 @@ from itertools import takewhile
 from forensic_ids.detectors.citing import first_of
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.names.lookups import ASKED, PASSED_ON, has_lookups
+from forensic_ids.detectors.sql import is_address
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.findings.events import Event, Limit, at_least, details, limits, noted
 from forensic_ids.findings.records import Technique
@@ -59,7 +60,7 @@ WITH names AS (
     SELECT *, list_filter(regexp_extract_all(front, '{_RUN}'),
             lambda it: regexp_matches(it, '{_ENCODED}')) AS runs,
         array_to_string(runs, '') AS data, regexp_replace(front, '{_RUN}', '', 'g') AS rest,
-        list_sort(list_filter(addresses, lambda it: regexp_full_match(it, '[0-9.]+|.*:.*'))) AS ips,
+        list_sort(list_filter(addresses, lambda it: {is_address("it")})) AS ips,
         if(len(list_filter(texts, lambda it: regexp_matches(lower(it), '{POLICY}'))) > 0, [],
             list_filter(texts, lambda it: regexp_matches(it, '[^ .]{{32}}'))) AS told
     FROM zoned WHERE NOT regexp_matches(front || '.' || split_part(zone, '.', 1), '{APPENDED}')

@@ -1,7 +1,7 @@
 """Data in pings. A ping repeats its filling, and its reply gives the same bytes back."""
 
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.episodes import payload
+from forensic_ids.detectors.sql import payload
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.records import Technique

@@ -1,7 +1,7 @@
 """Queries that are large for look-ups, where the names are not on record."""
 
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.episodes import payload
+from forensic_ids.detectors.sql import payload
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.detectors.tunnels.dns import INNOCENT, TECHNIQUE
 from forensic_ids.findings.events import Event, at_least, limits, noted

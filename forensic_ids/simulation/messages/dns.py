@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ipaddress import ip_address
 
 A, CNAME, NULL, PTR, MX, TXT, AAAA = 1, 5, 10, 12, 15, 16, 28
-SERVER_FAILURE, NO_SUCH_NAME = 2, 3
+NO_SUCH_NAME = 3
 SAME_NAME = b"\xc0\x0c"
 AUTHORITATIVE, RECURSIVE = 0x8400, 0x8180
 

@@ -1,8 +1,7 @@
 """What marks a web request as a probe or an attack. The patterns are for text in lower case."""
 
+from forensic_ids.detectors.sql import matches
 from forensic_ids.flows.attack_text import ATTACKS
-
-PATH = r"regexp_extract(uri, '^(?:[a-zA-Z]+://[^/]*)?([^?#;]*)', 1)"
 
 SCRIPT = r"\.(php\d?|phtml|phar|jspx?|as[hmp]x|asp|cfm|cgi|war)(\.\w+)?$"
 
@@ -20,10 +19,6 @@ SCANNER = (
     r"nikto|sqlmap|gobuster|dirbuster|feroxbuster|fuzz faster|wfuzz|wpscan|nuclei|acunetix|nessus"
     r"|openvas|netsparker|arachni|w3af|skipfish|commix|havij|nmap scripting engine"
 )
-
-
-def matches(text: str, pattern: str) -> str:
-    return f"regexp_matches({text}, $pattern${pattern}$pattern$)"
 
 
 def decoded(text: str) -> str:
