@@ -47,7 +47,10 @@ _SEEMS_A_REPLY = "(sport IN (53, 80, 443, 8080, 8443) AND dport >= 1024)"
 
 _LOW = {
     "housekeeping": "These concern the sensor's own work or the form of the traffic.",
-    "minor": "These are informational, concern policy, or have a low severity.",
+    "minor": (
+        "These are informational, concern policy, have a low severity, or are of no class that "
+        "fids knows as an attack or as malware."
+    ),
     "listed": "These say only that an address is on a list.",
 }
 
@@ -139,7 +142,7 @@ def _event(group: _Group, signatures: list[_Signature]) -> Event:
     ]
     if len(signatures) > 1:
         remarks += [
-            f"{counted(it.alerts, noun)}: {in_quotes(it.name)}."
+            f"It raised {counted(it.alerts, noun)} under the name {in_quotes(it.name)}."
             for it in signatures[:MOST_DETAILED]
         ]
     if blocked := sum(it.blocked for it in signatures):
@@ -160,12 +163,14 @@ def _event(group: _Group, signatures: list[_Signature]) -> Event:
             (
                 group.inbound and group.tier == "attack" and chief.severity != 1,
                 "low",
-                "These are attempts from outside, below the sensor's highest severity.",
+                "These are attempts from outside, and the sensor did not give them its highest "
+                "severity.",
             ),
             (
                 group.tier not in _LOW and not (compromise and chief.severity == 1),
                 "medium",
-                "The sensor reports no malware or successful attack of its highest severity.",
+                "A high strength takes an alert of malware or of a successful attack, to which the "
+                "sensor also gave its highest severity.",
             ),
         ),
         remarks,

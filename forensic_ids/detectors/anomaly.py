@@ -35,6 +35,10 @@ _NAMES = {
     "bwd_bytes": "bytes received",
 }
 _WORDED = 3
+_METHOD = (
+    "The connections were split into smaller and smaller groups at random, many times over (an "
+    "Isolation Forest). The fewer splits it takes to set one apart, the more unusual it is."
+)
 
 
 def by_anomaly(store: Store, members: Path, settings: AnomalySettings, seed: int) -> Drafts:
@@ -106,8 +110,8 @@ def _lead(
             at_least(
                 "Anomaly score", float(forest.score(length)), "", (settings.least_score, None, None)
             ),
-            noted("Mean path length of this connection", length, "splits"),
-            noted("Expected path length", base, "splits"),
+            noted("Random splits that set it apart, on average", length, "splits"),
+            noted("Random splits that a connection is expected to take", base, "splits"),
             noted("Connections ranked", total),
         ],
         [
@@ -116,20 +120,23 @@ def _lead(
         ],
         Plot(
             "shap",
-            "The bars add up to the expected path length less this connection's. The fewer splits "
-            "an Isolation Forest needs to set it apart, the more unusual it is.",
-            "Feature",
-            "Splits saved (SHAP)",
+            "Each bar is how much one measure made this connection unusual (its SHAP value). The "
+            "bars add up to how many fewer splits than expected it took to set it apart.",
+            "Measure",
+            "Contribution to being unusual",
             [],
             [-float(shap[at]) for at in order],
             names=[names[at] for at in order],
         ),
-        limits=[Limit("low", "Being unusual is a reason to look, and no sign of an attack.")],
+        limits=[Limit("low", "Being unusual is a reason to look, but is not a sign of an attack.")],
         remarks=[
-            f"{names[at].capitalize()}: {written(at, values[at])}, against a median of "
-            f"{written(at, forest.medians[at])} in a sample of the evidence. This shortened the "
-            f"path by {-shap[at]:.2f} splits (SHAP)."
-            for at in telling
+            _METHOD,
+            *(
+                f"Its value for {names[at]} is {written(at, values[at])}, against a median of "
+                f"{written(at, forest.medians[at])} in a sample of the evidence. For that reason "
+                f"it took {-shap[at]:.2f} fewer splits."
+                for at in telling
+            ),
         ],
         kind=ANOMALY,
     )

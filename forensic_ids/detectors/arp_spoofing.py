@@ -184,7 +184,7 @@ class ArpSpoofing(Detector, frozen=True):
             lambda _: f"{what}.",
             [
                 at_least("Messages that claim the addresses", it.messages, "", self.claims),
-                noted("Replies to a host that had not asked", it.unasked),
+                noted("Replies to a host with no request on record", it.unasked),
                 noted("Addresses claimed", len(it.claimed)),
             ],
             [
@@ -203,7 +203,8 @@ class ArpSpoofing(Detector, frozen=True):
                 (
                     not (it.by_replies or stands_apart),
                     "low",
-                    "The machine shows no other address, so two may have been given the same one.",
+                    "The machine shows no other address, so two machines may have been given the "
+                    "same one.",
                 ),
                 (
                     is_one_machine and not stands_apart,
@@ -213,12 +214,15 @@ class ArpSpoofing(Detector, frozen=True):
                 (
                     not (it.contested and it.by_replies and stands_apart),
                     "medium",
-                    "It takes unasked replies, a rival and a second address to rule out a fault.",
+                    "A fault in the network is not ruled out. That would take replies that nobody "
+                    "asked for, another machine with the address, and a sign that this one has an "
+                    "address of its own.",
                 ),
             ),
             [remark for remark, applies in remarks.items() if applies],
             details=details(
-                ("Claimed by", "macs", [it.mac]), ("Also shown for them", "macs", it.rivals)
+                ("Hardware address that made the claim", "macs", [it.mac]),
+                ("Other hardware addresses seen for the claimed addresses", "macs", it.rivals),
             ),
             true_sources=[it.own] if it.own else [],
         )

@@ -7,12 +7,12 @@ from pathlib import Path
 from forensic_ids.detectors.background import attempts_by_target, set_apart
 from forensic_ids.detectors.catalogue import BehaviourSettings
 from forensic_ids.detectors.detector import Need, Scene, Search
+from forensic_ids.detectors.repeats import weakness, without_covered
 from forensic_ids.detectors.sql import PLACED, UNEXPLAINED
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.document import Drafts, Unexamined
 from forensic_ids.findings.events import Event
 from forensic_ids.findings.notes import assembly_notes
-from forensic_ids.findings.records import STRENGTHS
 from forensic_ids.findings.talkers import talkers
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.flows.summary import ReadSummary
@@ -80,7 +80,7 @@ def _search(store: Store, settings: BehaviourSettings, progress: Progress) -> li
                 for number, event in numbered
             ]
         progress(done / (len(searches) + 1))
-    return events
+    return without_covered(store, events, settings.detectors)
 
 
 def _keep_members(store: Store, explains: bool) -> None:
@@ -92,18 +92,16 @@ def _keep_members(store: Store, explains: bool) -> None:
 
 
 def _strongest(events: list[Event], settings: BehaviourSettings) -> tuple[list[Event], list[str]]:
-    events.sort(
-        key=lambda e: (e.background, STRENGTHS.index(e.strength or "low"), -e.measurements[0].value)
-    )
+    events.sort(key=lambda e: (e.background, weakness(e), -e.measurements[0].value))
     kept, notes, most = [], [], settings.most_of_a_kind
     for kind, rule in settings.detectors.items():
         alike = [event for event in events if event.kind == kind]
         kept += alike[:most]
-        if len(alike) > most:
+        if rest := alike[most:]:
             notes.append(
-                f"{rule.name}: {counted(len(alike) - most, 'further event')}, none stronger than "
-                f"{alike[most].strength}, met the rule and are not listed. Raise `most_of_a_kind` "
-                "in case.toml to list them."
+                f"{rule.name}: {counted(len(rest), 'further event')}, none stronger than "
+                f"{min(rest, key=weakness).strength}, met the rule. The case is set to list at "
+                f"most {counted(most, 'finding')} of one kind, so the rest are only counted."
             )
     return kept, notes
 

@@ -24,7 +24,7 @@ URL = "if(prefix(uri, '/'), 'http://' || coalesce(host, dst_ip) || uri, uri)"
 OFFERS_NOTHING = "captured AND ja3 NOTNULL AND coalesce(len(alpn_offered), 0) = 0"
 OFFERS_HTTP_2 = "list_contains(list_append(alpn_offered, coalesce(alpn, '')), 'h2')"
 SPAN = "max(t) OVER (PARTITION BY src, dst) - min(t) OVER (PARTITION BY src, dst) AS span"
-HABIT = Sign(-2, "a habit of six hours or more with this server", f"span >= {6 * 3600 * SECOND}")
+HABIT = Sign(-2, "contact with this server over six hours or more", f"span >= {6 * 3600 * SECOND}")
 THROWAWAY = Sign(
     1,
     "a name under dynamic DNS, a tunnel service or a top-level domain that is often abused",
@@ -33,11 +33,11 @@ THROWAWAY = Sign(
 )
 AFTER_ADDRESS_LOOKUP = Sign(
     2,
-    "a request or look-up for an address-checking service in the five minutes before",
+    "a query in the five minutes before for a service that tells a host its public address",
     "after_lookup",
 )
 FALSE_HOST = Sign(
-    3, "a well-known name for an address that was looked up under an obscure one", "false_claim"
+    3, "a well-known name for an address that was looked up under a little-known one", "false_claim"
 )
 # A capture can cut a request's head short, and then has no `header_names`.
 NO_AGENT = "(user_agent IS NULL AND method NOTNULL AND (header_names NOTNULL OR NOT captured))"

@@ -8,7 +8,7 @@ import msgspec
 
 from forensic_ids.detectors.thresholds import RISING, Ports, SettingsTable
 from forensic_ids.findings.events import Event
-from forensic_ids.findings.records import Stage
+from forensic_ids.findings.records import Stage, Strength
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.traffic.store import Store
 
@@ -29,6 +29,9 @@ class Detector(SettingsTable, frozen=True):
     It can query every view of the store, those of `traffic.records_seen`, and `in_context` of
     `traffic.context`. The view `placed` has the connections between two hosts at a known time, and
     `unexplained` those of them that are in no event of an earlier search that `explains` them.
+
+    `covered_by` names another kind and a strength. An event up to that strength is left out if one
+    of that kind, at least as strong, holds all its connections.
     """
 
     name: ClassVar[str]
@@ -37,6 +40,7 @@ class Detector(SettingsTable, frozen=True):
     stage: ClassVar[Stage]
     turn: ClassVar[int] = LAST_TURN
     explains: ClassVar[bool] = True
+    covered_by: ClassVar[tuple[str, Strength] | None] = None
 
     def find(self, scene: "Scene") -> list[Event]:
         """The rule's `Search`."""

@@ -4,7 +4,7 @@ from forensic_ids.traffic.store import SECOND, Store
 
 ALIKE = 0.25  # how far from the median a size may lie, and still be like it
 STEPS_PER_PERIOD = 5  # merging or a coarse clock hides short intervals, and chance looks steady
-NO_TIMES = "The exhibit gives no times, or only rough ones, so these may lie far apart."
+NO_TIMES = "The exhibit gives no times, or only rough ones, so these may lie far apart in time."
 
 
 def episodes(

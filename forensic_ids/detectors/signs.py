@@ -32,13 +32,15 @@ def present(*candidates: tuple[object, int, str]) -> list[Sign]:
 
 
 def added_up(signs: Iterable[Sign], levels: Sequence[float | None]) -> Measurement:
-    return at_least("Signs, added up", sum(it.points for it in signs), "points", levels)
+    return at_least(
+        "Points for the signs that were found", sum(it.points for it in signs), "points", levels
+    )
 
 
 def in_words(signs: Sequence[Sign], where: str = "") -> list[str]:
     """A sentence for the signs that add points, and one for those that take some away."""
     said = []
-    for way, effect in ((1, "add to"), (-1, "take from")):
+    for way, effect in ((1, "add to"), (-1, "take away from")):
         own = [it for it in signs if it.points * way > 0]
         if scored := "; ".join(f"{it.words} ({counted(abs(it.points), 'point')})" for it in own):
             said.append(f"These signs{where} {effect} the strength: {scored}.")
@@ -64,9 +66,9 @@ class Weighed:
         return limits((all_weak, "low", "Ordinary software often shows just these signs."))
 
     def remarks(self, noun: str) -> list[str]:
-        said = in_words(self.own, f", in the {noun} with the most points,")
+        said = in_words(self.own, f", in the {noun} that counts most,")
         if others := "; ".join(it.words for it in self.others if it.points > 0):
-            said.append(f"Others in this finding show: {others}.")
+            said.append(f"Further signs appear elsewhere in this finding: {others}.")
         return said
 
 

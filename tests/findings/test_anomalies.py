@@ -84,7 +84,10 @@ def test_the_odd_flow_is_a_weak_lead_with_its_own_values(fitted, tmp_path):
     file = fitted[0]
     lead = drafted(tmp_path, [file], by_anomaly, AnomalySettings(), 0).findings[0]
     assert (lead.strength, lead.representative.record) == ("low", len(FLOWS))
-    assert any(remark.startswith("Packets sent: 64,288 packets,") for remark in lead.remarks)
+    assert any(
+        remark.startswith("Its value for packets sent is 64,288 packets,")
+        for remark in lead.remarks
+    )
     expected, own = (lead.measurements[at].value for at in (2, 1))
     assert sum(lead.plot.y) == pytest.approx(expected - own)
 

@@ -149,6 +149,10 @@ ATTACKS = {
         ),
         ("web_probing", "medium", "1 request for a script that had been uploaded"),
     ),
+    "an attack with no reply": (
+        every(0, 80, [web("/?q=<script>alert(1)</script>")[:1]]),
+        ("web_probing", "medium", "1 request with text typical of"),
+    ),
     "commands": (
         every(
             9,
@@ -275,13 +279,25 @@ def test_an_attack_is_one_finding(found, name):
         assert phrase in found[name][0]["headline"]
 
 
+def test_the_uploader_of_a_script_is_not_said_to_have_requested_it(tmp_path):
+    upload = web("/send", PAGE, http.attached("a.php", b"<?php ?>"), **UPLOAD)
+    packets = [
+        *build.timed(tcp(upload, ("10.0.1.1", 40000), ("10.0.0.80", 80)), 0),
+        *build.timed(tcp(web("/img/a.php"), ("10.0.1.2", 40000), ("10.0.0.80", 80)), 9),
+    ]
+    (tmp_path / "a.pcap").write_bytes(build.pcap(packets))
+    case = new_case(tmp_path / "case", tmp_path / "a.pcap")
+    [finding] = fids_json("analyze", "--case", case)["findings"]
+    assert finding["headline"].startswith("10.0.1.2 made 1 request for a script that had been")
+
+
 def test_guessing_is_a_break_in_only_with_a_sign_of_success(found):
     assert [found[it][0]["stage"] for it in ("ftp", "basic")] == ["break-in", "probing"]
 
 
 def test_a_detail_counts_the_paths_that_it_does_not_list(found):
     details = {it["label"]: it for it in found["missing paths"][0]["details"]}
-    paths = details["Paths asked for in vain"]
+    paths = details["Paths probed"]
     assert (paths["total"], len(paths["urls"])) == (16, 10)
 
 
@@ -296,6 +312,8 @@ def test_its_look_alike_is_none(found, name):
         ("ftp", "the client deleted 1 path: “ledger”"),
         ("kerberos names", "In 25 refusals the server said that it has no such account"),
         ("a form", "1 reply differed"),
+        ("an attack with no reply", "No reply is on record to the 1 request"),
+        ("SQL injection", "typical of an attack, 1 got a status of success."),
         ("a refused program", "The server replied ACCESS_DENIED"),
     ],
 )

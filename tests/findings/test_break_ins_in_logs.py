@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.commands import fids_json, new_case
-from tests.findings.traffic import EPOCH, OUTSIDE, examined, flow, refused
+from tests.findings.traffic import EPOCH, OUTSIDE, SERVER, examined, flow, refused
 
 SHELL = {"duration": 90.0, "fwd_bytes": 300, "bwd_bytes": 4000}
 
@@ -52,6 +52,26 @@ def test_connections_alone_tell_shells_and_guessing_from_ordinary_use(tmp_path):
         ("10.2.0.10", 4567, "low"),
         ("10.2.0.11", 4568, "medium"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("delay", "seconds", "kinds"),
+    [
+        (2, 300.0, {"remote_execution": "medium"}),
+        (900, 300.0, {"long_session": "medium"}),
+        (2, 4000.0, {"remote_execution": "medium", "long_session": "high"}),
+    ],
+)
+def test_a_reverse_shell_is_also_a_long_session_only_if_that_is_stronger(
+    tmp_path, delay, seconds, kinds
+):
+    typed = {"duration": seconds, "fwd_bytes": 9000, "bwd_bytes": 400}
+    typed |= {"fwd_packets": 60, "bwd_packets": 60}
+    flows = [flow(0, OUTSIDE, SERVER, 80), flow(delay, SERVER, OUTSIDE, 4444, **typed)]
+    findings = examined(tmp_path, flows).findings
+    assert {it.kind: it.strength for it in findings} == kinds
+    remarks = " ".join(remark for it in findings for remark in it.remarks)
+    assert ("the rule for long sessions" in remarks) == ("long_session" not in kinds)
 
 
 def zeek(src, dst, port, t=0, **fields):

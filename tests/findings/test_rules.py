@@ -207,7 +207,7 @@ def test_a_finding_states_the_facts_of_its_own_records(tmp_path):
     assert (found.fwd_packets, found.bwd_packets) == (121, 120)
     assert found.first.isoformat() == "2024-03-01T09:00:10+00:00"
     assert found.last - found.first == timedelta(seconds=119)
-    assert found.remarks == ["TCP ports that accepted a probe: 22."]
+    assert found.remarks == ["A probe was accepted on TCP port 22."]
     assert found.measurements[0].threshold_text == "at least 10 (low), 25 (medium), 100 (high)"
     assert pq.read_table(tmp_path / "members.parquet")["record"].to_pylist() == [*range(2, 122)]
 
@@ -273,6 +273,20 @@ def test_findings_past_the_limit_are_counted(tmp_path):
     assert [it.src_ip for it in drafts.findings] == ["10.0.2.3"]
     assert "3 further events" in drafts.notes[0]
     assert drafts.unlisted == 3
+
+
+def test_the_note_on_unlisted_findings_gives_the_strongest_even_of_the_background(tmp_path):
+    weak = [it for n in (1, 2) for it in scan(ports=range(12), src=f"10.0.2.{n}")]
+    flows = [*weak, *scan(src=OUTSIDE)]
+    drafts = examined(tmp_path, flows, settings=BehaviourSettings(most_of_a_kind=1))
+    assert "2 further events, none stronger than high" in drafts.notes[0]
+
+
+@pytest.mark.parametrize(("lacks", "measured"), [((), True), (("fwd_bytes", "bwd_bytes"), False)])
+def test_a_beacons_sizes_are_called_alike_only_if_they_are_on_record(tmp_path, lacks, measured):
+    [found] = examined(tmp_path, beacon(), lacks=lacks).findings
+    assert found.strength == "high"
+    assert any("median amount" in it.name for it in found.measurements) == measured
 
 
 def test_a_beacon_is_found_across_the_files_of_a_rotated_log(tmp_path):

@@ -131,6 +131,10 @@ NOTED = {
     "small stream": ("data_out", [(None, FAR, 9001, [(UP, NOISE[:4000])])]),
     "stream to a name": ("data_out", [("e.test", FAR, 443, [(UP, NOISE), (DOWN, b"\x01")])]),
     "small file": ("data_out", [sent_file("e.test", b"a.txt", b"a " * 900, User_Agent="curl/8")]),
+    "file by a tool": (
+        "data_out",
+        [sent_file(FAR, b"a.zip", zipped("a.txt"), User_Agent="curl/8")],
+    ),
     "bare program": ("executable_download", [(None, "10.9.9.5", 4444, [(DOWN, PROGRAM)])]),
     "false host": (
         "unusual_requests",
@@ -212,6 +216,11 @@ def test_each_event_is_one_clear_finding(found, case):
 @pytest.mark.parametrize("case", ORDINARY)
 def test_a_look_alike_is_at_most_a_lead(found, case):
     assert clear(found[case]) == []
+
+
+def test_an_upload_is_not_also_a_weak_unusual_request(found):
+    [finding] = found["file by a tool"]
+    assert "also meet the rule for unusual requests" in " ".join(finding["remarks"])
 
 
 def test_an_update_is_listed(found):

@@ -30,7 +30,7 @@ class Beacon(BeaconSettings, frozen=True):
     def blind_spots(self, source: ReadSummary) -> Iterator[str]:
         if source.times != "none" and (coarse := source.time_resolution or 0) > 1:
             yield (
-                f"Times are only good to {span(coarse)}, so no beacon faster than one in "
+                f"Times are only good to {span(coarse)}, so no beacon with an interval under "
                 f"{span(STEPS_PER_PERIOD * coarse)} could be sought."
             )
 
@@ -61,7 +61,8 @@ class Beacon(BeaconSettings, frozen=True):
         rows = store.rows(f"""
             SELECT event, min(unit), count(*), count(*) FILTER (failed), count(*) FILTER (refused),
                 min(t) / {SECOND}, max(t) / {SECOND},
-                count_if(abs(coalesce(sent, 0) - usual) <= {ALIKE} * usual) / count(*),
+                if(count(sent) > 0,
+                    count_if(abs(coalesce(sent, 0) - usual) <= {ALIKE} * usual) / count(*), NULL),
                 median(received::DOUBLE), coalesce(median(lasted), 0) / {SECOND},
                 coalesce(sum(lasted) FILTER (NOT failed), 0) / {SECOND}
             FROM found f JOIN (

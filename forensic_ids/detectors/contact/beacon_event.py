@@ -9,6 +9,7 @@ from forensic_ids.detectors.contact.check_ins import DNS
 from forensic_ids.detectors.contact.peer_signs import FIXTURE, is_fixture, of_the_peer, weighed
 from forensic_ids.detectors.contact.peers import Peer
 from forensic_ids.detectors.detector import MAILBOX_PORTS, Detector, Scene
+from forensic_ids.detectors.episodes import ALIKE
 from forensic_ids.detectors.signs import Sign, in_words, present
 from forensic_ids.detectors.thresholds import Levels, Positive, Shares, about
 from forensic_ids.findings.events import Event, Limit, Parties, at_least, limits, noted
@@ -53,7 +54,7 @@ class Series:
     refusals: int
     first: float  # seconds
     last: float
-    alike: float
+    alike: float | None  # the share that sent about the median, if any size is on record
     received: float | None  # the median, as is `lasted`
     lasted: float
     connected: float  # seconds, in all the connections that were answered
@@ -107,7 +108,7 @@ def beacon_event(rule: BeaconSettings, scene: Scene, series: Series) -> Event | 
     return None if not event.strength or (event.strength == "low" and unremarkable) else event
 
 
-def _is_guessing(peer: Peer) -> bool:
+def _is_like_a_scanner(peer: Peer) -> bool:
     """Whether the calls came from outside to a standard service other than the web."""
     return peer.way == "inbound" and not (peer.odd_port or peer.requests or peer.port in _WEB)
 
@@ -140,22 +141,23 @@ def _of_the_calls(scene: Scene, series: Series) -> list[Sign]:
         (
             randomised,
             2 if series.check_ins >= 2 * _FEW and pace <= 5 * _FAST_SECONDS else 1,
-            "waits that vary within bounds, as when jitter is added",
+            "waits that vary within bounds, as when a program adds a random delay",
         ),
         (
             lasting and (pace <= _FAST_SECONDS or series.check_ins >= _MANY) and not fixture,
             1 + (series.check_ins >= _VERY_MANY),
-            "frequent calls, for half or more of the time that the client was seen from then on",
+            "frequent contact, kept up for half or more of the client's remaining time in the "
+            "evidence",
         ),
         (
             series.calls >= others / 2 and not (inbound or fixture),
             1,
-            "calls that are a third or more of the client's, housekeeping aside",
+            "a third or more of all the client's contacts, apart from routine ones such as DNS",
         ),
         (
             rhythm and len(peer.domains or ()) > 1 and peer.standing == "obscure",
             1,
-            "one rhythm across several domains",
+            "the same timing across several domains",
         ),
         (
             dead and peer.protocol == TCP and peer.way != "internal",
@@ -188,8 +190,8 @@ def _limits(rule: BeaconSettings, scene: Scene, series: Series) -> list[Limit]:
     internal, dead = peer.way == "internal", series.failures == series.calls
     resolving = peer.port == DNS and peer.protocol == UDP and series.unit != "look-up"
     return limits(
-        (not series.rhythm, "medium", "The calls have no steady rhythm."),
-        (resolving, "low", "Ordinary software repeats DNS lookups."),
+        (not series.rhythm, "medium", "The contacts do not come at a steady interval."),
+        (resolving, "low", "Ordinary software repeats DNS look-ups."),
         (peer.standing == "well known", "low", "The destination is well known."),
         (not peer.odd_port, "medium", "Ordinary software polls this kind of service on a timer."),
         (peer.way in ("internal", "inbound"), "medium", "The destination is an inside host."),
@@ -214,12 +216,12 @@ def _limits(rule: BeaconSettings, scene: Scene, series: Series) -> list[Limit]:
             and not peer.odd_port
             and (peer.audience > 1 or not _is_randomised(scene, series)),
             "low",
-            "The client called an inside server by its name, as monitors and other clients do.",
+            "The client contacted an inside server by its name, as monitors and other clients do.",
         ),
         (
             peer.prompted,
             "low",
-            "Most calls came just after another host called the client, "
+            "Most contacts came just after another host connected to the client, "
             "as when an application asks its back end.",
         ),
         (
@@ -235,12 +237,13 @@ def _limits(rule: BeaconSettings, scene: Scene, series: Series) -> list[Limit]:
         (
             peer.odd_port and peer.odd_peers > _SWARM and not internal,
             "low",
-            "The client talked with many hosts on odd ports, as in file sharing, calls and games.",
+            "The client talked with many hosts on uncommon ports, as in file sharing, calls and "
+            "games.",
         ),
         (
-            _is_guessing(peer) or (peer.way == "inbound" and peer.missing_paths > _SWARM),
+            _is_like_a_scanner(peer) or (peer.way == "inbound" and peer.missing_paths > _SWARM),
             "low",
-            "Scanners and password guessers on the Internet call such services again and again.",
+            "Scanners and password guessers on the Internet try such services again and again.",
         ),
         (
             dead
@@ -248,7 +251,7 @@ def _limits(rule: BeaconSettings, scene: Scene, series: Series) -> list[Limit]:
                 peer.way == "inbound" or (peer.way == "elsewhere" and peer.turned_away > _SEVERAL)
             ),
             "low",
-            "Nothing answered these calls from outside.",
+            "None of these attempts from outside is on record as accepted.",
         ),
     )
 
@@ -259,25 +262,38 @@ def _measurements(rule: BeaconSettings, series: Series) -> list[Measurement]:
         return [
             at_least("Failed attempts", series.failures, "", (rule.retries, None, None))
             if series.retrying
-            else at_least("Calls", series.calls, "", rule.check_ins),
+            else at_least("Contacts", series.calls, "", rule.check_ins),
             at_least("Time from the first to the last", series.kept_up, "s", rule.steady_seconds),
         ]
     hosts = "Inside hosts" if series.peer.way == "internal" else "Hosts"
     shares = rule.steady_share
     if rhythm.jitter != rule.jitter:
         shares = (dict([TIGHT, LOOSE])[rhythm.jitter],) * 2 + (1,)
+    alike = f"Contacts that sent within {ALIKE:.0%} of the median amount"
     return [
-        at_least("Check-ins", rhythm.check_ins, "", rule.check_ins),
-        noted("Period", rhythm.period, "s"),
+        at_least("Check-ins (separate occasions of contact)", rhythm.check_ins, "", rule.check_ins),
+        noted("Period (the usual interval)", rhythm.period, "s"),
         noted(f"Intervals within {rhythm.jitter:.0%} of the period", rhythm.steady),
-        noted("Intervals that fit missed check-ins", rhythm.check_ins - 1 - rhythm.judged),
-        at_least(
-            "Steady share of the other intervals (lower bound)", rhythm.cautious, "share", shares
-        ),
-        at_least("Time in rhythm", series.kept_up, "s", rule.steady_seconds),
-        at_least("Calls that sent a like amount", series.alike, "share", rule.alike_share),
         noted(
-            "Calls that failed, or have no reply on record", series.failures / series.calls, "share"
+            "Intervals of two to four periods, taken as missed check-ins",
+            rhythm.check_ins - 1 - rhythm.judged,
+        ),
+        at_least(
+            "Share of steady intervals, missed check-ins aside (lower bound)",
+            rhythm.cautious,
+            "share",
+            shares,
+        ),
+        at_least("Time for which it kept to the period", series.kept_up, "s", rule.steady_seconds),
+        *(
+            []
+            if series.alike is None
+            else [at_least(alike, series.alike, "share", rule.alike_share)]
+        ),
+        noted(
+            "Contacts that failed, or have no reply on record",
+            series.failures / series.calls,
+            "share",
         ),
         noted(f"{hosts} that this service served", series.peer.audience),
     ]
@@ -287,9 +303,9 @@ def _counting(series: Series) -> list[str]:
     if not series.rhythm or series.rhythm.check_ins == series.calls:
         return []
     return [
-        f"The records hold {counted(series.calls, series.unit)}. One is no new occasion if it "
-        f"began within {span(series.rhythm.merge)} of the one before, or only went on from the "
-        "same source port."
+        f"The records hold {counted(series.calls, series.unit)}. One does not count as a new "
+        f"occasion if it began within {span(series.rhythm.merge)} of the one before, or continued "
+        "an earlier one from the same source port."
     ]
 
 
@@ -336,7 +352,7 @@ def _headline(series: Series, who: Parties) -> str:
 
 def _plot(rhythm: "Rhythm") -> Plot:
     caption = (
-        f"Each point is the wait before one check-in. Calls within {span(rhythm.merge)} "
+        f"Each point is the wait before one check-in. Contacts within {span(rhythm.merge)} "
         "of the one before are one check-in." + shown(len(rhythm.x), rhythm.check_ins - 1)
     )
     label = "Seconds since the check-in before"

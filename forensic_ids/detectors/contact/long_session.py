@@ -27,6 +27,7 @@ class LongSession(Detector, frozen=True):
     stage = "control"
     needs = ("ports", "byte counts")
     explains = False
+    covered_by = ("remote_execution", "high")
 
     seconds: Annotated[Levels, about("that the longest connection lasted")] = (45, 60, 3_600)
 

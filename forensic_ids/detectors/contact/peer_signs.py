@@ -13,7 +13,7 @@ from forensic_ids.flows.protocols import TCP
 from forensic_ids.traffic.well_known import dynamic_name, name_use
 
 IRC_PORTS = (6666, 6667, 6668, 6669, 6697)
-FIXTURE = "a client with few servers that used this service from the start, as a device does"
+FIXTURE = "use of this service from the start by a client that contacts few servers, as devices do"
 _SHORT_SECONDS, _DAY = 3 * 3600, 24 * 3600
 _DEVICE_SECONDS, _DEVICE_SERVERS = 6 * 3600, 60
 _MEDIUM, _HIGH = 4, 6
@@ -128,6 +128,6 @@ def _of_the_destination(peer: Peer) -> list[Sign]:
         (
             unnamed and peer.neighbours >= 2 and not peer.odd_port,
             -2,
-            "other servers of the client in that network, as with a large provider",
+            "other servers that the client used in the same network, as with a large provider",
         ),
     )

@@ -152,7 +152,7 @@ def session_event(it: Sessions, seconds: Levels) -> Event | None:
             (
                 not it.remote and peer.odd_peers > _SEVERAL and peer.way != "internal",
                 "low",
-                "The client talked with several hosts on odd ports, as in file sharing, "
+                "The client talked with several hosts on uncommon ports, as in file sharing, "
                 "calls and games.",
             ),
             (
@@ -168,7 +168,8 @@ def session_event(it: Sessions, seconds: Levels) -> Event | None:
         ),
         [
             *in_words(found),
-            *["The opening was not seen, so either end may be the client."] * (not it.opened),
+            *["The start of the connection was not seen, so either end may be the client."]
+            * (not it.opened),
             "The records do not show what was done in the session.",
         ],
         details=peer.details,

@@ -175,10 +175,10 @@ def _event(store: Store, shell: _Shell) -> Event:
         then = f"that server connected back to port {shell.port} of the client"
         innocent = "A protocol or an agent that answers on a connection of its own."
     else:
-        then = f"to its port {shell.port}, where no earlier exchange of theirs is on record"
+        then = f"to its port {shell.port}, where no earlier exchange between them is on record"
         innocent = "An application that uses a second port."
     measurements = [
-        at_least("Connections to that port", shell.uses, "", (1, 1, None)),
+        at_least("Connections with data to that port, from any host", shell.uses, "", (1, 1, None)),
         noted("Time after the client's connection began", shell.delay, "s"),
     ]
     if not (shell.reverse or shell.was_closed):
@@ -200,9 +200,17 @@ def _event(store: Store, shell: _Shell) -> Event:
         None,
         Technique("T1210", "Exploitation of Remote Services"),
         limits(
-            (True, "medium", "The content of the connection is not known."),
-            (not _is_session(shell), "low", "The connection was brief and small."),
-            (shell.named, "low", "The connection spoke a known protocol."),
+            (
+                True,
+                "medium",
+                "This rests on the order and timing of connections, and not on what they carried.",
+            ),
+            (
+                not _is_session(shell),
+                "low",
+                "Nothing shows that the connection was long or carried much data.",
+            ),
+            (shell.named, "low", "The connection used a recognised protocol."),
             (
                 not (shell.reverse or like_a_shell),
                 "low",

@@ -162,8 +162,8 @@ def _outcome(store: Store, seen: _Seen) -> str:
     }
     results = listed(f"{count:,} {result}" for result, count in counts.items() if count)
     said = f" The server replied {listed(seen.statuses)}." if seen.statuses else ""
-    asking = f"{counted(seen.records, 'record')} of asking to {ACTS[seen.act].asked}"
-    return f"{asking}: {results}. The first is {cite(store, first, t)}.{said}"
+    asking = f"{counted(seen.records, 'record')} of a request to {ACTS[seen.act].asked}"
+    return f"The evidence holds {asking}: {results}. The first is {cite(store, first, t)}.{said}"
 
 
 def _event(store: Store, visit: _Visit, seen: list[_Seen], routine_hours: float) -> Event:
@@ -188,7 +188,7 @@ def _event(store: Store, visit: _Visit, seen: list[_Seen], routine_hours: float)
         "count",
         ACTS[(telling or seen)[-1].act].technique,
         limits(
-            (not telling, "low", "Machines do this in the ordinary course of things."),
+            (not telling, "low", "Windows computers also do this by themselves."),
             (browses, "low", "Many programs were only opened, as when a folder is displayed."),
             (not passed, "medium", "The server refused every request."),
             (
@@ -197,7 +197,11 @@ def _event(store: Store, visit: _Visit, seen: list[_Seen], routine_hours: float)
                 f"It recurs in {visit.hours:,} different hours, as routine management does.",
             ),
         ),
-        [*remarks, "fids does not read a call's arguments, so it does not say what was to be run."],
+        [
+            *remarks,
+            "fids does not read the contents of these requests, so it does not say what was to be "
+            "run.",
+        ],
         details=details(
             ("Files and pipes", "texts", visit.paths),
             ("Shares", "texts", visit.shares),

@@ -19,6 +19,7 @@ _DIRECT = Technique("T1498.001", "Network Denial of Service: Direct Network Floo
 _EXHAUSTION = Technique("T1499.002", "Endpoint Denial of Service: Service Exhaustion Flood")
 _LOAD_TEST = "An authorised load test or measurement of bandwidth."
 _BYSTANDERS = "Some of the sources may be ordinary clients that came at the same time."
+_NOT_FAILED = "Most of the connections show no sign of having failed"
 _NO_EFFECT = "Flow records do not show whether the service suffered."
 
 
@@ -45,7 +46,7 @@ class Flood(FloodSettings, frozen=True):
 def _of_several(count: int, who: Parties) -> str:
     return (
         f"{who.source} sent {count:,} bursts of connections or packets to {who.target}, "
-        "each at the rate of a flood."
+        "each large enough to count as a flood."
     )
 
 
@@ -101,18 +102,19 @@ def _of_connections(
             (
                 served and surge is None,
                 "low" if burst.minutes > _WORKLOAD_MINUTES else "medium",
-                "Most were served, and the evidence holds too little other time to show "
-                "what is usual for this host.",
+                f"{_NOT_FAILED}, and the evidence covers too little other time to show what is "
+                "usual for this host.",
             ),
             (
                 served and surge is not None and burst.minutes > _WORKLOAD_MINUTES,
                 "low",
-                "Most were served, for hours, as under an ordinary workload.",
+                f"{_NOT_FAILED}, and they went on for hours, as under an ordinary workload.",
             ),
             (
                 served and burst.outbound and burst.peak < pace,
                 "low",
-                "An outside server served most of them, at a rate that busy software reaches.",
+                f"{_NOT_FAILED}, and they went to an outside server at a rate that busy software "
+                "reaches.",
             ),
             (
                 burst.routine and burst.sources <= _FEW and burst.peak < pace * factor * _FEW,
@@ -125,17 +127,22 @@ def _of_connections(
                 and burst.ports > _FEW
                 and burst.peak < pace * everyday.factor,
                 "low",
-                "Many slow sources tried several ports, as in a scan that is shared among hosts.",
+                "Each source was slow, and several ports were tried, as in a scan that is shared "
+                "among hosts.",
             ),
-            (served and burst.crowd, "medium", "Most came from clients that were not busy."),
+            (
+                served and burst.crowd,
+                "medium",
+                "Most of the connections came from clients that each made few.",
+            ),
             (
                 served and burst.varied,
                 "low",
                 "The replies differ in size, and few connections were open at once, as in a crawl.",
             ),
-            (served and burst.protocol != TCP, "low", "Most were answered, as lookups are."),
+            (served and burst.protocol != TCP, "low", f"{_NOT_FAILED}, as with ordinary look-ups."),
         ),
-        [_NO_EFFECT, *([_BYSTANDERS] if burst.crowd else [])],
+        [_NO_EFFECT, *([_BYSTANDERS] if burst.crowd and burst.sources > 1 else [])],
     )
 
 

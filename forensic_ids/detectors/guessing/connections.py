@@ -8,7 +8,13 @@ from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import ALIKE, NO_TIMES, episodes
 from forensic_ids.detectors.guessing.accepted import Accepted, accepted_logins
 from forensic_ids.detectors.guessing.sessions import LOGIN_PROTOCOLS, PROTOCOLS, gather_sessions
-from forensic_ids.detectors.guessing.settings import AUTHORISED, GUESSING, STALE, GuessingSettings
+from forensic_ids.detectors.guessing.settings import (
+    AUTHORISED,
+    GUESSING,
+    SERVER_LOG,
+    STALE,
+    GuessingSettings,
+)
 from forensic_ids.detectors.sql import UNEXPLAINED
 from forensic_ids.findings.events import Event, Parties, at_least, at_most, limits, noted, strongest
 from forensic_ids.flows.protocols import TCP
@@ -139,11 +145,17 @@ def _event(
     measurements = [
         strongest(
             at_least("Connections", run.connections, "", levels, factor),
-            at_least("Failed logins, as guessed", run.guessed_failures, "", rule.refusals, factor),
+            at_least(
+                "Failed logins, as the sensor guessed",
+                run.guessed_failures,
+                "",
+                rule.refusals,
+                factor,
+            ),
         )
     ]
     if run.alike is not None and run.size is not None:
-        name = f"Within {ALIKE:.0%} of the median size"
+        name = f"Connections within {ALIKE:.0%} of the median size"
         measurements += [
             at_least(name, run.alike, "share", rule.alike_share),
             noted("Median size, both ways", run.size, "bytes"),
@@ -154,7 +166,7 @@ def _event(
         seconds = max(rule.gap_seconds * (_PATIENCE if run.tries >= 1 else 1), store.resolution)
         measurements.append(at_most(f"{average} time between them", gap, "s", seconds))
     if run.is_ssh and run.seconds is not None:
-        measurements.append(noted("Median length", run.seconds, "s"))
+        measurements.append(noted("Median duration", run.seconds, "s"))
     got_in = bool(accepted.got_in or run.guessed_in or run.larger)
     too_small = run.is_ssh and run.size is not None and run.size < _SSH_KEY_EXCHANGE
     unknown = run.size is None and not run.guessed_failures
@@ -170,13 +182,21 @@ def _event(
         "count",
         GUESSING,
         limits(
-            (application, "medium", "Ordinary programs open many small connections here."),
+            (
+                application,
+                "medium",
+                "Ordinary programs open many small connections to such services.",
+            ),
             (application and not store.timed, "low", NO_TIMES),
             (not application and not store.timed, "medium", NO_TIMES),
-            (hosts == "src", "medium", "No one server was tried often."),
-            (hosts == "dst", "low", "No one client tried often, as on any busy server."),
+            (hosts == "src", "medium", "No single server was tried often."),
+            (
+                hosts == "dst",
+                "low",
+                "No single client tried often, and any busy server has many clients.",
+            ),
             (run.well_known, "low", "The destination is well known."),
-            (too_small, "low", "Most were too small to hold an SSH login."),
+            (too_small, "low", "Most of the connections were too small to hold an SSH login."),
             (run.guessed_ordinary, "low", "The sensor guessed that most logins succeeded."),
             (unknown, "medium", "The records give neither sizes nor outcomes."),
         ),
@@ -205,8 +225,8 @@ def _headline(run: _Run, accepted: Accepted, empty: int, who: Parties) -> str:
 
 def _remarks(store: Store, run: _Run) -> list[str]:
     remarks = [
-        "This counts connections, which do not show whether a login was tried, or whether it "
-        "succeeded."
+        "This finding counts connections. A connection by itself does not show whether a login "
+        "was tried, or whether it succeeded."
     ]
     if run.guessed_failures:
         remarks.append(
@@ -217,13 +237,13 @@ def _remarks(store: Store, run: _Run) -> list[str]:
         t, first = run.first_guessed_in
         remarks.append(
             f"The sensor guessed that a login succeeded in {counted(run.guessed_in, 'connection')}"
-            f", first in {cite(store, first, t)}. Check the server's log."
+            f", first in {cite(store, first, t)}. {SERVER_LOG}"
         )
     if run.first_larger:
         t, first = run.first_larger
         remarks.append(
             f"The same hosts had {counted(run.larger, 'much larger or longer connection')} on "
             f"this port, during or soon after these. The first is {cite(store, first, t)}. "
-            "Check the server's log for a login."
+            f"{SERVER_LOG}"
         )
     return remarks

@@ -5,7 +5,13 @@ from typing import NamedTuple
 from forensic_ids.detectors.citing import cite
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import ALIKE, episodes
-from forensic_ids.detectors.guessing.settings import AUTHORISED, GUESSING, STALE, GuessingSettings
+from forensic_ids.detectors.guessing.settings import (
+    AUTHORISED,
+    GUESSING,
+    SERVER_LOG,
+    STALE,
+    GuessingSettings,
+)
 from forensic_ids.detectors.sql import PLACED, UNEXPLAINED, URI_PATH
 from forensic_ids.findings.events import Event, at_least, at_most, details, limits, noted
 from forensic_ids.traffic.store import SECOND, Store
@@ -119,7 +125,7 @@ def _event(rule: GuessingSettings, store: Store, run: _Run) -> Event:
         remarks.append(
             f"{counted(run.odd, 'reply')} differed from the usual one in status, size or "
             f"redirection, as the reply to a correct password would. The first is in "
-            f"{cite(store, first, t)}. Check the server's log for a login."
+            f"{cite(store, first, t)}. {SERVER_LOG}"
         )
     sent = counted(run.requests, "POST request" if run.posted else "request")
     # The length of a password in a URL is not on record, so only a body can show a repeat.

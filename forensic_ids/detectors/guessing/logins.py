@@ -132,7 +132,12 @@ def _event(rule: GuessingSettings, run: _Run, accepted: Accepted) -> Event:
         lambda who: f"{who.source} tried {refused} that {who.target} refused{rest}.",
         [
             count,
-            at_least("Refused, of its logins in that time", share, "share", _REFUSED_SHARE),
+            at_least(
+                "Share of the client's logins in that time that were refused",
+                share,
+                "share",
+                _REFUSED_SHARE,
+            ),
             noted("Refusals in the busiest minute", run.busiest_minute),
         ],
         [STALE, "A gateway or shared host that logs in for many users.", AUTHORISED],

@@ -8,6 +8,7 @@ from forensic_ids.findings.records import Technique
 
 GUESSING = Technique("T1110", "Brute Force")
 STALE = "A client that keeps retrying a password that has been changed."
+SERVER_LOG = "The server's own log may show whether anyone logged in."
 AUTHORISED = "An authorised test of passwords."
 
 

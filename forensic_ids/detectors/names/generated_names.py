@@ -4,7 +4,7 @@ from typing import Annotated
 
 from forensic_ids.detectors.citing import first_of
 from forensic_ids.detectors.detector import Detector, Scene
-from forensic_ids.detectors.names.lookups import ALREADY_TOLD, ASKED, PASSED_ON, has_lookups
+from forensic_ids.detectors.names.lookups import ALREADY_REPORTED, ASKED, PASSED_ON, has_lookups
 from forensic_ids.detectors.thresholds import Levels, about
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.records import MOST_LISTED, Technique
@@ -35,7 +35,7 @@ SELECT src, domain, split_part(domain, '.', 1) AS label, min(t) AS t,
     coalesce(bool_or(known), false) AS known, coalesce(bool_or(of_mail), false) AS of_mail,
     bool_or(query IN (domain, 'www.' || domain)) AS is_bare
 FROM placed_names ANTI JOIN (FROM search_suffix WHERE suffix NOT IN ('com', 'net', 'org'))
-    USING (src, suffix) ANTI JOIN {ALREADY_TOLD} USING (src, domain)
+    USING (src, suffix) ANTI JOIN {ALREADY_REPORTED} USING (src, domain)
 WHERE domain IS NOT NULL GROUP BY src, domain
 QUALIFY count(*) OVER (PARTITION BY src) >= {{least}}"""
 
@@ -129,7 +129,7 @@ class GeneratedNames(Detector, frozen=True):
         domains: list[str],
     ) -> Event:
         measurements = [
-            at_least("Domains that look machine-made or failed in a run", count, "", self.domains),
+            at_least("Domains that look machine-made or did not exist", count, "", self.domains),
             noted("Of those, spelled like random characters", odd),
             noted("Of those, answered as not existing", failed),
             noted("All domains that the host looked up", total),
@@ -142,6 +142,10 @@ class GeneratedNames(Detector, frozen=True):
             what = f"{counted(count, 'domain')}, {such_as}, and was told that none of them existed"
         else:
             what = f"{counted(count, 'domain')} that look machine-made or did not exist, {such_as}"
+        existing = (
+            f"The answers show that {known:,} of the domains existed. After the example, the list "
+            "begins with those that did."
+        )
         weight = odd_failed + (count - odd_failed) * _ONE_SIGN
         return Event(
             number,
@@ -155,15 +159,20 @@ class GeneratedNames(Detector, frozen=True):
             "count",
             Technique("T1568.002", "Dynamic Resolution: Domain Generation Algorithms"),
             limits(
-                (serves, "low", "The host acts as a resolver or a mail server for others."),
+                (
+                    serves,
+                    "low",
+                    "The host seems to act as a DNS resolver or a mail server for others.",
+                ),
                 (
                     weight < self.domains[1] * 0.75,
                     "low",
-                    "There are few, and most show only one sign: their spelling or their failure.",
+                    "The domains are few, and most show only one sign: they are oddly spelled, or "
+                    "they did not exist.",
                 ),
-                (not failed, "medium", "None was answered as not existing."),
+                (not failed, "medium", "No answer said that any of the domains did not exist."),
             ),
-            [f"{known:,} of them existed, and are listed first."] * bool(known and failed),
+            [existing] * bool(known and failed),
             details=first_of(count, "Domains", "names", [example, *domains]),
             relayed=True,
         )

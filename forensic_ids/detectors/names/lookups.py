@@ -11,7 +11,7 @@ PASSED_ON = (
 )
 """The names that a resolver was itself asked for, and so looked up for another host."""
 
-ALREADY_TOLD = """(SELECT DISTINCT src, public_domain(query) AS domain
+ALREADY_REPORTED = """(SELECT DISTINCT src, public_domain(query) AS domain
     FROM dns_seen SEMI JOIN member_record USING (said))"""
 """A host's domains that are in an earlier finding, such as a tunnel's."""
 

@@ -37,6 +37,7 @@ class _Run(NamedTuple):
     unanswered: int
     attacks: int
     kinds: list[str] | None
+    attacks_answered: int
     attacks_served: int
     by_scanner: int
     agents: list[str] | None
@@ -78,6 +79,7 @@ def probes(scene: Scene, paths: Levels, attacks: Levels, pause: float) -> list[E
                 count(DISTINCT path) FILTER (in_vain AND NOT {_MISSING}),
                 count(DISTINCT path) FILTER (in_vain AND status IS NULL),
                 count(attack), {distinct_values("attack")},
+                count(attack) FILTER (status IS NOT NULL),
                 count(attack) FILTER (status BETWEEN 200 AND 299), count(scanner),
                 {distinct_values("scanner")},
                 bool_and(crawler), bool_and(way = 'outbound' AND standing <> 'unnamed'),
@@ -161,19 +163,33 @@ def _mark(store: Store, paths: Levels) -> None:
         WHERE in_vain OR attack IS NOT NULL OR scanner IS NOT NULL""")
 
 
+def _replies_to_attacks(run: _Run) -> str:
+    requests = f"{counted(run.attacks, 'request')} with text typical of an attack"
+    if not run.attacks_answered:
+        return f"No reply is on record to the {requests}."
+    unknown = run.attacks - run.attacks_answered
+    return (
+        f"Of the {requests}, {run.attacks_served:,} got a status of success"
+        + f" and {unknown:,} got no reply that is on record" * bool(unknown)
+        + ". A status does not show whether an attack worked."
+    )
+
+
 def _event(store: Store, run: _Run, paths: Levels, attacks: Levels) -> Event:
     factor = _OUTBOUND_FACTOR if run.browsing else 1
-    in_vain = at_least("Paths asked for in vain", run.totals[1], "", paths, factor)
-    hostile = at_least("Requests with attack strings", run.attacks, "", attacks, factor)
+    in_vain = at_least("Paths probed", run.totals[1], "", paths, factor)
+    hostile = at_least("Requests with text typical of an attack", run.attacks, "", attacks, factor)
     declared = at_least("Requests that name a scanner", run.by_scanner, "", paths)
     asked: list[str] = []
     sent: list[str] = []
     if run.missing:
-        asked.append(f"{counted(run.missing, 'path')} that were refused or not found")
+        asked.append(
+            f"{counted(run.missing, 'path that was', 'paths that were')} refused or not found"
+        )
     if run.alike:
-        asked.append(f"{counted(run.alike, 'path')} that all got much the same reply")
+        asked.append(f"{counted(run.alike, 'path that', 'paths that all')} got much the same reply")
     if run.unanswered:
-        asked.append(f"{counted(run.unanswered, 'path')} whose replies are not on record")
+        asked.append(f"{counted(run.unanswered, 'path')} with no reply on record")
     if run.attacks:
         kinds = listed(run.kinds or ())
         sent.append(f"{counted(run.attacks, 'request')} with text typical of {kinds}")
@@ -187,14 +203,11 @@ def _event(store: Store, run: _Run, paths: Levels, attacks: Levels) -> Event:
 
     remarks, then = [], ""
     if run.attacks:
-        remarks.append(
-            f"The server answered {run.attacks_served:,} of the requests that held attack strings "
-            "with a status of success. A status does not show whether an attack worked."
-        )
+        remarks.append(_replies_to_attacks(run))
     if run.reaction:
         t, first = run.reaction
         then = "; the server then contacted an address that such a request named"
-        remarks.append(f"The server's first contact with that address is {cite(store, first, t)}.")
+        remarks.append(f"The server's connection to that address is {cite(store, first, t)}.")
     return Event(
         run.number,
         headline,
@@ -212,8 +225,13 @@ def _event(store: Store, run: _Run, paths: Levels, attacks: Levels) -> Event:
         remarks,
         details=[
             *details(("Sites", "names", run.sites)),
-            *first_of(run.totals[0], "Paths that were sent attack strings", "urls", run.attacked),
-            *first_of(run.totals[1], "Paths asked for in vain", "urls", run.paths),
+            *first_of(
+                run.totals[0],
+                "Paths that were sent text typical of an attack",
+                "urls",
+                run.attacked,
+            ),
+            *first_of(run.totals[1], "Paths probed", "urls", run.paths),
             *details(("Tools that the client named", "texts", run.agents)),
         ],
         attempts_only=not run.reaction,

@@ -29,6 +29,7 @@ _LEAST_COMMANDS = 0.3  # of a client's requests to the script; a scanner sends m
 
 class _Shell(NamedTuple):
     number: int
+    client: str
     paths: list[str]
     sites: list[str] | None
     upload: list[int] | None
@@ -63,11 +64,11 @@ def shells(scene: Scene, pause: float) -> list[Event]:
         UNION SELECT event, upload[3], upload[2], upload[1] FROM shell_use WHERE upload IS NOT NULL
     """)
     rows = store.rows(f"""
-        SELECT event, list(DISTINCT path ORDER BY path),
+        SELECT event, min(ip), list(DISTINCT path ORDER BY path),
             {distinct_values("site")}, min(upload),
             coalesce(bool_or(named), false), count(*) FILTER (upload IS NOT NULL), count(command),
             count(DISTINCT said) FILTER (posted)
-        FROM shell_use GROUP BY event ORDER BY event""")
+        FROM shell_use JOIN host ON host = src GROUP BY event ORDER BY event""")
     return [_event(store, _Shell(*row)) for row in rows]
 
 
@@ -193,7 +194,7 @@ def _event(store: Store, shell: _Shell) -> Event:
         deeds.append(
             f"sent {counted(shell.commands, 'request')} with command-like text to a script"
         )
-        remarks.append("The server answered each such command with the status 200.")
+        remarks.append("The server answered each of those requests with the status 200 (OK).")
     if shell.posts and not deeds:
         posts = counted(shell.posts, "POST request")
         deeds.append(f"sent {posts} to a script to which no other client is seen to post")
@@ -204,7 +205,7 @@ def _event(store: Store, shell: _Shell) -> Event:
     signs_seen = max(1, bool(shell.upload) + bool(shell.commands))
     return Event(
         shell.number,
-        lambda who: f"{who.source} {listed(deeds)}: {quotes(shell.paths, 3)} on {who.target}.",
+        lambda who: f"{shell.client} {listed(deeds)}: {quotes(shell.paths, 3)} on {who.target}.",
         [at_least("Signs of a web shell", signs_seen, "", (1, 1, 2))],
         [
             "A developer who deploys a script and tries it.",
@@ -212,7 +213,7 @@ def _event(store: Store, shell: _Shell) -> Event:
         ],
         "count",
         Technique("T1505.003", "Web Shell"),
-        remarks=[*remarks, "fids does not read what a script does, or what it replied."],
+        remarks=[*remarks, "fids does not judge what a script does, or what it replied."],
         details=details(("Sites", "names", shell.sites), ("Scripts", "urls", shell.paths)),
         stage="break-in",
     )

@@ -49,7 +49,7 @@ _OF_THE_DESTINATION = (
     *(UNTIED, FALSE_HOST, UNTIED_HOST),
     Sign(
         1,
-        "an obscure name or one on shared hosting",
+        "a little-known name or one on shared hosting",
         "standing IN ('obscure', 'shared hosting') AND domain NOTNULL AND NOT by_address",
         weak=True,
     ),
@@ -75,7 +75,7 @@ _OF_THE_CLIENT = (
         "a cookie but no user agent",
         f"is_outside AND {NO_AGENT} AND {matches('header_names', 'cookie')}",
     ),
-    Sign(3, "a malformed browser's user agent", "agent = 'malformed'"),
+    Sign(3, "a malformed imitation of a browser's user agent", "agent = 'malformed'"),
     Sign(2, "a very short or meaningless user agent", "is_outside AND agent = 'meaningless'"),
     Sign(3, "the user agent of a Windows script or system tool", "agent = 'script host'"),
     Sign(1, "the user agent of a tool or a library", "agent IN ('tool', 'vague')", weak=True),
@@ -95,7 +95,11 @@ _OF_THE_CLIENT = (
             WHEN agent IN ('app', 'updater', 'vague') THEN false
             ELSE by_address AND (posts OR agent IS DISTINCT FROM 'product') OR {NO_AGENT} END""",
     ),
-    Sign(1, "another version of Windows than the host mostly gives", "windows <> usual_windows"),
+    Sign(
+        1,
+        "a version of Windows in the user agent that is not the host's usual one",
+        "windows <> usual_windows",
+    ),
     POSING,
     Sign(
         1,
@@ -109,10 +113,10 @@ _OF_THE_CLIENT = (
         f"""{_BROWSER} AND is_outside AND coalesce({HEADERS_LACKING}, 0) < 2 AND NOT {HAS_ORIGIN}
             AND (posts OR by_address AND unprompted AND header_names IS NULL AND route NOTNULL)""",
     ),
-    Sign(1, "HTTP/1.0", "version = '1.0'", weak=True),
+    Sign(1, "the old version 1.0 of HTTP", "version = '1.0'", weak=True),
 )
 _OF_THE_CONTENT = (
-    Sign(1, "data that no page on record had asked for", "posts", weak=True),
+    Sign(1, "data sent with no page on record that led to it", "posts", weak=True),
     Sign(
         1,
         "a body of no known type on its connection",
@@ -125,7 +129,7 @@ _OF_THE_CONTENT = (
         "is_outside AND suffix(path, '.php') AND unprompted AND (posts OR path <> uri)",
         weak=True,
     ),
-    Sign(1, "data for a page that is reported missing", "posts AND status = 404", weak=True),
+    Sign(1, "data sent to a page that is reported missing", "posts AND status = 404", weak=True),
     Sign(1, "a long run of random or encoded text in the URL", _ENCODED.format("uri"), weak=True),
     Sign(
         4,

@@ -41,6 +41,7 @@ class UnusualRequests(Detector, frozen=True):
     name, sought = "Unusual requests", "unusual requests"
     stage = "control"
     explains = False
+    covered_by = ("data_out", "low")
 
     points: Points = (4, 6, 9)
 

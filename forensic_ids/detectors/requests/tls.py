@@ -58,17 +58,17 @@ SIGNS = (
     THROWAWAY,
     Sign(1, "a port that is not usual for TLS", f"dport NOT IN {_USUAL_PORTS}", weak=True),
     Sign(1, "no application protocol offered", "offers_nothing", weak=True),
-    Sign(2, "a self-signed certificate", "self_signed", weak=True),
+    Sign(2, "a certificate that names itself as its issuer", "self_signed", weak=True),
     Sign(
         3,
         "empty or placeholder names in the certificate",
         f"{matches('subject', _PLACEHOLDER)} AND common_name IS DISTINCT FROM server_name",
     ),
-    Sign(1, "a certificate for an obscure domain that the client did not ask for", _UNASKED),
+    Sign(1, "a certificate for a little-known domain that the client did not ask for", _UNASKED),
     Sign(1, "a client that seems to be a Windows computer", f"on_windows AND {_UNASKED}"),
     Sign(
         1,
-        "a self-signed certificate made in the 30 days before",
+        "a self-issued certificate that became valid in the 30 days before",
         "self_signed AND epoch(time) - epoch(not_before) BETWEEN 0 AND 30 * 86400",
         weak=True,
     ),
@@ -89,17 +89,18 @@ SIGNS = (
     ),
     Sign(
         2,
-        f"self-signed certificates from {_SEVERAL} or more nameless servers",
+        f"self-issued certificates from {_SEVERAL} or more servers that the client did not name",
         f"nameless AND self_signed AND self_signed_servers >= {_SEVERAL}",
     ),
     Sign(
         3,
-        f"calls to {_SEVERAL} or more throwaway domains that offer no application protocol",
+        f"handshakes that offer no application protocol, with {_SEVERAL} or more domains of a kind "
+        "that is often abused",
         f"{_THROWAWAY_AND_PLAIN} AND throwaway_domains >= {_SEVERAL}",
     ),
     Sign(
         2,
-        "a throwaway name on an unusual port",
+        "a name of a kind that is often abused, on an unusual port",
         f"{THROWAWAY.test} AND dport NOT IN {_USUAL_PORTS}",
     ),
     replace(AFTER_ADDRESS_LOOKUP, test=f"after_lookup AND NOT {OFFERS_HTTP_2}"),

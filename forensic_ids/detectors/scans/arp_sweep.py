@@ -34,10 +34,20 @@ def arp_sweeps(scene: Scene, hosts: Levels, attempts: float, pause: float) -> li
             number,
             lambda who: f"{who.source} asked by ARP for {asked:,} addresses of the local network.",
             [
-                at_least("Addresses with no sign of life", silent, "", (least, least, hosts[2])),
+                at_least(
+                    "Addresses asked for that show no activity in the evidence",
+                    silent,
+                    "",
+                    (least, least, hosts[2]),
+                ),
                 noted("Addresses asked for", asked),
-                at_least("Share of their range", dense, "share", (None, _DENSE, _DENSE)),
-                at_most("Requests for each (median)", tries, "", 2 * attempts),
+                at_least(
+                    "Share of the range from the lowest to the highest that was asked for",
+                    dense,
+                    "share",
+                    (None, _DENSE, _DENSE),
+                ),
+                at_most("Requests for each address (median)", tries, "", 2 * attempts),
             ],
             [
                 AUTHORISED,

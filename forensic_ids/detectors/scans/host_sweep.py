@@ -110,7 +110,8 @@ class HostSweep(Detector, frozen=True):
                 medium, high = medium * everyday.factor, high * everyday.factor
                 least_silent = self.hosts[0]  # browsers open spare connections, and never use them
                 remarks = [
-                    "Ordinary use of this service reaches scattered hosts, so it takes more."
+                    "Ordinary use of this service also reaches scattered hosts, so the thresholds "
+                    "are higher."
                 ]
             technique = Technique("T1595.001", "Active Scanning: Scanning IP Blocks")
             if inside:
@@ -125,12 +126,17 @@ class HostSweep(Detector, frozen=True):
                 [
                     at_least("Hosts probed", hosts, "", (low, medium, high)),
                     at_least(
-                        "Hosts only probed, of all that it contacted on this service",
+                        "Share of the hosts contacted on this service that were only probed",
                         hosts / (hosts + others),
                         "share",
                         self.probed_share,
                     ),
-                    at_least("Hosts that refused or were silent", silent, "", (least_silent, 0, 0)),
+                    at_least(
+                        "Hosts that refused, or have no reply on record",
+                        silent,
+                        "",
+                        (least_silent, 0, 0),
+                    ),
                     at_most("Attempts on each host (median)", attempts, "", self.attempts_per_host),
                 ],
                 [
@@ -151,7 +157,7 @@ class HostSweep(Detector, frozen=True):
                     (
                         sharing,
                         "low",
-                        "The source also called many other hosts, each on a high port of its own, "
+                        "The source also tried many other hosts, each on a high port of its own, "
                         "as file sharing does.",
                     ),
                 ),

@@ -75,6 +75,7 @@ class PortScan(Detector, frozen=True):
                 name = "Probes refused, or with no reply on record"
                 measurements.append(at_least(name, failed, "share", self.failed_share))
             answered = listed([str(port) for port in sorted(accepted or [])], 12)
+            noun = "port" if len(accepted or []) == 1 else "ports"
             return Event(
                 number,
                 lambda who: f"{who.source} probed {who.service}.",
@@ -103,7 +104,7 @@ class PortScan(Detector, frozen=True):
                         "through a gateway.",
                     ),
                 ),
-                [f"TCP ports that accepted a probe: {answered}."] if answered else [],
+                [f"A probe was accepted on TCP {noun} {answered}."] if answered else [],
                 attempts_only=True,
             )
 

@@ -51,9 +51,9 @@ class BulkUpload(Detector, frozen=True):
             unsure: bool,
         ) -> Event:
             factor = everyday.factor if inward else 1
-            measurements = [at_least("Sent", sent / _MEGABYTE, "MB", self.megabytes, factor)]
+            measurements = [at_least("Data sent", sent / _MEGABYTE, "MB", self.megabytes, factor)]
             if back is not None:
-                name = "Sent, of the bytes both ways"
+                name = "Share of the bytes both ways that the source sent"
                 measurements.append(at_least(name, sent / (sent + back), "share", self.sent_share))
             when_known: Strength = "medium" if sent >= self.megabytes[2] * _MEGABYTE else "low"
             amount = size(sent) + including(basis)
@@ -72,9 +72,17 @@ class BulkUpload(Detector, frozen=True):
                     (inward, "low", "The destination is an inside host."),
                     (known, when_known, "The destination has a well-known name."),
                     (back is None, "low", "The records do not show what came back."),
-                    (unsure, "low", "The opening was not seen, so the sender may be the server."),
+                    (
+                        unsure,
+                        "low",
+                        "The start of the connection was not seen, so the sender may be the "
+                        "server.",
+                    ),
                 ),
-                ["Flow records do not show what was sent."],
+                [
+                    "Only connections in which the source sent most of the data are counted.",
+                    "Flow records do not show what was sent.",
+                ],
             )
 
         return [

@@ -37,16 +37,17 @@ _OF_MAILER = (
     "LEFT JOIN mailers USING (src) LEFT JOIN readers USING (src) ANTI JOIN relays USING (src)"
 )
 _MAIL_SIGNS = (
-    Sign(2, "an obscure mail server", "standing = 'obscure'", weak=True),
+    Sign(2, "a little-known mail server", "standing = 'obscure'", weak=True),
     Sign(
         1,
-        "a mail server with no name, or one open to all",
+        "a mail server with no name, or one on shared hosting",
         "standing IN ('unnamed', 'shared hosting')",
         weak=True,
     ),
     Sign(
         5,
-        f"the host called {_MANY_SERVERS} or more mail servers, and is not seen to take mail",
+        f"contact with {_MANY_SERVERS} or more mail servers, by a host that is not seen to receive "
+        "mail as a server",
         f"mail_servers >= {_MANY_SERVERS}",
     ),
     AFTER_LOOKUP,
@@ -66,8 +67,8 @@ MAIL = WayOut(
     (
         Sign(2, "a message to an outside server", "true", weak=True),
         *_MAIL_SIGNS,
-        Sign(1, "no mail program is named", "user_agent IS NULL", weak=True),
-        Sign(1, "the sender is the only recipient", "[sender] = recipients"),
+        Sign(1, "no mail program named in the message", "user_agent IS NULL", weak=True),
+        Sign(1, "the sender as the only recipient", "[sender] = recipients"),
         Sign(
             1, "an attachment, from no named program", "len(attachments) > 0 AND user_agent IS NULL"
         ),
@@ -93,7 +94,7 @@ UNREAD_MAIL = WayOut(
     (
         Sign(2, "data sent to a mail port of an outside server", "true", weak=True),
         *_MAIL_SIGNS,
-        Sign(2, "the host is not seen to fetch mail by IMAP or POP", "reads_mail IS NULL"),
+        Sign(2, "a host that is not seen to fetch mail by IMAP or POP", "reads_mail IS NULL"),
     ),
     _MAIL_IS_INNOCENT,
     ALTERNATIVE,

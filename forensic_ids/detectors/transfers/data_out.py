@@ -29,7 +29,7 @@ WHERE t BETWEEN first - {5 * SECOND} AND last + {5 * SECOND}
 
 
 class DataOut(Detector, frozen=True):
-    name, sought = "Data sent out", "data sent to obscure hosts"
+    name, sought = "Data sent out", "data sent to little-known hosts"
     stage = "data out"
 
     points: Points = (4, 6, 9)
@@ -48,7 +48,7 @@ class DataOut(Detector, frozen=True):
             Sign(1, "1 MB or more to the server", "greatest(sent, pair_sent) >= 1e6", weak=True),
             Sign(
                 2,
-                f"{size(int(some))} or more to a server that is obscure or was not looked up",
+                f"{size(int(some))} or more to a server that is little known or was not looked up",
                 f"""pair_sent >= {some}
                     AND (standing = 'obscure' OR standing = 'unnamed' AND NOT looked_up)""",
             ),

@@ -107,8 +107,12 @@ _SIGNS = (
     ),
     Sign(2, "an attachment to a message", "is_mailed"),
     Sign(2, "a TCP connection of no known protocol", "protocol = 'tcp'"),
-    Sign(2, "an obscure source", "standing IN ('obscure', 'unnamed') AND NOT is_mailed"),
-    Sign(1, "a source on shared hosting", "standing = 'shared hosting' AND NOT is_mailed"),
+    Sign(
+        2,
+        "a server with a little-known name or none",
+        "standing IN ('obscure', 'unnamed') AND NOT is_mailed",
+    ),
+    Sign(1, "a server on shared hosting", "standing = 'shared hosting' AND NOT is_mailed"),
     THROWAWAY,
     FALSE_HOST,
     replace(UNTIED_HOST, test="is_belied"),
@@ -241,7 +245,7 @@ def _download(
         ],
         "bytes",
         Technique("T1105", "Ingress Tool Transfer"),
-        weighed.limits + limits((reputed, "low", "The source bears a well-known name.")),
+        weighed.limits + limits((reputed, "low", "The server bears a well-known name.")),
         remarks,
         details=domain_details(domains)
         + details(

@@ -45,6 +45,12 @@ PAYLOAD = "fwd_bytes - if(basis = 'payload', 0, 54 * coalesce(fwd_packets, 0)::D
 
 UNENCRYPTED = Technique("T1048.003", "Exfiltration Over Unencrypted Non-C2 Protocol")
 ALTERNATIVE = Technique("T1048", "Exfiltration Over Alternative Protocol")
-OWN_NAME = Sign(4, "named after the machine or its user", "names_itself(label, own_names)")
-SECRETS = Sign(3, "named with a word such as passwords or keylog", speaks_of_secrets("label"))
+OWN_NAME = Sign(
+    4,
+    "the name of the machine or its user in a file name or subject",
+    "names_itself(label, own_names)",
+)
+SECRETS = Sign(
+    3, "a word such as passwords or keylog in a file name or subject", speaks_of_secrets("label")
+)
 AFTER_LOOKUP = replace(AFTER_ADDRESS_LOOKUP, points=3)

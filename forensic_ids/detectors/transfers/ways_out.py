@@ -45,10 +45,14 @@ _HOUR, _HABIT = 3_600 * SECOND, 4
 _OBSCURE = Sign(1, "a little-known server", LITTLE_KNOWN, weak=True)
 _DROP_SITE = Sign(2, "a paste site, file drop, chat bot or webhook", "name_use(site) = 'drop site'")
 _OBSCURE_OR_UNNAMED = Sign(
-    1, "a server with an obscure name or none", "standing IN ('obscure', 'unnamed')", weak=True
+    1, "a server with a little-known name or none", "standing IN ('obscure', 'unnamed')", weak=True
 )
 _HOURS = f"count(DISTINCT t // {_HOUR}) OVER (PARTITION BY src, coalesce(site, dport::VARCHAR))"
-_RECURS = Sign(-2, f"a habit, seen in {_HABIT} or more different hours", f"hours >= {_HABIT}")
+_RECURS = Sign(
+    -2,
+    f"similar transfers in {_HABIT} or more different hours, as with routine use",
+    f"hours >= {_HABIT}",
+)
 _STORES = "command IN ('STOR', 'STOU', 'APPE') AND coalesce(reply, 0) < 400"
 
 _FTP = WayOut(
@@ -122,7 +126,11 @@ _HTTP = WayOut(
             "a browser's user agent on an upload that no page led to",
             "agent IN ('browser', 'old browser') AND referrer IS NULL",
         ),
-        Sign(-2, "a phone, an app or an updater", "on_phone OR agent IN ('app', 'updater')"),
+        Sign(
+            -2,
+            "a phone, an app or an updater as the client",
+            "on_phone OR agent IN ('app', 'updater')",
+        ),
         replace(POSING, points=1),
         *(FALSE_HOST, UNTIED_HOST, THROWAWAY, _DROP_SITE, OWN_NAME, SECRETS),
         *(AFTER_ADDRESS_LOOKUP, _RECURS),

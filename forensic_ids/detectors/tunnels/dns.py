@@ -171,7 +171,8 @@ class _Zone:
             (
                 self.characters <= _SHORT_DATA * self.names and not self.wanting,
                 "low",
-                "The encoded parts are as short as the names that containers are given.",
+                "The encoded parts are as short as the names that virtual machines and containers "
+                "are given.",
             ),
             (
                 not (self.is_public or self.wanting or self.resolved)
@@ -227,10 +228,16 @@ def in_names(scene: Scene, names: Levels, data_bytes: Levels) -> list[Event]:
 def _event(zone: _Zone, is_direct: bool, names: Levels, data_bytes: Levels) -> Event:
     factor, count = 0.5 if zone.is_text else 1, max(zone.names, zone.texts)
     measurements = [
-        at_least("Data that they could carry", zone.up + zone.down, "bytes", data_bytes, factor),
+        at_least(
+            "Data that the names and answers could carry",
+            zone.up + zone.down,
+            "bytes",
+            data_bytes,
+            factor,
+        ),
         at_least("Different encoded names or answers", count, "", names, factor),
-        noted("In the names", zone.up, "bytes"),
-        noted("In TXT and NULL answers", zone.down, "bytes"),
+        noted("Of that, in the names", zone.up, "bytes"),
+        noted("Of that, in answers of the types TXT and NULL", zone.down, "bytes"),
     ]
     under = f" under {in_quotes(zone.ending)}" * bool(zone.ending)
     up, down = f"about {size(zone.up)}", f"{size(zone.down)} of encoded-looking data"
@@ -241,8 +248,9 @@ def _event(zone: _Zone, is_direct: bool, names: Levels, data_bytes: Levels) -> E
         what = f"{counted(zone.asked, 'name')}{under}, and was sent {down} in the answers"
     plain = zone.asked - zone.encoded
     remarks = {
-        "The amount in the names takes 4 bits for a character of hexadecimal, 5 for other letters "
-        "and digits, and 6 otherwise. It includes any headers and counters.": zone.up,
+        "The amount in the names is an estimate. It allows 4 bits for a character of hexadecimal, "
+        "5 for other letters and digits, and 6 otherwise. It includes any headers and "
+        "counters.": zone.up,
         f"The answers counted include those to {counted(plain, 'further name')} under the domain, "
         "too short or plain to look encoded.": zone.up and plain,
         "Most of the first names decode, as hexadecimal or Base32, to plain text.": zone.is_text,

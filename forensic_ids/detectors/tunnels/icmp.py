@@ -98,14 +98,16 @@ def in_pings(scene: Scene, pings: Levels) -> list[Event]:
         if payloads:
             measurements.append(noted("Different payloads, at least", payloads))
         if differs:
-            measurements.append(noted("Payload that was not mirrored", difference, "bytes"))
+            measurements.append(
+                noted("Difference between the data in requests and replies", difference, "bytes")
+            )
         unit = "ICMP packet" if not are_echoes else "ping reply" if only_replies else "ping"
         what = f"{counted(requests, unit)} holding {size(sent)} of data"
         got = f", and got {size(back)} back" * bool(replies)
         signs = ["their content kept changing"] * changes
-        signs += ["the replies did not mirror the requests"] * differs
-        larger = ", with larger replies on average" * grows
-        why = " and ".join(signs) or f"their sizes varied{larger}"
+        signs += ["the replies did not match the requests in size"] * differs
+        larger = ", and on average were larger than the requests" * grows
+        why = " and ".join(signs) or f"the replies varied in size{larger}"
         return Event(
             number,
             lambda who: f"{who.source} sent {what} to {who.target}{got}; {why}.",
@@ -117,8 +119,16 @@ def in_pings(scene: Scene, pings: Levels) -> list[Event]:
             "bytes",
             Technique("T1095", "Non-Application Layer Protocol"),
             limits(
-                (not (signs or grows), "low", "Only the sizes vary, as in a test of the path."),
-                (not (changes and differs), "medium", "There is only one sign of data."),
+                (
+                    not (signs or grows),
+                    "low",
+                    "Only the sizes vary, as in a test of the network path.",
+                ),
+                (
+                    not (changes and differs),
+                    "medium",
+                    "Only one sign suggests that the pings carried data.",
+                ),
                 (
                     is_landmark and not differs,
                     "low",

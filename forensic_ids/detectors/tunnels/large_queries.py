@@ -31,12 +31,16 @@ def in_large_queries(scene: Scene, queries: Levels) -> list[Event]:
         return Event(
             number,
             lambda who: f"{who.source} sent {what} to {who.service}, which is large for look-ups.",
-            [at_least("Large queries", count, "", queries), noted("Sent", sent, "bytes")],
+            [at_least("Large queries", count, "", queries), noted("Data sent", sent, "bytes")],
             [*INNOCENT, "Encrypted DNS, a VPN or signed updates of DNS on the same port."],
             "bytes",
             TECHNIQUE,
             limits(
-                (True, "medium", "The names that were looked up are not in the evidence."),
+                (
+                    True,
+                    "medium",
+                    "The records that were read do not give the names that were looked up.",
+                ),
                 (not is_dns, "low", "Nothing but the port shows that this was DNS."),
             ),
             relayed=True,

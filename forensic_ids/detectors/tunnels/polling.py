@@ -2,7 +2,7 @@
 
 from forensic_ids.detectors.citing import first_of
 from forensic_ids.detectors.detector import Scene
-from forensic_ids.detectors.names.lookups import ALREADY_TOLD, ASKED, PASSED_ON, has_lookups
+from forensic_ids.detectors.names.lookups import ALREADY_REPORTED, ASKED, PASSED_ON, has_lookups
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.detectors.tunnels.dns import APPENDED, INNOCENT, POLICY, TECHNIQUE
 from forensic_ids.findings.events import Event, at_least, at_most, details, limits, noted
@@ -31,7 +31,7 @@ WITH polls AS (
     GROUP BY ALL HAVING count(DISTINCT public_domain(query)) > 1
 )
 SELECT dense_rank() OVER (ORDER BY src, domain) AS event, * FROM (
-    FROM polls ANTI JOIN {ALREADY_TOLD} USING (src, domain)
+    FROM polls ANTI JOIN {ALREADY_REPORTED} USING (src, domain)
     WHERE repute(domain) <> 'well known' AND NOT is_operated(query)
         AND NOT regexp_matches(query[:length(query) - length(domain) - 1], '{APPENDED}')
         AND (type <> 'A' OR answer NOT IN (FROM ordinary_address WHERE answer IS NOT NULL)
