@@ -97,7 +97,9 @@ def environment_at(entries: Sequence[Entry], seq: int | None = None) -> Environm
         return known[-1] if known else _environment_of(present_software(), [])
     if found := [environment for environment in known if seq in environment.entries]:
         return found[0]
-    raise UsageError(f"Entry {seq} is no step, analysis or report. `fids log` lists the entries.")
+    raise UsageError(
+        f"Entry {seq} is not a step, an analysis or a report. `fids log` lists the entries."
+    )
 
 
 def _environment_of(software: Software, entries: list[int]) -> Environment:

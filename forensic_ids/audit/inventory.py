@@ -16,7 +16,7 @@ from forensic_ids.ledger.entries import RECORD_FOLDERS, Entry, RecordedFile
 
 _FAULTS = {
     "changed": "Changed: {name} (recorded with SHA-256 {sha256}).",
-    "not plain": "Changed: {name} is a link, or no plain file.",
+    "not plain": "Changed: {name} is a link, or is not a plain file.",
     "missing": "Missing: {name} (entry {seq}).",
 }
 _MOST_THREADS = 8

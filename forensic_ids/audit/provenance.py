@@ -37,7 +37,7 @@ def unfounded(chain: Chain) -> Iterator[tuple[Entry, str]]:
             is_report = entry.action == Action.REPORT and file.path.startswith("reports/")
             misplaced = file.path.startswith((_RESULTS, "reports/"))
             if not is_report and (misplaced or _origin(file, entry) is None):
-                yield entry, f"is no step, yet puts out {file.path}"
+                yield entry, f"is not a step, yet records the output {file.path}"
         if entry.is_step or entry.action != Action.EXPORT:
             for name, file in entry.inputs.items():
                 prefix = name.partition("/")[0]

@@ -38,7 +38,9 @@ def signature_path(report: Path) -> Path:
 def open_signed(path: Path) -> SignedFile:
     """Raise IntegrityError if the file has changed since it was signed."""
     if not path.is_file() or path.stat().st_size > LARGEST:
-        raise UsageError(f"{path} is no report or checkpoint: that is a file of at most 512 MB.")
+        raise UsageError(
+            f"{path} cannot be a report or a checkpoint, which is a file of at most 512 MB."
+        )
     content, suffix = path.read_bytes(), path.suffix.lower()
     if content.startswith(b"%PDF") or suffix == ".pdf":
         return _open_pdf(path.name, content)
@@ -76,7 +78,7 @@ def _open_pdf(name: str, content: bytes) -> SignedFile:
 
     pdf = open_pdf(content)
     if pdf.checkpoint is None:
-        raise NotPossibleError(f"{name} holds no checkpoint, so it is no report of fids.")
+        raise NotPossibleError(f"{name} holds no checkpoint, so fids did not write it.")
     head, signer = open_document(pdf.checkpoint, CHECKPOINT_TYPE, Head)
     if to_base64(pdf.certificate) != signer.encoded[0]:
         raise IntegrityError(f"{name} is signed under another certificate than its checkpoint.")

@@ -77,16 +77,15 @@ def check_trust(chain: Chain, anchors: Anchors) -> Check:
 def against_checkpoint(chain: Chain, given: SignedFile) -> str | None:
     """The problem, if the ledger does not hold all that a checkpoint or report stands for."""
     if state := departure(chain, given.head):
-        return f"Against {given.name}, this ledger is {state}."
+        return f"Compared with {given.name}, this ledger is {state}."
     if given.signer.fingerprint not in chain.enrolled:
         return f"{given.name} is signed by a key that this ledger does not enrol."
     if given.form == "checkpoint":
         return None
     own_entry = chain.entries[given.head.entries : given.head.entries + 1]
     if not own_entry:
-        return (
-            f"Against {given.name}, this ledger is an earlier copy: it lacks that report's entry."
-        )
+        return f"Compared with {given.name}, this ledger is an earlier copy: it lacks that report's "
+            "entry."
     recorded = {file.sha256 for file in own_entry[0].outputs.values()}
     if own_entry[0].action != Action.REPORT or recorded.isdisjoint(given.hashes):
         return (
@@ -105,7 +104,9 @@ def check_completeness(
     problems = [text for each in given if (text := against_checkpoint(chain, each))]
     known = {each.name: each.head.entries for each in given}
     if state := undeclared_departure(chain, remembered):
-        problems.append(f"Against the head remembered on this machine, this ledger is {state}.")
+        problems.append(
+            f"Compared with the head remembered on this machine, this ledger is {state}."
+        )
     elif remembered and not departure(chain, remembered):
         known["the head remembered on this machine"] = remembered.entries
     if bundled and (departure(chain, bundled) or bundled.entries != len(chain.hashes)):
@@ -122,7 +123,7 @@ def check_completeness(
         )
         return Check(None, summary), 0
     covered = max(known.values(), default=0)
-    summary = "; ".join(f"through entry {count} against {name}" for name, count in known.items())
+    summary = "; ".join(f"up to entry {count}, as {name} shows" for name, count in known.items())
     rest = ""
     if newer := len(chain.hashes) - covered:
         rest = (

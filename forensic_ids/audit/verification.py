@@ -267,7 +267,7 @@ def _check_file(path: Path, question: Question) -> Observed:
             if against or not unchecked
             else _NOT_REACHED
         )
-    needs_case = "That takes the case or its bundle."
+    needs_case = "Replay needs the case or its bundle."
     checks = {
         "intact": judged("It has not changed since it was signed.", [], unchecked),
         "signed": _NOT_REACHED if unchecked else Check(True, "The signature covers all of it."),

@@ -20,13 +20,13 @@ _WRITERS = 4  # they mostly wait for the disk
 
 
 @dataclass(frozen=True)
-class Reading:
+class HashedFile:
     hashes: dict[str, str]  # sha256, md5 and sha1
     size: int
     status: os.stat_result
 
 
-def read_source(source: Path, copy: Path | None, progress: Progress = no_progress) -> Reading:
+def read_source(source: Path, copy: Path | None, progress: Progress = no_progress) -> HashedFile:
     digests, size = _new_digests(), 0
     pending: deque[Future[None]] = deque()
     if copy:
@@ -52,7 +52,7 @@ def read_source(source: Path, copy: Path | None, progress: Progress = no_progres
     return _finished(source, digests, size, status)
 
 
-def read_several(sources: Sequence[Path], copies: Sequence[Path | None]) -> list[Reading]:
+def read_several(sources: Sequence[Path], copies: Sequence[Path | None]) -> list[HashedFile]:
     """Small files, each whole. All are written before any is flushed, so they share the wait."""
     readings, written = [], []
     with ExitStack() as stack:
@@ -76,14 +76,16 @@ def _new_digests() -> dict[str, Any]:
     return {name: hashlib.new(name, usedforsecurity=False) for name in ("sha256", "md5", "sha1")}
 
 
-def _finished(source: Path, digests: dict[str, Any], size: int, status: os.stat_result) -> Reading:
+def _finished(
+    source: Path, digests: dict[str, Any], size: int, status: os.stat_result
+) -> HashedFile:
     unchanged = source.exists() and files.identity(source.stat()) == files.identity(status)
     if size != status.st_size or not unchanged:
         raise NotPossibleError(
             f"{source} changed or vanished while it was read, so it was not added. "
             "Stop whatever writes to it, then run the command again."
         )
-    return Reading({name: it.hexdigest() for name, it in digests.items()}, size, status)
+    return HashedFile({name: it.hexdigest() for name, it in digests.items()}, size, status)
 
 
 def _open_untouched(source: Path) -> BinaryIO:

@@ -42,7 +42,9 @@ def resume(recorder: Recorder, reason: str) -> Entry:
     left = home.remembered_head(chain.entries[0].case_uid)
     state = undeclared_departure(chain, left)
     if left is None or state is None:
-        raise UsageError("This folder has all that this machine remembers: there is no gap.")
+        raise UsageError(
+            "This copy of the case holds every entry made on this machine, so there is no gap."
+        )
     gap = {"state": state, "left_entries": left.entries, "left_head": left.head}
     return stated(recorder, Action.RESUME, {"reason": reason}, (), **gap)
 

@@ -16,7 +16,7 @@ Hashes = dict[str, str]
 
 def stated_sha256(text: str) -> Hashes:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
-        raise UsageError(f"{text} is no SHA-256 hash, which has 64 hexadecimal digits.")
+        raise UsageError(f"{text} is not a SHA-256 hash, which has 64 hexadecimal digits.")
     return {"sha256": text.strip().lower()}
 
 
@@ -57,7 +57,7 @@ def _shared(one: Sequence[str], other: Sequence[str]) -> int:
 
 def _read(listing: Path) -> Iterator[tuple[str, Hashes]]:
     if not listing.is_file() or listing.stat().st_size > _LARGEST:
-        raise UsageError(f"{listing} is no hash list: that is a file of at most 256 MB.")
+        raise UsageError(f"The hash list {listing} must be a file of at most 256 MB.")
     columns: list[str] = []
     text = listing.read_text("utf-8-sig", errors="surrogateescape")
     for number, line in enumerate(text.split("\n"), 1):

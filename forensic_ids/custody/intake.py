@@ -15,7 +15,7 @@ from urllib.parse import quote
 from msgspec.structs import astuple
 
 from forensic_ids.custody import files
-from forensic_ids.custody.copying import Reading, read_several, read_source
+from forensic_ids.custody.copying import HashedFile, read_several, read_source
 from forensic_ids.custody.exhibits import Acquisition, Origin, Place, Placed
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output, Recorder
@@ -116,7 +116,7 @@ class Intake:
             pool.shutdown(cancel_futures=True)
         return taken
 
-    def _record(self, source: Path, copy: Path | None, reading: Reading) -> Taken:
+    def _record(self, source: Path, copy: Path | None, reading: HashedFile) -> Taken:
         hashes, origin = reading.hashes, self._origin(source, reading)
         expected = self.said.expected.get(source, {})
         facts = {"size": reading.size, **hashes, "acquisition_hashes": dict(expected)}
@@ -199,7 +199,7 @@ class Intake:
         else:
             workspace.checked_path(file)
 
-    def _origin(self, source: Path, reading: Reading) -> Origin:
+    def _origin(self, source: Path, reading: HashedFile) -> Origin:
         status = reading.status
         return Origin(
             name=as_text(source.name),

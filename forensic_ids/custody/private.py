@@ -29,11 +29,13 @@ def read_private(path: Path, kind: type[T]) -> T:
     try:
         return as_written_by_fids(read_json(path, _Salted).content, kind, path.name)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise IntegrityError(f"{path.name} is not as fids writes it: {error}.") from error
+        raise IntegrityError(
+            f"{path.name} does not have the form that fids writes: {error}."
+        ) from error
 
 
 def as_written_by_fids(content: object, kind: type[T], name: str) -> T:
     try:
         return msgspec.convert(content, kind)
     except msgspec.ValidationError as error:
-        raise IntegrityError(f"{name} is not as fids writes it: {error}.") from error
+        raise IntegrityError(f"{name} does not have the form that fids writes: {error}.") from error

@@ -65,7 +65,7 @@ def gather(paths: Sequence[Path], case: Path) -> tuple[list[Path], list[Taken], 
     if not sources:
         raise UsageError("There is no file to add in what you named.")
     if unreadable := [source for source in sources if not os.access(source, os.R_OK)]:
-        raise UsageError(f"You may not read {unreadable[0]}. Nothing was added.")
+        raise UsageError(f"You have no permission to read {unreadable[0]}. Nothing was added.")
     if len(found) >= MANY:
         return sources, skipped, _places(everything, None)
     folders = [_places(inside, path) for path, inside in found.items() if len(inside) > 1]

@@ -259,8 +259,8 @@ def recording(workspace: Workspace, action: str | None = None) -> Iterator[Recor
         expected = remembered and remembered.expected_in(as_text(workspace.root))
         if action != Action.RESUME and (state := undeclared_departure(chain, expected)):
             raise IntegrityError(
-                f"Against the last entry made on this machine, this folder is {state}. Work in "
-                "the latest copy, or record the gap with `fids case resume --reason TEXT`."
+                f"Compared with the last entry made on this machine, this folder is {state}. Work "
+                "in the latest copy, or record the gap with `fids case resume --reason TEXT`."
             )
         if chain.closed and action not in TAKEN_WHEN_CLOSED:
             raise UsageError(

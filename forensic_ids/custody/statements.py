@@ -81,7 +81,7 @@ def _zone(text: str) -> str:
     names = {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime"}}
     if text.lower() not in names:
         raise UsageError(
-            f"{text} is no time zone. Give an IANA name such as America/Halifax or UTC, "
+            f"{text} is not a time zone. Give an IANA name such as America/Halifax or UTC, "
             "or an offset such as -03:00."
         )
     return names[text.lower()]

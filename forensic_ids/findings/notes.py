@@ -33,8 +33,7 @@ def assembly_notes(assembly: Assembly) -> Iterator[str]:
     if rest := largest[_OVERLAPS_NAMED:]:
         yield (
             f"{id_ranges(dict.fromkeys(it.evidence for it in rest), 6)}: "
-            f"{counted(sum(it.repeated_flows for it in rest), 'further flow')} set aside likewise. "
-            "`fids export findings -o findings.json` gives the number for each exhibit."
+            f"{counted(sum(it.repeated_flows for it in rest), 'further flow')} set aside likewise."
         )
 
 

@@ -21,7 +21,7 @@ _RECORD_PATH = re.compile(rf"({'|'.join(RECORD_FOLDERS)})(/(?!\.\.?(/|\Z))[^/\\\
 
 
 class Action:
-    """The actions that are no analysis step. A step's action is its name."""
+    """The actions that are not steps of an analysis. A step's action is its name."""
 
     INIT = "case-init"
     RESUME = "case-resume"
@@ -184,6 +184,6 @@ def _by_name(named: list[tuple[str | None, Descriptor]]) -> dict[str, RecordedFi
         if name is None or name in files:
             raise ValueError(f"{descriptor.name} has no name of its own in the entry")
         if not _RECORD_PATH.fullmatch(descriptor.name):
-            raise ValueError(f"{descriptor.name} is no path in the record")
+            raise ValueError(f"{descriptor.name} is not a path in the record")
         files[name] = RecordedFile(descriptor.name, descriptor.digest.sha256)
     return files

@@ -26,7 +26,7 @@ def demo_home() -> Path:
     return user_home() / "demo"
 
 
-def write_private(path: Path, content: bytes) -> None:
+def write_for_owner(path: Path, content: bytes) -> None:
     """Replace the file in one step, readable by its owner alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle, partial = tempfile.mkstemp(dir=path.parent, prefix=".")
@@ -45,7 +45,7 @@ def _head_file(case_uid: str) -> Path:
 
 
 def remember_head(head: Remembered) -> None:
-    write_private(_head_file(head.case), to_json(head))
+    write_for_owner(_head_file(head.case), to_json(head))
 
 
 def remembered_head(case_uid: str) -> Remembered | None:
@@ -61,7 +61,7 @@ def remembered_head(case_uid: str) -> Remembered | None:
 
 
 def remember_place(sha256: str, path: Path) -> None:
-    write_private(user_home() / "places" / sha256, os.fsencode(path))
+    write_for_owner(user_home() / "places" / sha256, os.fsencode(path))
 
 
 def remembered_place(sha256: str) -> Path | None:

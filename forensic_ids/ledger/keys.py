@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.ledger.home import write_private
+from forensic_ids.ledger.home import write_for_owner
 from forensic_ids.ledger.signing import Identity, Signer, identity_of
 
 _LIFETIME = timedelta(days=30 * 365)
@@ -42,7 +42,7 @@ def read_certificates(path: Path) -> list[x509.Certificate]:
             return x509.load_pem_x509_certificates(content)
         return [x509.load_der_x509_certificate(content)]
     except (ValueError, FileNotFoundError, IsADirectoryError) as error:
-        raise UsageError(f"{path} is no X.509 certificate in PEM or DER form.") from error
+        raise UsageError(f"{path} is not an X.509 certificate in PEM or DER form.") from error
 
 
 def read_identity(path: Path) -> Identity:
@@ -118,7 +118,7 @@ def store(home: Path, signer: Signer, passphrase: bytes | None) -> StoredKey:
     key = signer.private_key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, _encryption(passphrase)
     )
-    write_private(path, key + signer.pem)
+    write_for_owner(path, key + signer.pem)
     return StoredKey(path, read_identity(path))
 
 

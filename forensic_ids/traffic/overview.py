@@ -36,7 +36,7 @@ def traffic(store: Store, role: str) -> list[Traffic]:
     return [part for part in summed if part.flows]
 
 
-def _both_ways(unit: str) -> str:
+def _summed(unit: str) -> str:
     return f"coalesce(sum(fwd_{unit}) + sum(bwd_{unit}), sum(fwd_{unit}), sum(bwd_{unit}))"
 
 
@@ -47,7 +47,7 @@ def _part(store: Store, role: str, basis: str | None, evidence: list[str]) -> Tr
         SELECT src, dst, count(*) AS flows, sum(fwd_bytes) AS sent, sum(bwd_bytes) AS back
         FROM part GROUP BY ALL""")
     [(first, last, connections, flows, packets, volume)] = store.rows(f"""
-        SELECT min(t), max(t), count(*), sum(parts), {_both_ways("packets")}, {_both_ways("bytes")}
+        SELECT min(t), max(t), count(*), sum(parts), {_summed("packets")}, {_summed("bytes")}
         FROM part""")
     hosts = store.rows(f"""
         WITH ends AS (
@@ -61,7 +61,7 @@ def _part(store: Store, role: str, basis: str | None, evidence: list[str]) -> Tr
         FROM (FROM totals ORDER BY a + b DESC, host LIMIT {_BUSIEST}) JOIN host USING (host)
         ORDER BY a + b DESC, host""")
     services = store.rows(f"""
-        SELECT nullif(protocol, -1), nullif(dport, -1), count(*), {_both_ways("bytes")} FROM part
+        SELECT nullif(protocol, -1), nullif(dport, -1), count(*), {_summed("bytes")} FROM part
         WHERE protocol >= 0 OR dport >= 0 GROUP BY protocol, dport
         ORDER BY count(*) DESC, protocol, dport LIMIT {_BUSIEST}""")
     conversations = store.rows(f"""

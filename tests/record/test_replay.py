@@ -124,7 +124,7 @@ def test_parameters_are_untrusted(counted):
 
 def test_a_result_under_an_entry_that_is_no_step(counted):
     edit(counted, step_version=None)
-    assert "is no step" in replayed(counted, 1)["problems"][0]
+    assert "is not a step" in replayed(counted, 1)["problems"][0]
 
 
 @pytest.mark.parametrize("action", ["report-inputs", "model-import", "note", "evidence-add"])

@@ -101,7 +101,7 @@ def test_a_link_to_the_right_content_is_not_followed(case, tmp_path, name):
 def test_a_pipe_in_place_of_a_file_is_not_opened(case):
     (case / EXHIBIT).unlink()
     os.mkfifo(case / EXHIBIT)
-    assert "no plain file" in problems(case)
+    assert "not a plain file" in problems(case)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_a_signed_path_outside_the_record(case, path):
     edited = statements(case)
     edited[5]["subject"][0]["name"] = path
     rewrite(case, edited)
-    assert "no path in the record" in problems(case)
+    assert "not a path in the record" in problems(case)
 
 
 def test_a_signed_entry_under_another_name(case):
