@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.basis import recorded_settings
 from forensic_ids.casework.summary import AnalysisResult
 from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.findings.records import Finding
 from forensic_ids.reporting.hosts import HostPart
+from forensic_ids.reporting.incident_indicators import indicator_rows
 from forensic_ids.reporting.incidents import IncidentPart
 from forensic_ids.reporting.records.incident_facts import incident_facts
 from forensic_ids.reporting.records.reading import open_content
@@ -26,13 +28,14 @@ def with_records(
 ) -> tuple[list[IncidentPart], Trails]:
     """The incidents, with the facts of those that are told, and the records of every statement."""
     by_id = {it.id: it for it in result.findings}
+    well_known = recorded_settings(analysis.workspace, analysis.entry).network.well_known
     with open_content(analysis) as store:
 
         def with_facts(it: IncidentPart) -> IncidentPart:
             own = [by_id[id] for id in it.incident.findings]
-            return replace(
-                it, facts=incident_facts(store, analysis.files, it.incident, own, it.told)
-            )
+            told = [each for each in listed if each.id in it.told]
+            facts = incident_facts(store, analysis.files, it.incident, own, told)
+            return replace(it, facts=facts, indicators=indicator_rows(told, well_known))
 
         parts = [with_facts(it) if it.told else it for it in parts]
         units = {it.id: it.reading.record_unit for it in result.evidence}

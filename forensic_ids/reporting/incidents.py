@@ -6,12 +6,13 @@ are written, from findings that already have their pseudonyms.
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from forensic_ids.casework.reviews import Review
 from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.findings.story import Story, story
+from forensic_ids.reporting.incident_indicators import IndicatorRow
 from forensic_ids.reporting.records.incident_facts import IncidentFacts
 
 _MOST_TOLD, _MOST_CONFIRMED_TOLD, _MOST_LISTED = 3, 5, 30
@@ -29,6 +30,7 @@ class IncidentPart:
     kinds: list[str]
     told: list[str]
     facts: IncidentFacts | None = None
+    indicators: list[IndicatorRow] = field(default_factory=list)
 
     def story(self, findings: Sequence[Finding], most: int | None = None) -> Story:
         own = {it.id: it for it in findings if it.id in self.told}
@@ -93,6 +95,7 @@ def room_for_findings(parts: Sequence[IncidentPart], findings: Sequence[Finding]
         if facts := part.facts:
             lines += 36 + sum(3 if it.machine else 1 for it in facts.parties)
             lines += 4 * (len(facts.files) + len(facts.logins)) + min(5 * len(part.told), 40)
+            lines += 4 * len(part.indicators)
             words = (by_id[id].statement + by_id[id].verdict_text for id in part.told)
             lines += sum(len(it) // _CHARACTERS + 3 for it in words)
     over = math.ceil(max(lines / _LINES - _STORY_PAGES, 0) / _FINDING_PAGES)

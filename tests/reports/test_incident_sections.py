@@ -84,6 +84,10 @@ def test_the_section_answers_who_when_where_and_what(report):
     ):
         assert answer in text
     assert "b[.]txt" not in text
+    indicators = text.partition("Indicators of incident I001")[2]
+    for value in ("203[.]0[.]113[.]9", "hidden[.]net", SHA256):
+        assert value in indicators
+    assert "10[.]9[.]" not in indicators
 
 
 def test_a_resolver_is_not_the_far_end(found):

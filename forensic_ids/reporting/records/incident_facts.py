@@ -61,16 +61,20 @@ class IncidentFacts:
 
 
 def incident_facts(
-    store: Store, files: Artifacts, incident: Incident, own: Sequence[Finding], told: Sequence[str]
+    store: Store,
+    files: Artifacts,
+    incident: Incident,
+    own: Sequence[Finding],
+    told: Sequence[Finding],
 ) -> IncidentFacts:
-    """`own` are all its findings, in order of time."""
+    """`own` are all its findings, in order of time. Those `told` come most important first."""
     _keep_own_content(store, own)
     outcomes = grouped((it.success, it) for it in leading_logins(store)).values()
     carried = leading_files(store)[:_MOST_FILES]
     [(file_count,)] = store.rows("SELECT count(*) FROM files")
     in_utc = [it for it in own if it.times == "utc"]
     ended = max((time for it in in_utc for time in (it.last, it.end) if time), default=None)
-    parties = _parties(store, incident, [it for it in own if it.id in told])
+    parties = _parties(store, incident, told)
     hosts = hosts_at(files, [it.host.ip for it in parties if it.host.inside])
     return IncidentFacts(
         opening=own[0].id,
