@@ -67,7 +67,7 @@ def incident_facts(
     own: Sequence[Finding],
     told: Sequence[Finding],
 ) -> IncidentFacts:
-    """`own` are all its findings, in order of time. Those `told` come most important first."""
+    """`own` are all its findings, in order of time. Those `told` are in order of rank."""
     _keep_own_content(store, own)
     outcomes = grouped((it.success, it) for it in leading_logins(store)).values()
     carried = leading_files(store)[:_MOST_FILES]
