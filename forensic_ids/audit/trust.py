@@ -84,8 +84,10 @@ def against_checkpoint(chain: Chain, given: SignedFile) -> str | None:
         return None
     own_entry = chain.entries[given.head.entries : given.head.entries + 1]
     if not own_entry:
-        return f"Compared with {given.name}, this ledger is an earlier copy: it lacks that report's "
+        return (
+            f"Compared with {given.name}, this ledger is an earlier copy: it lacks that report's "
             "entry."
+        )
     recorded = {file.sha256 for file in own_entry[0].outputs.values()}
     if own_entry[0].action != Action.REPORT or recorded.isdisjoint(given.hashes):
         return (
