@@ -142,7 +142,7 @@ def _event(group: _Group, signatures: list[_Signature]) -> Event:
     ]
     if len(signatures) > 1:
         remarks += [
-            f"It raised {counted(it.alerts, noun)} under the name {in_quotes(it.name)}."
+            f"{group.sensor} raised {counted(it.alerts, noun)} under the name {in_quotes(it.name)}."
             for it in signatures[:MOST_DETAILED]
         ]
     if blocked := sum(it.blocked for it in signatures):

@@ -33,7 +33,8 @@ THROWAWAY = Sign(
 )
 AFTER_ADDRESS_LOOKUP = Sign(
     2,
-    "a query in the five minutes before for a service that tells a host its public address",
+    "a request or look-up, in the five minutes before, for a service that tells a host its public "
+    "address",
     "after_lookup",
 )
 FALSE_HOST = Sign(

@@ -3,15 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from forensic_ids.detectors.contact.beacon_event import (
-    LOOSE,
-    TIGHT,
-    BeaconSettings,
-    Series,
-    beacon_event,
-)
+from forensic_ids.detectors.contact.beacon_event import LOOSE, TIGHT, BeaconSettings, beacon_event
 from forensic_ids.detectors.contact.check_ins import gather, steady
 from forensic_ids.detectors.contact.peers import peers
+from forensic_ids.detectors.contact.series import Series
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.episodes import ALIKE, STEPS_PER_PERIOD
 from forensic_ids.detectors.repeats import weakness
