@@ -42,13 +42,13 @@ def many_scans(path: Path, count: int) -> Path:
 
 
 def lengthen_history(folder: Path, rounds: int) -> None:
-    """So many reviews, notes and transfers, each with an entry of its own."""
+    """So many notes and transfers, and as many findings confirmed and dismissed."""
     from forensic_ids import Case
 
     case = Case(folder, key_home=DATA / "home")
-    for number in range(1, rounds + 1):
-        decision = "confirmed" if number % 2 else "dismissed"
-        case.review(f"F{number:03}", decision, f"Simulated review {number}. " * 5)
+    case.review_many(f"F001-F{rounds:03}", "confirmed", "Simulated review. " * 5)
+    case.review_many(f"F{rounds + 1:03}-F{2 * rounds:03}", "dismissed", "Simulated review. " * 5)
+    for number in range(rounds):
         case.note(f"Simulated note {number}. " * 5)
         case.transfer("E001", to=f"Store {number}", purpose="Simulated transfer")
 
@@ -81,4 +81,4 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
                 yield _reported(work, case)
                 if evidence == [scans]:
                     lengthen_history(case, events)
-                    yield _reported(f"the same, with {3 * events:,} reviews and events", case)
+                    yield _reported(f"the same, {2 * events:,} reviews, {2 * events:,} events", case)

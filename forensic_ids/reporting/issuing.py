@@ -103,6 +103,8 @@ def issue_report(
     workspace.watcher(title, 0)
     inputs, checkpoint = workspace.private(inputs_entry, ReportInputs), recorder.checkpoint()
     report, listings = compose(analysis, issue, inputs_entry)
+    cited = {STATED: inputs_entry.outputs[PRIVATE], **analysis.entry.inputs}
+    del analysis  # it holds every finding, and setting the pages needs that memory
     page = render_html(report, inputs.logo, checkpoint_element(checkpoint), inputs.templates)
     workspace.watcher(title, 0.3)
     contents, pages = {"model": to_json(report), **listings}, None
@@ -122,7 +124,7 @@ def issue_report(
         recorder.record(
             Action.REPORT,
             parameters=issue,
-            inputs={STATED: inputs_entry.outputs[PRIVATE], **analysis.entry.inputs},
+            inputs=cited,
             outputs={form: Output(scratch / form, report_path(number, form)) for form in contents},
             private={"spelled_out": spelled_out} if spelled_out else None,
             software=report_software(pages),
