@@ -75,7 +75,7 @@ def incident_facts(
     in_utc = [it for it in own if it.times == "utc"]
     ended = max((time for it in in_utc for time in (it.last, it.end) if time), default=None)
     parties = _parties(store, incident, told)
-    hosts = hosts_at(files, [it.host.ip for it in parties if it.host.inside])
+    hosts = hosts_at(files, [it.host.ip for it in parties])
     return IncidentFacts(
         opening=own[0].id,
         began=source_time(own[0].first, own[0].first_written),
@@ -160,4 +160,5 @@ def _with_machine(party: Party, host: Host | None, own: Sequence[Finding]) -> Pa
     times = [time for it in timed for time in (it.first, it.last) if time]
     machine = holder(host, min(times, default=None), max(times, default=None))
     shared = not machine and len(host.machines) > 1
-    return replace(party, machine=machine and cut_short(machine), shared=shared)
+    end = replace(party.host, inside=True)
+    return replace(party, host=end, machine=machine and cut_short(machine), shared=shared)
