@@ -88,7 +88,7 @@ def _beyond(finding: Finding) -> End:
         (it for it in finding.details[::-1] if it.names), key=lambda it: it.total, default=None
     )
     if not named:
-        return End((("far end not recorded", False),), beyond=True)
+        return End((("whatever lies beyond the resolver or proxy", False),), beyond=True)
     shown = _first_few(named.names, named.total)
     lines = [(quoted(it, _LONGEST), True) for it in shown]
     if others := named.total - len(shown):
