@@ -15,6 +15,7 @@ from forensic_ids.casework.explaining import (
     finding_story,
     incident_story,
 )
+from forensic_ids.casework.indicators import RecordedList, indicator_lists, indicator_results
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
 from forensic_ids.casework.reviews import Review, ReviewWords
@@ -34,6 +35,7 @@ from forensic_ids.exports.checkpoints import export_checkpoint
 from forensic_ids.exports.results import Exported, FileExport, FindingExport
 from forensic_ids.findings.document import FindingsDocument, Incident
 from forensic_ids.findings.records import Decision, Finding
+from forensic_ids.flows.indicators import ListResult
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.keys import read_identity
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
     from forensic_ids.exports.queries import Query
     from forensic_ids.exports.view_list import ViewList
     from forensic_ids.model.records import PackageOrigin
+    from forensic_ids.pipeline.indicator_lists import AddedList
     from forensic_ids.pipeline.labels import Marked
     from forensic_ids.reporting.issuing import Issued
     from forensic_ids.study.result import StudyResult
@@ -537,6 +540,30 @@ class Case:
         with recording(self.workspace) as recorder:
             return withdraw_rule(recorder, rule, reason)
 
+    # Indicators
+
+    def add_indicators(self, path: PathLike, *, source: str) -> "AddedList":
+        """Record a text list, CSV, STIX 2.1 or MISP JSON. A current analysis seeks it at once."""
+        from forensic_ids.pipeline.indicator_lists import add_list
+
+        with running(self.workspace) as runner:
+            return add_list(runner, Path(path), source)
+
+    def indicator_lists(self) -> list[RecordedList]:
+        """Every list, withdrawn or not, oldest first."""
+        return indicator_lists(self.workspace)
+
+    def indicator_results(self) -> list[ListResult]:
+        """What was seen and not seen of each list in force. Empty without a current analysis."""
+        return indicator_results(self.workspace)
+
+    def withdraw_indicators(self, id: str, reason: str) -> RecordedList:
+        """Stop seeking a list, such as IOC001. It stays on the record."""
+        from forensic_ids.pipeline.indicator_lists import withdraw_list
+
+        with running(self.workspace) as runner:
+            return withdraw_list(runner, id, reason)
+
     # The study and the report
 
     def validate(
@@ -668,6 +695,12 @@ class Case:
         from forensic_ids.exports.findings import export_findings
 
         return self._export(export_findings, destination)
+
+    def export_indicators(self, destination: PathLike) -> FindingExport:
+        """Write the indicators of the confirmed findings as .csv, or as STIX 2.1 in .json."""
+        from forensic_ids.exports.indicators import export_indicators
+
+        return self._export(export_indicators, destination)
 
     def export_timeline(self, destination: PathLike) -> FindingExport:
         """Write .csv or .jsonl for Timesketch. Findings with no UTC time are named, not placed."""

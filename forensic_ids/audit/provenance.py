@@ -1,7 +1,7 @@
 """Where each file that a result rests on came from. Nothing here reads a file.
 
 Replay shows that a step's outputs follow from its inputs. That proves nothing if an input is
-itself an invented result, so only three kinds of file may enter from outside, each under a name
+itself an invented result, so only four kinds of file may enter from outside, each under a name
 that says so. Under any other name, an input must be the output of a step.
 """
 
@@ -15,6 +15,7 @@ _RESULTS = "artifacts/analysis/"
 _DESCRIPTIONS = {
     "exhibit": "an exhibit",
     "package": "an imported model package",
+    "list": "a list of indicators",
     "stated": "an examiner's statement",
     "result": "the output of a step",
 }
@@ -27,6 +28,8 @@ def _origin(file: RecordedFile, producer: Entry) -> str | None:
         return "result"
     if producer.action == Action.ADD and producer.outputs.get("exhibit") == file:
         return "exhibit" if file.path.startswith("evidence/") else None
+    if producer.action == Action.ADD_INDICATORS:
+        return "list"
     return "package" if producer.action == Action.MODEL_IMPORT else None
 
 

@@ -172,6 +172,12 @@ def last_analysis(workspace: Workspace) -> Analysis | None:
     return next(reversed(analyses(workspace)), None)
 
 
+def standing_analysis(workspace: Workspace) -> Analysis | None:
+    """The last one, unless it is out of date."""
+    last = last_analysis(workspace)
+    return last if last and not last.outdated_because() else None
+
+
 def current_analysis(workspace: Workspace) -> Analysis:
     last = last_analysis(workspace)
     if workspace.bundled and (why := last.outdated_because() if last else "there was none"):

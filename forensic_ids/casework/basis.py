@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 import msgspec
 
 from forensic_ids.casework.artifacts.findings import CHOSEN
+from forensic_ids.casework.artifacts.indicators import LIST
 from forensic_ids.casework.settings import CaseDetails, ReportSettings, Settings
 from forensic_ids.custody.exhibits import Opened, exhibits, readable
 from forensic_ids.custody.private import PRIVATE
@@ -51,6 +52,15 @@ class OwnFinding:
 
 
 @dataclass(frozen=True)
+class StandingList:
+    """An indicator list that has not been withdrawn. `origin` is its salted artifact."""
+
+    id: str
+    file: RecordedFile
+    origin: RecordedFile
+
+
+@dataclass(frozen=True)
 class Basis:
     exhibits: list[HeldExhibit]
     labels: list[StandingRule]
@@ -58,6 +68,7 @@ class Basis:
     settings: Settings
     content_by_default: bool = False
     examiner_findings: list[OwnFinding] = field(default_factory=list)
+    indicator_lists: list[StandingList] = field(default_factory=list)
 
 
 def basis_of(workspace: Workspace, settings: Settings) -> Basis:
@@ -86,6 +97,7 @@ def basis_of(workspace: Workspace, settings: Settings) -> Basis:
             for it in entries
             if it.action == Action.FINDING
         ],
+        indicator_lists=standing_lists(workspace),
     )
 
 
@@ -124,6 +136,17 @@ def standing_rules(workspace: Workspace) -> dict[str, Entry]:
         elif entry.action == Action.WITHDRAW_LABEL:
             found.pop(entry.parameters["rule"], None)
     return found
+
+
+def standing_lists(workspace: Workspace) -> list[StandingList]:
+    found = {}
+    for entry in workspace.entries():
+        if entry.action == Action.ADD_INDICATORS:
+            id = entry.parameters["list"]
+            found[id] = StandingList(id, entry.outputs[LIST], entry.outputs[PRIVATE])
+        elif entry.action == Action.WITHDRAW_INDICATORS:
+            found.pop(entry.parameters["list"], None)
+    return list(found.values())
 
 
 def changes(then: Basis, now: Basis) -> Iterator[str]:

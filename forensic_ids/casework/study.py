@@ -1,10 +1,11 @@
 """A case's latest study, read from its artifacts, and whether it still holds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
-from forensic_ids.casework.analysis import Analysis, last_analysis
+from forensic_ids.casework.analysis import standing_analysis
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, LABELS, MARKS, SUMMARY
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, PRIVACY
 from forensic_ids.casework.artifacts.study import CANARIES, FULL_FIDELITY, STUDY
@@ -44,10 +45,11 @@ def reference_files(files: Artifacts, references: Sequence[str]) -> dict[str, Re
 
 def still_holds(workspace: Workspace, entry: Entry) -> bool:
     """Once a later analysis has been made, that shows whether the reference is the same."""
-    closing, analysis = closing_of(entry), _standing_analysis(workspace)
+    closing, analysis = closing_of(entry), standing_analysis(workspace)
     if not analysis or analysis.entry.seq < entry.seq:
         then = recorded_basis(workspace, entry)
-        return not any(changes(then, basis_of(workspace, then.settings)))
+        now = replace(basis_of(workspace, then.settings), indicator_lists=then.indicator_lists)
+        return not any(changes(then, now))
     plan, references = analysis.files.read(PLAN), closing.references
     studied, analysed = (
         {name: file.sha256 for name, file in reference_files(files, references).items()}
@@ -65,11 +67,6 @@ def files_of(workspace: Workspace, entry: Entry) -> Artifacts:
     return Artifacts(workspace.checked_path, dict(entry.inputs))
 
 
-def _standing_analysis(workspace: Workspace) -> Analysis | None:
-    last = last_analysis(workspace)
-    return last if last and not last.outdated_because() else None
-
-
 def current_study(workspace: Workspace) -> StudyResult:
     entries = study_entries(workspace)
     if not entries:
@@ -85,7 +82,7 @@ def current_study(workspace: Workspace) -> StudyResult:
 def read_study(workspace: Workspace, entry: Entry) -> StudyResult:
     closing, files = closing_of(entry), files_of(workspace, entry)
     detectors = {}
-    if analysis := _standing_analysis(workspace):
+    if analysis := standing_analysis(workspace):
         for model in BOOSTER.owners(analysis.files.names()):
             detectors[model] = analysis.files[BOOSTER.of(model)].sha256 == files[BOOSTER].sha256
     return StudyResult(

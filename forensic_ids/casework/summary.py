@@ -7,11 +7,13 @@ from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.artifacts import models as of_model
 from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
+from forensic_ids.casework.artifacts.indicators import SOUGHT
 from forensic_ids.casework.collections import CollectionResult, summed
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
 from forensic_ids.findings.document import Attempts, Incident, Talker, Unexamined
 from forensic_ids.findings.records import Finding
+from forensic_ids.flows.indicators import ListResult
 from forensic_ids.flows.summary import ReadSummary
 from forensic_ids.identifying import ClassName
 from forensic_ids.model.explanation.records import GlobalExplanation
@@ -98,6 +100,7 @@ class AnalysisResult:
     incidents: list[Incident] = field(default_factory=list)
     background: list[Attempts] = field(default_factory=list)
     talkers: list[Talker] = field(default_factory=list)
+    indicators: list[ListResult] = field(default_factory=list)
 
     @property
     def offering_labels(self) -> list[str]:
@@ -139,6 +142,7 @@ def summarise(analysis: Analysis, collections: Iterable[Collection] = ()) -> Ana
         incidents=document.incidents,
         background=document.background,
         talkers=document.talkers,
+        indicators=files.optional(SOUGHT) or [],
     )
 
 

@@ -28,6 +28,11 @@ def show_analysis(result: AnalysisResult, details: bool) -> None:
         say(result.incomplete, "bold yellow")
     else:
         _show_what_happened(result)
+    if result.indicators:
+        heading("Indicators")
+        for it in result.indicators[:_OTHERS]:
+            say(it.outcome, indent=2)
+        say("`fids indicators list` shows each list, by type.", "dim", 2)
     if details or result.incomplete:
         show_details(result)
     else:

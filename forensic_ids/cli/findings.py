@@ -111,7 +111,7 @@ def label(
     return Outcome(marked, lambda: show_marked(marked))
 
 
-def _exported(export: "FindingExport") -> Outcome:
+def exported(export: "FindingExport") -> Outcome:
     def show() -> None:
         say(f"Wrote {counted(export.count, export.unit)} to {export.path}.")
         say(f"SHA-256 {export.sha256}")
@@ -125,14 +125,14 @@ def _exported(export: "FindingExport") -> Outcome:
 @output_option
 def export_findings(case: "Case", output: Path) -> Outcome:
     """The findings, as .csv or in full as .json."""
-    return _exported(case.export_findings(output))
+    return exported(case.export_findings(output))
 
 
 @command("timeline", example="fids export timeline -o timeline.jsonl")
 @output_option
 def export_timeline(case: "Case", output: Path) -> Outcome:
     """The findings as events for Timesketch, in .csv or .jsonl."""
-    return _exported(case.export_timeline(output))
+    return exported(case.export_timeline(output))
 
 
 @command("packets", example="fids export packets F003 -o F003.pcap")
@@ -141,4 +141,4 @@ def export_timeline(case: "Case", output: Path) -> Outcome:
 @output_option
 def export_packets(case: "Case", finding: str, evidence: tuple[str, ...], output: Path) -> Outcome:
     """A finding's own packets, cut unchanged from the capture."""
-    return _exported(case.export_packets(finding, output, evidence))
+    return exported(case.export_packets(finding, output, evidence))

@@ -12,6 +12,7 @@ from forensic_ids.cli import (
     guidance,
     handover,
     hosts,
+    indicators,
     keys,
     log,
     query,
@@ -61,6 +62,12 @@ _GROUPS = [
         'add --title "The first login" --records E001:607',
         reviewing.add_finding,
     ),
+    _group(
+        "indicators",
+        "Seek known addresses, domains, URLs, file hashes and fingerprints.",
+        'add iocs.csv --source "CERT advisory of 2 March"',
+        *(indicators.add, indicators.list_, indicators.withdraw),
+    ),
     _group("model", "Use a model from another case.", "import detector.zip", analysis.import_model),
     _group(
         "export",
@@ -70,7 +77,7 @@ _GROUPS = [
         *(analysis.export_connections, analysis.export_flows),
         *(analysis.export_synthetic, analysis.export_model),
         *(findings.export_findings, findings.export_timeline, findings.export_packets),
-        hosts.export_file,
+        *(hosts.export_file, indicators.export_indicators),
     ),
 ]
 

@@ -4,15 +4,20 @@ Others may block what is listed here, so whatever could be a victim or a bystand
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from ipaddress import ip_address
 
 from forensic_ids.findings.records import INDICATOR, Finding, HostCount
 from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, IndicatorType, indicator
+from forensic_ids.traffic.domains import registered_domain
 from forensic_ids.traffic.well_known import dynamic_name, public_domain, repute
 
 MATCHED: dict[IndicatorType, str] = {it: f"Matched {name}" for it, name in TYPE_NAMES.items()}
 """The labels of the details in which a finding of the kind `indicator` says what it met."""
+
+ASKED_INSTEAD = "Little-known names looked up just before"  # where a Host header is in doubt
+LISTS = "Lists"  # the label of the detail that names the lists which hold the indicator
 
 _ATTACKS = ("probing", "break-in")  # the destination is the victim
 _CALLS = ("control", "download", "data out")  # the source is the victim
@@ -21,15 +26,20 @@ _LOCAL = r"(0|10|127|255|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.|(f[cd]..|f
 _BY_LENGTH: dict[int, IndicatorType] = {32: "md5", 40: "sha1", 64: "sha256"}
 
 
+def lists_behind(finding: Finding) -> list[str]:
+    return [id for it in finding.details if it.label == LISTS for id in it.texts]
+
+
 def indicators_of(finding: Finding, well_known: Collection[str] = ()) -> list[Indicator]:
     """`well_known` holds the domains that the examiner has stated to be so."""
     if finding.stage == "disruption":  # a flood's sources may be forged, and its target is a victim
         return []
     ends = (*finding.leading_sources, *finding.leading_destinations)
     own = {text for it in ends if it.inside for text in (it.ip, (it.name or "").lower())}
+    borrowed = _borrowed_domains(finding)
 
     def is_foreign(host: str) -> bool:
-        if host in own:
+        if host in own or registered_domain(host) in borrowed:
             return False
         try:
             address = ip_address(host.strip("[]"))
@@ -44,6 +54,16 @@ def indicators_of(finding: Finding, well_known: Collection[str] = ()) -> list[In
 
     given = _matched(finding) if finding.origin == INDICATOR else _shown(finding, well_known)
     return list(filter(is_fit, dict.fromkeys(given)))
+
+
+def _borrowed_domains(finding: Finding) -> set[str]:
+    """A name that a client claims for many servers, with no look-up, may be a bystander's."""
+    claimed = Counter(it.name for it in finding.leading_destinations if it.name_is == "claimed")
+    is_doubted = any(it.label == ASKED_INSTEAD for it in finding.details)
+    doubted = (name for name, servers in claimed.items() if name and (servers > 2 or is_doubted))
+    return (
+        set() if finding.origin == INDICATOR else set(filter(None, map(registered_domain, doubted)))
+    )
 
 
 def _matched(finding: Finding) -> Iterator[Indicator]:
@@ -61,13 +81,10 @@ def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]
     if finding.stage in _ATTACKS or (comes_in and finding.stage not in _CALLS):
         yield from (indicator("address", it.ip) for it in sources if not it.inside)
     elif not comes_in:
-        # Many destinations of a finding that is no call could be those of a scan.
-        are_peers = finding.stage in _CALLS or finding.destination_count == len(targets)
-        if are_peers and not _is_relay(finding):
-            peers = (it for it in targets if not _serves_others(it, finding, well_known))
-            yield from (indicator("address", it.ip) for it in peers if not it.inside)
-        if _is_relay(finding) or not any(it.inside for it in targets):
-            yield from _sites(finding, are_peers and not _is_relay(finding))
+        peers = [] if _is_relay(finding) else _peers(finding, well_known)
+        yield from (indicator("address", it) for it in peers)
+        if _is_relay(finding) or not all(it.inside for it in targets):
+            yield from _sites(finding, peers)
     for detail in finding.details:
         for digest in detail.digests:
             named: list[IndicatorType] = ["ja3", "ja4"]
@@ -76,10 +93,24 @@ def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]
                 yield indicator(type, digest)
 
 
-def _sites(finding: Finding, with_those_of_peers: bool) -> Iterator[Indicator]:
+def _peers(finding: Finding, well_known: Collection[str]) -> list[str]:
+    """A finding describes only its leading hosts. The rest count where those are all alike."""
+    sources, targets = finding.leading_sources, finding.leading_destinations
+    fit = [it.ip for it in targets if not (it.inside or _serves_others(it, finding, well_known))]
+    if finding.destination_count == len(targets):
+        return fit
+    if finding.stage not in _CALLS and not finding.details:  # it could be a scan
+        return []
+    are_alike = len(fit) == len(targets) and finding.source_count == len(sources)
+    if finding.stage not in _CALLS and any(repute(it) != "obscure" for it in finding.names):
+        are_alike = False
+    callers = {it.ip for it in sources}
+    return [it for it in finding.addresses if it not in callers] if are_alike else fit
+
+
+def _sites(finding: Finding, peers: Collection[str]) -> Iterator[Indicator]:
     names = [name for it in finding.details for name in it.names]
-    if with_those_of_peers:
-        names += [it.name for it in finding.leading_destinations if it.name]
+    names += [it.name for it in finding.leading_destinations if it.name and it.ip in peers]
     yield from (indicator("domain", it.lower()) for it in names)
     for url in (url for it in finding.details for url in it.urls):
         # These URLs are written without their port, which is known only if there was one.

@@ -115,7 +115,9 @@ class File(Row):
     seen_bytes: int | None = None
     claimed_type: FreeText | None = None
     source: Url | None = None  # its URL, or its path on the server
-    md5: Digest | None = None  # only where a log gives it
+    md5: Digest | None = (
+        None  # in a capture, wherever it has a SHA-256; in a log, where that gives it
+    )
     sha1: Digest | None = None
     holds: Term | None = None  # code that its type does not show, such as macros or PowerShell
 

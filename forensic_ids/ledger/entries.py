@@ -45,6 +45,8 @@ class Action:
     VALIDATION = "validation"
     LABEL = "label"
     WITHDRAW_LABEL = "label-withdraw"
+    ADD_INDICATORS = "indicators-add"
+    WITHDRAW_INDICATORS = "indicators-withdraw"
     REVIEW = "review"
     FINDING = "finding-add"
     MODEL_IMPORT = "model-import"

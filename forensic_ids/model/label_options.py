@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import ip_network
@@ -11,11 +10,10 @@ from pathlib import Path
 from forensic_ids.errors import UsageError, stated_reason
 from forensic_ids.flows.protocols import NUMBERS
 from forensic_ids.model.label_rules import OUTLIER, LabelRule
+from forensic_ids.readers.indicators.lists import REPEATED, read_list
+from forensic_ids.readers.indicators.values import networks_of, refanged
 
 Several = int | str | Iterable[int | str]
-
-MOST_INDICATOR_BYTES = 64 << 20
-_IN_LINK = re.compile(r"(?:\w+://|(?!.*/))(?:([\d.]+)|\[([^\]]+)\])(?::\d+)?(?:/.*)?")
 
 
 def rule_from(
@@ -83,14 +81,9 @@ def _checked(rule: LabelRule) -> LabelRule:
     return replace(rule, label="benign" if benign else label or None)
 
 
-def _armed(text: str) -> str:
-    """Reports write 192.0.2[.]1, so that nobody follows it."""
-    return re.sub(r"[\[(]([.:])[\])]", r"\1", text)
-
-
 def network(text: str) -> str:
     """An address or a network, in its one spelling."""
-    plain = re.sub(r"(?i)^::ffff:(?=[\d.]+$)", "", _armed(text.strip()))
+    plain = re.sub(r"(?i)^::ffff:(?=[\d.]+$)", "", refanged(text.strip()))
     try:
         found = ip_network(plain, strict=False)
     except ValueError:
@@ -126,31 +119,11 @@ def time_of(text: str | datetime) -> datetime:
 
 
 def read_indicators(path: Path) -> tuple[list[str], int]:
-    """The addresses and networks in a list or a table, and how many lines held none.
-
-    A table with several on a line is refused, since the others may be the victims'.
-    """
-    if not path.is_file() or path.stat().st_size > MOST_INDICATOR_BYTES:
-        raise UsageError(f"{path} must be a text file of at most {MOST_INDICATOR_BYTES >> 20} MB.")
-    text = path.read_text("utf-8-sig", "replace")
-    lines = [line.partition("#")[0].strip(" \t,;") for line in text.splitlines()]
-    found, unused, several = set(), 0, len(list(filter(None, lines))) > 1
-    for number, line in enumerate(lines, 1):
-        held = set()
-        for word in re.split(r"[\s,;|\"']+", _armed(line)):
-            bare = _IN_LINK.fullmatch(word)
-            with suppress(UsageError):
-                held.add(network(bare[1] or bare[2] if bare else word))
-        if len(held) > 1 and several:
-            raise UsageError(
-                f"Line {number} of {path.name} holds several addresses, and not all may be "
-                "indicators. Give a file with one on each line."
-            )
-        found |= held
-        unused += bool(line and not held)
-    if not found:
-        raise UsageError(
-            f"{path.name} holds no address or network. Give UTF-8 text with one on each line; "
-            "flow records hold no domain names or file hashes to match."
-        )
-    return sorted(found), unused
+    """The addresses and networks in a list, and how many of its entries held none."""
+    found, reading = read_list(path)
+    held = list(filter(None, map(networks_of, found)))
+    if not held:
+        problem = f"{path.name} holds no address or network, and only those can label flows."
+        raise UsageError(" ".join([problem, *reading.reasons]))
+    repeats = sum(it.count for it in reading.skipped if it.reason == REPEATED)
+    return sorted({it for own in held for it in own}), reading.read - repeats - len(held)

@@ -21,6 +21,7 @@ from forensic_ids.model.roles import Plan, PlanParameters, Stated, make_plan
 from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.content import read_content
 from forensic_ids.pipeline.findings import assembled, find
+from forensic_ids.pipeline.indicators import seek_indicators
 from forensic_ids.pipeline.labels import apply_labels
 from forensic_ids.pipeline.modelling import build_model
 from forensic_ids.pipeline.own_findings import describing
@@ -85,6 +86,7 @@ def plan_analysis(
     read_content(
         steps, files, basis, [it for it in roles if roles[it] == "questioned" and it in examined]
     )
+    hits = seek_indicators(steps, files, basis, groups, roles)
     find(
         steps,
         files,
@@ -92,7 +94,7 @@ def plan_analysis(
         roles,
         settings,
         numbering,
-        dict(describing(files, basis, groups, roles)),
+        dict(describing(files, basis, groups, roles)) | hits,
     )
     explain_findings(steps, files, plan)
     return {**options_in(settings), "roles": roles}, files.files

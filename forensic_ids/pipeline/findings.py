@@ -42,6 +42,7 @@ from forensic_ids.traffic.records import Overview
 from forensic_ids.traffic.settings import NetworkSettings
 from forensic_ids.wording import listed
 
+_DRAFTED = (DRAFTS, DRAFT_MEMBERS)
 _LIBRARIES = ("duckdb", "numpy", "pyarrow")
 
 
@@ -153,7 +154,7 @@ def find(
     requests |= further
     drafts = Artifacts(steps.path)
     for name, made in zip(requests, steps.run_all(requests.values()), strict=True):
-        drafts.add(made, (DRAFTS, DRAFT_MEMBERS), name)
+        drafts.add({it.file: made[it.file] for it in _DRAFTED}, _DRAFTED, name)
     references = [exhibit for exhibit, role in roles.items() if role == "reference"]
     numbering, inputs = Numbering(settings.anomalies.leads, references), drafts.files
     if before:

@@ -9,6 +9,7 @@ from forensic_ids.pipeline import (
     archives,
     content,
     findings,
+    indicators,
     labels,
     modelling,
     own_findings,
@@ -21,5 +22,6 @@ _ALL: tuple[Step[Any], ...] = (
     *(archives.OPEN, *reading.STEPS, *labels.STEPS, analysis.ASSIGN, *modelling.STEPS),
     *(*scoring.STEPS, *content.STEPS, *findings.STEPS, *study_steps.STEPS),
     *own_findings.STEPS,
+    *indicators.STEPS,
 )
 STEPS: Mapping[str, Step[Any]] = {step.name: step for step in _ALL}

@@ -29,7 +29,7 @@ def sections(report: Report) -> dict[str, Section]:
         ("opinion", "Examiner’s opinion", True),
         ("incidents", "The incidents", bool(report.incidents)),
         ("findings", "Other findings" if report.told else "Findings", True),
-        ("indicators", "Indicators", False),
+        ("indicators", "Known indicators that were sought", bool(report.analysis.indicators)),
         ("traffic", "The hosts and their traffic", True),
         ("instructions", "Instructions and examiner", True),
         ("exhibits", "Evidence and chain of custody", True),

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
 
-from forensic_ids.traffic.domains import private_suffixes, registered_domain, top_level_domains
+from forensic_ids.flows.suffixes import private_suffixes, top_level_domains
+from forensic_ids.traffic.domains import registered_domain
 
 Repute = Literal["well known", "shared hosting", "obscure"]
 

@@ -138,7 +138,7 @@ def test_indicator_lists_are_read_as_people_save_them(tmp_path, text):
 
 def test_a_table_of_both_ends_is_no_indicator_list(tmp_path):
     (tmp_path / "list").write_text("attacker,victim\n192.0.2.7,10.0.0.5\n192.0.2.8,10.0.0.5\n")
-    with pytest.raises(UsageError, match="Line 2"):
+    with pytest.raises(UsageError, match="holds several values"):
         read_indicators(tmp_path / "list")
 
 

@@ -17,6 +17,7 @@ from forensic_ids.detectors.requests import http, http_rows, tls
 from forensic_ids.detectors.signs import Points, Sign, Weighed, weigh
 from forensic_ids.detectors.sql import distinct_values
 from forensic_ids.findings.events import Event, details, noted
+from forensic_ids.findings.indicators import ASKED_INSTEAD
 from forensic_ids.findings.records import Technique
 from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, in_quotes, without_query
@@ -111,7 +112,7 @@ def _requests(
         weighed.remarks("request"),
         details=domain_details(domains)
         + details(
-            ("Little-known names looked up just before", "texts", asked_before),
+            (ASKED_INSTEAD, "texts", asked_before),
             ("URLs", "urls", urls),
             ("User agents", "texts", agents),
         ),

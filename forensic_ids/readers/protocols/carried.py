@@ -1,5 +1,6 @@
 """A file that a connection carries. It is hashed as it passes, and not kept."""
 
+import hashlib
 import heapq
 from bisect import bisect_left, bisect_right
 
@@ -23,13 +24,28 @@ class Carried:
     """
 
     __slots__ = (
-        "_ahead", "_digest", "_edges", "_hashed", "_latest", "_place", "_position", "_talk",
-        "_waiting", "row", "spoiled", "start",
+        "_ahead",
+        "_digest",
+        "_edges",
+        "_hashed",
+        "_latest",
+        "_md5",
+        "_place",
+        "_position",
+        "_sha1",
+        "_talk",
+        "_waiting",
+        "row",
+        "spoiled",
+        "start",
     )  # fmt: skip
 
     def __init__(self, talk: Talk, place: Place, row: File) -> None:
         self.row, self.start = row, bytearray()
         self._talk, self._place, self._digest = talk, place, talk.digest(place)
+        # Lists of known malware often give only these.
+        self._md5 = hashlib.md5(usedforsecurity=False)
+        self._sha1 = hashlib.sha1(usedforsecurity=False)
         self._hashed = self._position = self._waiting = 0
         self._latest, self.spoiled = b"", False
         self._ahead: list[tuple[int, bytes]] = []
@@ -93,7 +109,10 @@ class Carried:
             row.seen_bytes += sum(edges[1::2]) - sum(edges[::2])
         row.type = row.type or file_type(self.start)
         row.holds = held_code(row.type, self.start)
-        row.sha256 = self._digest.hexdigest() if row.complete and not secret else None
+        row.sha256, row.sha1, row.md5 = (
+            it.hexdigest() if row.complete and not secret else None
+            for it in (self._digest, self._sha1, self._md5)
+        )
         self._talk.emit(self._place, row)
 
     def _extend(self, data: bytes) -> None:
@@ -101,6 +120,8 @@ class Carried:
             self.start += data[: START - self._hashed]
         self._hashed += len(data)
         self._digest.update(data)
+        self._sha1.update(data)
+        self._md5.update(data)
 
     def _join(self, offset: int, data: bytes) -> None:
         behind = self._hashed - offset

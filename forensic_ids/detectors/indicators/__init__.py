@@ -1,0 +1,1 @@
+"""Seeking listed indicators in the traffic."""

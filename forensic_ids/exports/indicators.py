@@ -1,0 +1,133 @@
+"""The indicators of the confirmed findings, as CSV or as a STIX 2.1 bundle."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.artifacts.findings import FINDINGS
+from forensic_ids.casework.basis import recorded_basis
+from forensic_ids.custody.recorder import Recorder
+from forensic_ids.detectors.catalogue import KIND_NAMES
+from forensic_ids.documents import to_json
+from forensic_ids.errors import NotPossibleError
+from forensic_ids.exports.results import FindingExport
+from forensic_ids.exports.tables import table_format, write_table
+from forensic_ids.findings.indicators import indicators_of
+from forensic_ids.findings.records import Finding
+from forensic_ids.flows.indicators import Indicator
+from forensic_ids.grouping import grouped
+from forensic_ids.wording import listed
+
+_UTC = pa.timestamp("us", "UTC")
+_TABLE = pa.schema(
+    {
+        **dict.fromkeys(("type", "value", "description", "findings"), pa.string()),
+        **dict.fromkeys(("first", "last"), _UTC),
+        "case": pa.string(),
+    }
+)
+_PATHS = {
+    "domain": "domain-name:value",
+    "url": "url:value",
+    "md5": "file:hashes.MD5",
+    "sha1": "file:hashes.'SHA-1'",
+    "sha256": "file:hashes.'SHA-256'",
+    # STIX has no object for a client's fingerprint.
+    "ja3": "x-tls-client:ja3",
+    "ja4": "x-tls-client:ja4",
+}
+
+
+def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
+    as_stix = table_format(path, ".csv", ".json") == ".json"
+    workspace, analysis = recorder.workspace, current_analysis(recorder.workspace)
+    confirmed = [it for it in analysis.document.findings if it.is_confirmed]
+    if not confirmed:
+        raise NotPossibleError(
+            "No finding is confirmed, and only confirmed ones give indicators. Confirm one with "
+            "`fids review`, or record your own with `fids finding add`."
+        )
+    known = recorded_basis(workspace, analysis.entry).settings.network.domains
+    found = grouped((it, finding) for finding in confirmed for it in indicators_of(finding, known))
+    giving = {it.id for own in found.values() for it in own}
+    barren = [it.id for it in confirmed if it.id not in giving]
+    why = (
+        f"{listed(barren)} gave no indicator. Inside hosts, resolvers, proxies, the targets of "
+        "attacks and well-known domains are never exported."
+    )
+    if not found:
+        raise NotPossibleError(why)
+
+    def write(draft: Path) -> None:
+        rows = [_row(it, own, workspace.case_id) for it, own in found.items()]
+        if as_stix:
+            draft.write_bytes(to_json(_bundle(analysis, rows, list(found.values()))))
+        else:
+            write_table(draft, [pa.Table.from_pylist(rows, _TABLE)])
+
+    entry, _ = recorder.export(path, "indicators", write, inputs=analysis.files.cite(FINDINGS))
+    sha256 = entry.parameters["sha256"]
+    return FindingExport(path, sha256, len(found), "indicator", [why] * bool(barren))
+
+
+def _row(indicator: Indicator, findings: Sequence[Finding], case: str) -> dict[str, Any]:
+    """The description names no inside host, since the file is meant for others."""
+    timed = (it for it in findings if it.times == "utc")
+    times = [time for it in timed for time in (it.first, it.last) if time]
+    return {
+        "type": indicator.type,
+        "value": indicator.value,
+        "description": "; ".join(dict.fromkeys(KIND_NAMES[it.kind] for it in findings)),
+        "findings": " ".join(it.id for it in findings),
+        "first": min(times, default=None),
+        "last": max(times, default=None),
+        "case": case,
+    }
+
+
+def _bundle(
+    analysis: Analysis, rows: list[dict[str, Any]], findings: list[list[Finding]]
+) -> dict[str, Any]:
+    """The same case gives an indicator the same id, and a later review a later version of it."""
+    opening = analysis.workspace.entries()[0]
+
+    def id_of(type: str, name: str) -> str:
+        # STIX asks for the form of a random UUID.
+        digest = uuid.uuid5(uuid.UUID(opening.case_uid), name).bytes
+        return f"{type}--{uuid.UUID(bytes=digest, version=4)}"
+
+    objects = []
+    for row, own in zip(rows, findings, strict=True):
+        pattern = _pattern(row["type"], row["value"])
+        reviewed = max(analysis.entry.time, *(it.verdict.time for it in own if it.verdict))
+        objects.append(
+            {
+                "type": "indicator",
+                "spec_version": "2.1",
+                "id": id_of("indicator", pattern),
+                "created": _stamp(opening.time),
+                "modified": _stamp(max(reviewed, opening.time)),
+                "name": row["value"],
+                "description": f"{row['description']}: {row['findings']} of case {row['case']}",
+                "indicator_types": ["malicious-activity"],
+                "pattern": pattern,
+                "pattern_type": "stix",
+                "valid_from": _stamp(row["first"] or reviewed),
+            }
+        )
+    return {"type": "bundle", "id": id_of("bundle", to_json(objects).decode()), "objects": objects}
+
+
+def _pattern(type: str, value: str) -> str:
+    path = _PATHS.get(type) or f"ipv{6 if ':' in value else 4}-addr:value"
+    escaped = value.replace("\\", "\\\\").replace("'", "\\'")
+    return f"[{path} = '{escaped}']"
+
+
+def _stamp(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

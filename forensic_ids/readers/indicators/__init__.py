@@ -1,0 +1,1 @@
+"""Lists of indicators: text, tables, STIX and MISP."""

@@ -1,0 +1,127 @@
+"""STIX 2: the patterns of indicators, and observables.
+
+A pattern is read only if any one of its comparisons is enough to meet it. To seek a part of any
+other pattern would match more than the pattern says.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from forensic_ids.readers.indicators.values import OTHER_TYPE, Listed, Value, stated_type, value_of
+
+_STRING = r"'(?:[^'\\]|\\.)*+'"
+_COMPARISON = re.compile(
+    rf"(?<![\w-])([\w-]++:(?:[\w.-]|\[(?:\*|\d+)\]|{_STRING})++)\s*+((?:NOT\s+)?(?:[!<>]?=|[<>]|[A-Z]+))"
+    rf"\s*+(\((?:{_STRING}|[^')])*+\)|[thb]?{_STRING}|[\w.+-]++)"
+)
+_END = r"network-traffic:(?:src|dst)_ref"
+# MISP says of which type an end is, which its value shows anyway.
+_TYPE_OF_AN_END = re.compile(rf"{_END}\.type\s*=\s*'[\w-]+'\s+AND\s+(?={_END}\.value)")
+_PATHS = {
+    r"ipv[46]-addr:value|domain-name:resolves_to_refs\[\*\]\.value": "address",
+    rf"domain-name:value|(?:x-[\w-]+-)?hostname:value|{_END}\.value": "domain",
+    r"url:value": "url",
+    r".*ja3(?![a-z]).*": "ja3",
+    r".*ja4(?![a-z]).*": "ja4",
+}
+_OBSERVABLES = {
+    "ipv4-addr": "address",
+    "ipv6-addr": "address",
+    "domain-name": "domain",
+    "url": "url",
+}
+_NO_INDICATOR = "it is neither an indicator nor an observable that fids seeks"
+
+
+def objects_in(document: Any) -> list[Any] | None:
+    """Those of a bundle, a TAXII envelope, a list or a lone object. None if it is no STIX."""
+    if isinstance(document, dict) and (document.get("type") == "bundle" or "objects" in document):
+        return objects if isinstance(objects := document.get("objects"), list) else []
+    objects = document if isinstance(document, list) else [document]
+    is_stix = any(isinstance(it, dict) and "--" in str(it.get("id")) for it in objects[:1])
+    return objects if is_stix else None
+
+
+def stix_entries(objects: list[Any]) -> Iterator[Listed]:
+    whole = [it for it in objects if isinstance(it, dict)]
+    revoked = {str(it.get("id")) for it in whole if it.get("revoked") is True}
+    latest = {
+        str(it.get("id")): str(it["modified"])
+        for it in sorted(
+            (it for it in whole if "modified" in it), key=lambda it: str(it["modified"])
+        )
+    }
+    callers = {str(it["src_ref"]) for it in whole if "src_ref" in it}
+
+    def obstacle(it: dict[str, Any]) -> str | None:
+        id, kinds = str(it.get("id")), it.get("indicator_types") or it.get("labels")
+        if id in revoked:
+            return "it has been revoked"
+        if str(it.get("modified")) != latest.get(id, "None"):
+            return "the list holds a later version of it"
+        if id in callers:
+            return "it is the source of observed traffic, which may be the victim"
+        return "it is marked as benign" if kinds == ["benign"] else None
+
+    # Platforms export an indicator's observables with it. The indicator says what they mean.
+    spoken_for = {
+        _unquoted(text).lower()
+        for it in (whole if any("value" in it or "hashes" in it for it in whole) else ())
+        for text in re.findall(_STRING, str(it.get("pattern", "")))
+    }
+    for number, it in enumerate(objects, 1):
+        if not isinstance(it, dict):
+            yield Listed(number, _NO_INDICATOR)
+        elif reason := obstacle(it):
+            yield Listed(number, reason)
+        elif it.get("type") == "indicator":
+            about = str(it.get("name") or it.get("description") or "")
+            yield from (Listed(number, value, about) for value in _of_pattern(it))
+        else:
+            for stated, text in _observed(it) or [(None, "")]:
+                if stated and text.lower() in spoken_for:
+                    yield Listed(number, "it is an observable that an indicator's pattern holds")
+                else:
+                    yield Listed(number, value_of(text, stated) if stated else _NO_INDICATOR)
+
+
+def _observed(it: dict[str, Any]) -> list[tuple[str | None, str]]:
+    if it.get("type") == "file" and isinstance(hashes := it.get("hashes"), dict):
+        return [(stated_type(name), str(digest)) for name, digest in hashes.items()]
+    stated = _OBSERVABLES.get(str(it.get("type")))
+    return [(stated, str(it.get("value")))] if stated else []
+
+
+def _of_pattern(it: dict[str, Any]) -> Iterator[Value | str]:
+    if it.get("pattern_type", "stix") != "stix":
+        yield "its pattern is in another language, such as YARA or Snort"
+        return
+    pattern = _TYPE_OF_AN_END.sub("", str(it.get("pattern", "")))
+    comparisons = _COMPARISON.findall(pattern)
+    joints = set(re.findall(r"[^\s\[\]()]+", _COMPARISON.sub(" ", pattern))) - {"OR"}
+    if joints & {"AND", "FOLLOWEDBY", "WITHIN", "REPEATS", "START"}:
+        yield "its pattern needs several conditions at once (AND, FOLLOWEDBY, a time or a count)"
+    elif joints or not comparisons:
+        yield "its pattern was not understood"
+    else:
+        for path, operator, values in comparisons:
+            if not (stated := _type_at(path)):
+                yield OTHER_TYPE
+            elif operator not in ("=", "IN", "ISSUBSET") or values[0] not in "('":
+                yield "its pattern compares by other means than =, IN or ISSUBSET"
+            else:
+                for text in map(_unquoted, re.findall(_STRING, values) or ["''"]):
+                    is_network = "_ref" in path and "/" in text
+                    yield value_of(text, "address" if is_network else stated)
+
+
+def _type_at(path: str) -> str | None:
+    path = path.replace("'", "").lower()
+    if path.startswith("file:hashes."):
+        return stated_type(path.removeprefix("file:hashes."))
+    return next((type for paths, type in _PATHS.items() if re.fullmatch(paths, path)), None)
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if "\\" in text else text[1:-1]

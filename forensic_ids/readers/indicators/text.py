@@ -1,0 +1,87 @@
+"""A list with no header: an indicator on each line, perhaps with a description after it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from forensic_ids.readers.indicators.values import (
+    Listed,
+    Value,
+    refanged,
+    stated_type,
+    value_of,
+)
+
+COMMENTS = ("#", ";", "//", "!")
+SEVERAL = "it holds several values, and no header says which is the indicator"
+
+_ONE_WORD = re.compile(r"[^\s,;|\"]+")
+_COMMENT = re.compile(r"\s(?:#|//|; )")
+_BULLET = re.compile(r"^(?:[-*•]|\d{1,6}[.)])\s+")
+_LABEL = re.compile(r"([A-Za-z][\w -]{0,20}?)\s*[:=,;\t ]\s*(?!//)(?=\S)")
+_CELLS = re.compile(r"\s*[,;|\t]\s*")
+_SINKS = ("0.0.0.0", "127.0.0.1", "::", "::1")  # where a hosts file sends the names that it blocks
+_HASHES = ("md5 or ja3", "md5", "sha1", "sha256")
+
+
+def text_entries(lines: Sequence[str]) -> Iterator[Listed]:
+    filled = (it for it in lines if it.strip(" \t,;") and not it.lstrip().startswith(COMMENTS))
+    first = list(islice(filled, 20))
+    # A URL can hold a comma. That parts cells only where every line has one.
+    is_alone, has_cells = len(first) == 1, all(re.search("[,;|]", it) for it in first)
+    for number, given in enumerate(lines, 1):
+        line = given.strip(" \t,;\r")
+        if not line or given.lstrip().startswith(COMMENTS) or line.startswith('"#'):
+            continue
+        if _ONE_WORD.fullmatch(line) and isinstance(value := value_of(line), tuple):
+            yield Listed(number, value)
+        else:
+            text, *comment = _COMMENT.split(line, 1)
+            text = _BULLET.sub("", refanged(text))
+            url = None if has_cells else re.fullmatch(r"(\w+://\S*[^\s,;])[,;]?(\s.*)?", text)
+            held = [(value_of(url[1]), url[2] or "")] if url else _on_a_line(text, is_alone)
+            for each, description in held:
+                yield Listed(number, each, " ".join([description, *comment]).strip(" -–:,;|\t"))
+
+
+def _on_a_line(line: str, is_alone: bool) -> Iterator[tuple[Value | str, str]]:
+    stated = None
+    if (label := _LABEL.match(line)) and (stated := stated_type(label[1])):
+        line = line[label.end() :]
+    line = re.sub(r"(\.\d{1,3}) ?[-–] ?(?=\d{1,3}\.\d)", r"\1-", line)
+    cells = [it.strip("\"' ") for it in _CELLS.split(line) if it.strip("\"' ")]
+    words = [word for cell in cells for word in cell.split()] or [""]
+    if words[0] in _SINKS and words[1:]:
+        yield from ((value_of(name), "") for name in words[1:])
+        return
+    first = value_of(words[0].rstrip(":"), stated)
+    if isinstance(first, str):
+        yield _in_a_later_cell(cells) or first, ""
+        return
+    others = [it for it in map(value_of, words[1:]) if isinstance(it, tuple)]
+    is_a_series = len(others) == len(words) - 1
+    if is_a_series and (is_alone or all(it[0] in _HASHES for it in (first, *others))):
+        alike = [it for it in others if it[0] != "url" or first[0] == "url"]
+        yield from ((it, "") for it in (first, *alike))
+        yield from [("it is a URL after an indicator, and may be a reference", "")] * (
+            len(others) - len(alike)
+        )
+    elif first[0] != "url" and first[0] in (
+        it[0] for it in (others if is_a_series else map(value_of, cells[1:]))
+    ):
+        yield SEVERAL, ""
+    else:
+        yield first, " ".join(words[1:])
+
+
+def _in_a_later_cell(cells: Sequence[str]) -> Value | str | None:
+    """A URL may be a reference, unless only numbers and times come before it."""
+    found = [
+        value
+        for place, value in enumerate(map(value_of, cells))
+        if isinstance(value, tuple)
+        and (value[0] != "url" or re.fullmatch(r"[\d\s:./TZ+-]*", "".join(cells[:place])))
+    ]
+    if len(found) > 1 and found[0][0] != "url" and any(it[0] != "url" for it in found[1:]):
+        return SEVERAL
+    return found[0] if found else None

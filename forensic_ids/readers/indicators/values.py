@@ -1,0 +1,225 @@
+"""One indicator, from however it was written to its one spelling."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
+from ipaddress import ip_address, ip_network, summarize_address_range
+from socket import AF_INET, AF_INET6, inet_pton
+from typing import NamedTuple
+
+from forensic_ids.flows.indicators import IndicatorType
+from forensic_ids.flows.suffixes import top_level_domains
+
+Value = tuple[IndicatorType, str]
+
+
+class Listed(NamedTuple):
+    """An entry of a list, at a line or an object. It has a value, or a reason to be skipped."""
+
+    place: int
+    value: Value | str
+    description: str = ""
+
+
+NOT_UNDERSTOOD = "it is no address, network, domain, URL, file hash, JA3 or JA4"
+OTHER_TYPE = "its type is not one that fids seeks"
+_WRONG_TYPE = "its value is not of the type that the list gives it"
+
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = rf"(?:{_OCTET}\.){{3}}{_OCTET}"
+_DOMAIN = r"(?:[a-z0-9_-]{1,63}+\.)++(?P<top>[a-z][a-z0-9-]{1,62}+)"
+_PLAIN = re.compile(
+    rf"(?P<address>{_IPV4})|(?P<hash>[0-9a-f]{{32,64}}+)|(?P<domain>{_DOMAIN})"
+    rf"|(?P<network>{_IPV4}/(?:3[01]|[12]\d|[1-9]))"
+    r"|(?P<ja4>[tqd][0-9sd]{2}[di]\d{4}\w\w_[0-9a-f]{12}_[0-9a-f]{12})",
+    re.ASCII,
+)
+_DEFANGED = re.compile(r"(?i) ?[\[({] ?(\.|dot|:|://|:/|/|@|at) ?[\])}] ?|\\(\.)")
+_MAY_BE_DEFANGED = re.compile(r"[\[({\\]")
+_URL = re.compile(
+    r"(?:([a-z]{2,10})://(?:[^/?#@\s]*@)?)?(\[[^\]]+\]|[^/?#:@\s]+)(?::(\d{1,5}))?"
+    r"([/?][^#\s]*)?(?:#\S*)?",
+    re.IGNORECASE,
+)
+_SCHEME = re.compile(r"^(?:h(?:xx|\*\*|tt)p|meow)(s?)$")
+_DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
+_HASHES: dict[int, IndicatorType] = {32: "md5 or ja3", 40: "sha1", 64: "sha256"}
+_OF_NOTHING = {hashlib.new(it).hexdigest() for it in ("md5", "sha1", "sha256")}
+_UNOFFICIAL_TOPS = "local lan home corp internal test example invalid onion bit bazar"
+
+# Names of types and columns, in lower case and with only their letters and digits
+_NAMED = {
+    "address": r"(dst|dest|destination|c2|remote|malicious)?(ip|ipv4|ipv6)(addr|address)?(es|s)?"
+    r"|ip(src|dst)?(port)?|addr|address|cidr|subnet|net|network|netblock|iprange",
+    "domain": r"(c2)?(domain|host|fqdn)(name)?s?",
+    "url": r"(c2|malware|phish|phishing)?(url|uri)s?",
+    "hash": r"(file)?hash(es)?|filehashvalue",
+    **{it: rf"(file)?(hash)?{it}(hash|sum)?" for it in ("md5", "sha1", "sha256")},
+    "ja3": r"ja3(fingerprint)?(md5|hash)?",
+    "ja4": r"ja4(fingerprint)?",
+}
+_FITTING = {
+    "address": ("address", "network"),
+    "domain": ("domain", "address"),
+    "url": ("url", "domain", "address"),
+    "hash": ("md5", "sha1", "sha256"),
+}
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower().removeprefix("intel::"))
+
+
+@cache
+def stated_type(name: str) -> str | None:
+    """What a type or a column of this name holds, as `value_of` takes it."""
+    plain = plain_name(name)
+    return next((it for it, names in _NAMED.items() if re.fullmatch(names, plain)), None)
+
+
+def refanged(text: str) -> str:
+    """Reports write 192.0.2[.]1, so that nobody follows it."""
+
+    def mark(found: re.Match[str]) -> str:
+        written = (found[1] or found[2]).lower()
+        return {"dot": ".", "at": "@"}.get(written, written)
+
+    return _DEFANGED.sub(mark, text) if _MAY_BE_DEFANGED.search(text) else text
+
+
+def value_of(text: str, stated: str | None = None) -> Value | str:
+    """The indicator that is the whole text, or why there is none. An address loses its port."""
+    value = _plain(text, stated) or _spelled_otherwise(text, stated)
+    if not value:
+        return _WRONG_TYPE if stated else NOT_UNDERSTOOD
+    type, spelled = value
+    if spelled in _OF_NOTHING:
+        return "it is the hash of an empty file"
+    if spelled in ("0.0.0.0", "::", "127.0.0.1", "::1", "0.0.0.0/0", "::/0"):
+        return "it stands for every host, or for the local one"
+    if not stated or stated == type:
+        return value
+    if type == "md5 or ja3":
+        type = "ja3" if stated == "ja3" else "md5"
+    return (type, spelled) if type in _FITTING.get(stated, (stated,)) else _WRONG_TYPE
+
+
+def typed(place: int, type: str, text: str, description: str) -> Iterator[Listed]:
+    """A value under the name of its type. MISP joins two of each with a bar, as in domain|ip."""
+    pairs = [(type, text)]
+    if "|" in type and "|" in text:
+        pairs = list(zip(type.split("|", 1), text.rsplit("|", 1), strict=True))
+    known = [(stated, part) for name, part in pairs if (stated := stated_type(name))]
+    if not known:
+        yield Listed(place, OTHER_TYPE)
+    yield from (Listed(place, value_of(part, stated), description) for stated, part in known)
+
+
+def site_of(url: str) -> tuple[str, int | None, str]:
+    """The host, the stated port, and the path with its query, of a URL as `value_of` gives it."""
+    parts = _URL.fullmatch(url)
+    assert parts
+    return parts[2].strip("[]"), int(parts[3]) if parts[3] else None, parts[4]
+
+
+def networks_of(value: Value) -> list[str]:
+    """The address or the networks that an indicator names, as a URL may name its host."""
+    type, text = value
+    if type == "url":
+        return networks_of(_host(site_of(text)[0], "domain") or ("domain", ""))
+    if type == "network" and "-" in text:
+        first, last = map(ip_address, text.split("-"))
+        return list(map(str, summarize_address_range(first, last)))
+    return [text] if type in ("address", "network") else []
+
+
+def bounds_of(network: str) -> tuple[str, str]:
+    """The first and last address of a network or a range, in hexadecimal."""
+    family = AF_INET6 if ":" in network else AF_INET
+    first, is_range, last = network.partition("-")
+    if is_range:
+        return inet_pton(family, first).hex(), inet_pton(family, last).hex()
+    first, _, length = network.partition("/")
+    low = inet_pton(family, first)
+    high = int.from_bytes(low) | (1 << 8 * len(low) - int(length)) - 1
+    return low.hex(), high.to_bytes(len(low)).hex()
+
+
+@cache
+def _tops() -> frozenset[str]:
+    return top_level_domains() | frozenset(_UNOFFICIAL_TOPS.split())
+
+
+def _plain(text: str, stated: str | None) -> Value | None:
+    if not (found := _PLAIN.fullmatch(text)):
+        return None
+    match found.lastgroup:
+        case "address":
+            return "address", text
+        case "domain":  # a file's name looks like one
+            return ("domain", text) if stated == "domain" or found["top"] in _tops() else None
+        case "hash":
+            return (_HASHES[len(text)], text) if len(text) in _HASHES else None
+        case "network":
+            address, _, length = text.partition("/")
+            is_first = not int.from_bytes(inet_pton(AF_INET, address)) % (1 << 32 - int(length))
+            return "network", text if is_first else str(ip_network(text, strict=False))
+    return "ja4", text
+
+
+def _spelled_otherwise(text: str, stated: str | None) -> Value | None:
+    text = refanged(text).strip().strip("\"'<>`")
+    if "://" not in text:
+        if value := _host(text, stated) or _addresses(text):
+            return value
+        if re.fullmatch(r"[\d.]+/[\d.]+", text) and stated != "url":  # a mistyped network
+            return None
+    parts = _URL.fullmatch(text)
+    if not parts or not (host := _host(parts[2].strip("[]"), "domain" if parts[1] else stated)):
+        return None
+    if host[0] not in ("address", "domain") or int(parts[3] or 0) > 65535:
+        return None
+    scheme = _SCHEME.sub(r"http\1", (parts[1] or "http").lower()).replace("fxp", "ftp")
+    if not parts[4] and (not parts[1] or scheme not in _DEFAULT_PORTS):  # as in tcp://host:4444
+        return host
+    port = f":{parts[3]}" if parts[3] and parts[3] != _DEFAULT_PORTS.get(scheme) else ""
+    site = f"[{host[1]}]" if ":" in host[1] else host[1]
+    return "url", f"{scheme}://{site}{port}/{(parts[4] or '').removeprefix('/')}"
+
+
+def _host(text: str, stated: str | None) -> Value | None:
+    """Or a hash in capitals."""
+    if value := _plain(text, stated):
+        return value
+    name = text.lower().removeprefix("*").strip(".")
+    try:
+        if ":" in name:
+            address = ip_address(name)
+            return "address", str(getattr(address, "ipv4_mapped", None) or address).split("%")[0]
+        if re.fullmatch(r"(\d{1,3}\.){3}\d{1,3}", name):  # some lists pad with zeros
+            name = ".".join(str(int(it)) for it in name.split("."))
+        return _plain(name if name.isascii() else name.encode("idna").decode(), stated)
+    except ValueError:
+        return None
+
+
+def _addresses(text: str) -> Value | None:
+    """A network, or a range such as 192.0.2.5-192.0.2.9 or 192.0.2.5-9."""
+    if not re.fullmatch(r"[\da-fA-F.:]+ ?[-/] ?[\da-fA-F.:]+", text):
+        return None
+    first, is_range, last = text.replace(" ", "").partition("-")
+    try:
+        if not is_range:
+            network = ip_network(first, strict=False)
+            is_one = network.num_addresses == 1
+            return ("address", str(network[0])) if is_one else ("network", str(network))
+        last = f"{first.rpartition('.')[0]}.{last}" if last.isdecimal() else last
+        low, high = ip_address(first), ip_address(last)
+    except ValueError:
+        return None
+    return (
+        ("network", f"{low}-{high}")
+        if low.version == high.version and int(low) <= int(high)
+        else None
+    )
