@@ -135,8 +135,12 @@ def test_what_the_evidence_lacks_is_said_plainly(case, subject):
 
 def test_a_verdict_is_shown_with_its_note_everywhere(case):
     [id] = Case(case).findings(kind="beacon")["id"]
-    fids("review", id, "--confirm", "--note", "Seen on the disk too", "--case", case)
+    words = "--set-kind", "tunnel", "--title", "A covert channel", "--note", "Seen on the disk too"
+    fids("review", id, "--confirm", *words, "--case", case)
     flow = f"E001:{Case(case).finding(id).representative.record}"
     explained = (["explain", it] for it in (id, "I001", flow, SITE))
     for command in (["analyze"], ["findings"], ["hosts", HOST], *explained):
-        assert "Seen on the disk too" in fids(*command, "--case", case).stdout
+        shown = fids(*command, "--case", case).stdout
+        assert "Seen on the disk too" in shown and "examiner's words: “A covert channel”" in shown
+    assert "fids had given “Beacon”" in fids("explain", id, "--case", case).stdout
+    assert list(Case(case).findings(kind="tunnel")["id"]) == [id]
