@@ -42,7 +42,7 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         "hosts ADDRESS": ["hosts", finding.leading_sources[0].ip],
         "explain FINDING": ["explain", finding.id],
         "explain FLOW": ["explain", flow],
-        "explain PACKET": ["explain", f"{capture}:{finding.exhibits[0].last_record + 1}"],
+        "explain PACKET": ["explain", f"{capture}:{finding.representative.record + 1}"],
         "explain INCIDENT": ["explain", "I001"],
         "explain ADDRESS": ["explain", finding.leading_destinations[0].ip],
         "explain DOMAIN": ["explain", "microsoft.com"],

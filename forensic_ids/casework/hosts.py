@@ -70,7 +70,10 @@ def host_story(analysis: Analysis, named: str) -> HostStory:
 
 def story_of(analysis: Analysis, named: str) -> HostStory:
     """Of an address, or of all that a name stands for: a machine, a user, a domain or a file."""
-    content, wanted = _content(analysis), as_stored(named)
+    wanted = as_stored(named)
+    if CONTENT not in analysis.files and not Views(analysis, VIEWS).lacking():
+        return HostStory([], [], [], [], Content(True), wanted, [])  # no evidence gives addresses
+    content = _content(analysis)
     with _store(analysis) as store:
         sought = by_address(wanted) or by_name(store, wanted)
         return _story(analysis, store, wanted, sought, content)

@@ -23,12 +23,10 @@ def by_name(store: Store, wanted: str) -> Sought:
     """All that the name could be. A user may come with a domain, as in corp\\jo or jo@corp."""
     if re.fullmatch(_DIGEST, wanted):
         return Sought(digest=wanted)
-    if "\\" in wanted or "@" in wanted:
-        return Sought(user=wanted.rpartition("\\")[2])
     machines, domain = machines_named(store, wanted) if store.has_content else [], wanted
     with suppress(UnicodeError):
         domain = wanted.encode("idna").decode()
-    return Sought(machines, domain=domain, user=wanted)
+    return Sought(machines, domain=domain, user=wanted.rpartition("\\")[2])
 
 
 def machines_named(store: Store, wanted: str) -> list[Tenure]:
@@ -88,7 +86,7 @@ def _names(finding: Finding, sought: Sought) -> bool:
     if sought.user:
         ends = (*finding.leading_sources, *finding.leading_destinations)
         users = chain(*(it.users for it in ends), *(it.users for it in finding.details))
-        if sought.user in map(str.lower, users):
+        if not sought.accounts.isdisjoint(map(str.lower, users)):
             return True
     if sought.digest:
         return any(sought.digest in it.digests for it in finding.details)

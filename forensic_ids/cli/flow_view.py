@@ -43,7 +43,8 @@ def show_flow(story: "FlowStory", findings: Sequence["Finding"], most: int | Non
         heading("Findings that hold it")
         show_findings(findings, most)
     elif not story.asked.what:
-        say()
+        if story.asked.flow:
+            say()
         say("No finding holds it.")
     if shown := story.wireshark_filter or story.original or story.unavailable:
         is_packet = story.wireshark_filter

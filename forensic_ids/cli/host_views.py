@@ -98,7 +98,8 @@ def show_story(story: HostStory, most: int | None) -> None:
         _show_sightings(story.hosts, every_way=True)
     if story.findings:
         incidents = id_ranges(it.id for it in story.incidents)
-        heading("Findings" + f", in {incidents}" * bool(incidents))
+        whose = " on this user's logins or hosts" * bool(story.hosts and not story.addresses)
+        heading(f"Findings{whose}" + f", in {incidents}" * bool(incidents))
         show_findings(story.findings, most)
     elif not story.is_empty:
         say()

@@ -72,8 +72,7 @@ class _Summing:
             *(sought.among(self.answers) if self.answers else ()),
             *sought.in_domain(*self.names),
             *_in_any(self.answers, sought.in_domain("it")),
-            *_in_any(self.mailboxes, sought.in_domain("lower(split_part(it, '@', 2))")),
-            *_in_any(self.mailboxes, sought.as_user("it", "split_part(it, '@', 1)")),
+            *_in_any(self.mailboxes, sought.as_mailbox("it")),
             *sought.as_user(*self.users),
             *sought.with_digest(*self.digests),
         ]

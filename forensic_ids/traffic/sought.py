@@ -33,6 +33,11 @@ class Sought:
     user: str | None = None
     digest: str | None = None
 
+    @property
+    def accounts(self) -> set[str]:
+        """A login can name its user with or without the domain."""
+        return {self.user, self.user.partition("@")[0]} if self.user else set()
+
     def covers(self, name: str) -> bool:
         return bool(self.domain) and f".{name.lower()}".endswith(f".{self.domain}")
 
@@ -58,7 +63,12 @@ class Sought:
         return [f"{it} = {whole} OR ends_with({it}, {ending})" for it in names]
 
     def as_user(self, *users: str) -> list[str]:
-        return [f"lower({it}) = {_texts([self.user])}" for it in users if self.user]
+        return [f"lower({it}) IN ({_texts(self.accounts)})" for it in users if self.user]
+
+    def as_mailbox(self, address: str) -> list[str]:
+        name, domain = (f"lower(split_part({address}, '@', {part}))" for part in (1, 2))
+        own = [f"{_texts([self.user])} IN (lower({address}), {name})"] if self.user else []
+        return own + self.in_domain(domain)
 
     def with_digest(self, *digests: str) -> list[str]:
         return [f"{it} = {_texts([self.digest])}" for it in digests if self.digest]

@@ -152,6 +152,8 @@ _COLUMNS = {
     "technique": "its number in MITRE ATT&CK",
     "attack_type": "the class that a model gave it",
     "review review_note": "from the examiner's latest review",
+    "title": "what happened, in the examiner's words",
+    "found_as": "the kind that fids gave, if a review corrected it",
     "digest": "the hash to which a review is bound",
     "headline": "the finding in a sentence",
     "first_as_written last_as_written": "the source's own text, where there is no UTC time",

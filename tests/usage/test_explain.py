@@ -23,6 +23,7 @@ from tests.protocols.test_hosts import (
     lease,
     login,
     look_up,
+    zeek,
 )
 
 SIX = "2001:db8::7"
@@ -101,6 +102,19 @@ def test_a_domain_includes_its_subdomains_and_no_lookalike(case):
     assert [it["dst_port"] for it in found["unnamed"]["rows"]] == [21, 80]
 
 
+def test_mail_is_found_by_its_domain_or_mailbox_and_a_name_may_hold_escapes(tmp_path):
+    where = {"ts": 1709283600, "uid": "C1", "id.orig_p": 4000}
+    envelope = {"mailfrom": "Jo@corp.example", "rcptto": ["x@drop.example"], "helo": "pc"}
+    mail = zeek(tmp_path / "smtp.log", "smtp", where | envelope | {"trans_depth": 1})
+    asked = {"query": "a\\xfe.odd.example", "proto": "udp", "qtype_name": "A", "trans_id": 1}
+    case = new_case(tmp_path / "case", mail, zeek(tmp_path / "dns.log", "dns", where | asked))
+    fids("analyze", "--case", case)
+    for subject in ("drop.example", "jo", "jo@corp.example"):
+        assert list(sections(case, subject)) == ["mail"]
+    assert not sections(case, "jo@drop.example")
+    assert "sought" in sections(case, Case(case).query("FROM dns")["query"][0])
+
+
 def test_an_outside_address_has_its_totals_and_findings(case):
     story = fids_json("explain", "198.51.100[.]7:80", "--case", case)
     totals = next(it["totals"] for it in story["activity"] if it["kind"] == "received")
@@ -120,6 +134,7 @@ def test_an_outside_address_has_its_totals_and_findings(case):
         ("2001[:]db8[:][:]7", "received"),
         ("front-desk", "opened"),
         ("CORP\\clerk", "logins"),
+        ("clerk@corp.example", "logins"),
         (sha256(BODY).hexdigest().upper(), "files"),
     ],
 )
