@@ -12,12 +12,12 @@ from forensic_ids.wording import counted, decimal, interval, listed, percent, se
 
 def show_details(result: AnalysisResult) -> None:
     _show_evidence(result)
+    if offer := offer_of_labels(result.offering_labels):
+        say(f"- {offer}", "yellow", 2)
     if content := result.content:
         heading("Hosts and content")
         for fact in (*what_was_read(content), *what_was_not(content), who_is_inside(content)):
             say(fact, indent=2)
-    if offer := offer_of_labels(result.offering_labels):
-        say(offer, "yellow", 2)
     for untrained in result.untrained:
         heading(f"No model from {listed(untrained.references)}")
         say(sentence(untrained.reason), "yellow", 2)
@@ -85,7 +85,10 @@ def _remarks(exhibit: EvidenceResult) -> list[str]:
 def _show_model(model: ModelResult) -> None:
     heading(f"Model {model.id}")
     held_out = sum(each.test for each in model.reference.classes)
-    say(f"{sentences.lineage(model)} On the {counted(held_out)} held out:", indent=2)
+    say(
+        f"{sentences.lineage(model)} These are its results on the {counted(held_out)} held out:",
+        indent=2,
+    )
     rows = []
     for scenario, name in sentences.SCENARIOS.items():
         scores = getattr(model.evaluation, scenario)
@@ -95,11 +98,14 @@ def _show_model(model: ModelResult) -> None:
     table(("Trained on", "F1-macro", "False alarms (95%)", "Missed attacks (95%)"), rows, {1}, 4)
     if model.reference.left_out:
         say(f"Left out: {'; '.join(sentences.left_out(model.reference.left_out))}.", indent=2)
-    privacy = model.privacy
+    privacy, membership = model.privacy, ""
+    if privacy.membership_auc is not None:
+        auc = decimal(privacy.membership_auc, 3)
+        membership = f" A membership inference test reached an AUC of {auc}, where 0.5 is chance."
     say(
-        f"Synthetic rows by {model.synthesis.generator}: "
-        f"mean KS {decimal(model.fidelity.mean_ks)}, "
-        f"membership AUC {decimal(privacy.membership_auc, 3)} (0.5 is chance). " + privacy.outcome,
+        f"The generator {model.synthesis.generator} made the synthetic rows. Their mean "
+        f"Kolmogorov-Smirnov distance from the real rows is {decimal(model.fidelity.mean_ks)}, "
+        f"where 0 is identical.{membership} {privacy.outcome}",
         indent=2,
     )
     if not model.unreliable:

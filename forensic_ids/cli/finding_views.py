@@ -178,9 +178,9 @@ def show_marked(marked: "Marked") -> None:
     say()
     by_reason = grouped((reason, name) for name, reason in marked.passed_over.items())
     for reason, names in by_reason.items():
-        say(f"Passed over {id_ranges(names)}: {reason}.")
+        say(f"The rule does not apply to {id_ranges(names)}: {reason}.")
     if any(labels.unmarked for labels in marked.labels.values()):
-        say("Unmarked flows teach nothing. If you know them to be benign, use --rest benign.")
+        say("The model ignores unmarked flows in training. If they are benign, use --rest benign.")
     say("Next: fids analyze")
 
 

@@ -74,7 +74,10 @@ fids label --list""",
     help="Say that the flows which no rule marks are benign.",
 )
 @click.option(
-    "--evidence", multiple=True, metavar="ID", help="Default: all that is now held, bar references."
+    "--evidence",
+    multiple=True,
+    metavar="ID",
+    help="Mark only this exhibit. Default: all questioned exhibits.",
 )
 @click.option("--reason", metavar="TEXT", default="", help="How you know. Required.")
 @click.option("--list", "listing", is_flag=True, help="List the rules.")
@@ -90,7 +93,8 @@ def label(
     """Mark flows as benign or as a class of attack, to teach the model.
 
     A flow must meet every condition; repeat an option to allow several values. A later rule
-    overrides an earlier one. Evidence that is added later is never marked by it.
+    overrides an earlier one. Evidence that is added later is never marked by it. A marked exhibit
+    stays in the investigation.
     """
     if (listing or withdraw) and (rest or any(rule.values()) or (listing and withdraw)):
         raise UsageError("Use --list or --withdraw alone, with no class or condition.")

@@ -50,6 +50,10 @@ class Rows:
     def class_counts(self) -> Integers:
         return np.bincount(self.classes, minlength=len(self.layout.class_names))
 
+    def drawn_from(self, number: int, most: int, random: np.random.Generator) -> Integers:
+        """The positions of at most so many rows of one class, in random order."""
+        return random.permutation(np.flatnonzero(self.classes == number))[:most]
+
     def take(self, selection: NDArray[Any]) -> Self:
         return replace(self, values=self.values[selection], classes=self.classes[selection])
 

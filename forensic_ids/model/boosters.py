@@ -46,8 +46,8 @@ def train_namer(rows: Rows, seed: int) -> xgboost.Booster:
     """Tell the attack classes apart. Output 0 is class 1."""
     random = np.random.default_rng(seed)
     classes = range(1, len(rows.layout.class_names))
-    members = (random.permutation(np.flatnonzero(rows.classes == number)) for number in classes)
-    attacks = rows.take(np.concatenate([at[:_NAMER_ROWS_EACH] for at in members]))
+    members = [rows.drawn_from(number, _NAMER_ROWS_EACH, random) for number in classes]
+    attacks = rows.take(np.concatenate(members))
     return boost(
         attacks.values,
         attacks.classes - 1,
@@ -60,7 +60,11 @@ def train_namer(rows: Rows, seed: int) -> xgboost.Booster:
 
 
 def load_booster(path: Path) -> xgboost.Booster:
-    return xgboost.Booster({"verbosity": 0}, model_file=bytearray(path.read_bytes()))
+    return booster_from(path.read_bytes())
+
+
+def booster_from(saved: bytes) -> xgboost.Booster:
+    return xgboost.Booster({"verbosity": 0}, model_file=bytearray(saved))
 
 
 def save_booster(path: Path, booster: xgboost.Booster) -> None:

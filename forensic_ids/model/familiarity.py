@@ -16,7 +16,7 @@ import numpy as np
 import xgboost
 
 from forensic_ids.flows.rows import Flags, Floats, Rows
-from forensic_ids.model.boosters import predict, train_broad_detector
+from forensic_ids.model.boosters import booster_from, predict, train_broad_detector
 from forensic_ids.model.cells import Cells
 from forensic_ids.model.records import FLAG_ABOVE, Rate
 from forensic_ids.synthesis.quotas import thinned
@@ -24,10 +24,10 @@ from forensic_ids.synthesis.quotas import thinned
 REFUSED_SHARE = 0.03  # of held-out rows: other days of the same network lose more
 MOST_ROWS = 20_000
 _MOST_REFUSED = 0.05
-_FACTORS = [0, 1, 2, 2]  # the third sign changes least from day to day, so it counts twice
+_SIGNS_MULTIPLIED = [0, 1, 2, 2]  # the third sign changes least from day to day, so it counts twice
 _FAR_SHARE = 0.002
 _LOW_SCORE_SHARE = 0.25
-_MARKS = 60
+_TAIL_POINTS = 60
 _STAND_IN_SHARE = 0.2
 
 
@@ -41,14 +41,17 @@ class Tail:
 
     @classmethod
     def of(cls, benign: Floats) -> Self:
-        places = np.rint(np.geomspace(1, len(benign), _MARKS)).astype(np.int64)
+        places = np.rint(np.geomspace(1, len(benign), _TAIL_POINTS)).astype(np.int64)
         ordered = np.sort(benign)
         marks = np.unique(ordered[-places])
         reaching = len(ordered) - np.searchsorted(ordered, marks)
         return cls(marks.tolist(), reaching.tolist(), len(ordered))
 
     def share(self, values: Floats, counted: bool = False) -> Floats:
-        """A value reaches itself, which is `counted` already if it is one of those rows'."""
+        """The share of rows that reach each value, with the value's own row among them.
+
+        `counted` says that the values are those of the benign rows, which the counts include.
+        """
         others = np.array([*self.reaching, 0])[np.searchsorted(self.marks, values)]
         return np.asarray((others + (not counted)) / (self.rows + 1))
 
@@ -81,7 +84,7 @@ class Limits:
 
     def _products(self, signs: Floats, counted: bool = False) -> Floats:
         shares = [tail.share(sign, counted) for tail, sign in zip(self.tails, signs, strict=True)]
-        return np.asarray(np.prod([shares[at] for at in _FACTORS], axis=0))
+        return np.asarray(np.prod([shares[at] for at in _SIGNS_MULTIPLIED], axis=0))
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Signs:
 
     @cached_property
     def _broad(self) -> xgboost.Booster:
-        return xgboost.Booster({"verbosity": 0}, model_file=bytearray(self.broad_detector.encode()))
+        return booster_from(self.broad_detector.encode())
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def medians_of(values: Floats) -> list[float]:
     ]
 
 
-def fill(values: Floats, medians: Sequence[float]) -> Floats:
+def fill(values: Floats, medians: Sequence[float] | Floats) -> Floats:
     return np.where(np.isnan(values), np.asarray(medians), values)
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from forensic_ids.compiled import stage
 from forensic_ids.flows.rows import Floats, Integers
 from forensic_ids.flows.table import feature_column
-from forensic_ids.model.features import batches, gather
+from forensic_ids.model.features import batches, fill, gather
 
 TREES, DEPTH = 100, 8
 LEAVES = 1 << DEPTH
@@ -38,8 +38,7 @@ class Forest:
     length: Floats
 
     def encode(self, values: Floats) -> NDArray[np.float32]:
-        """Sizes span many powers of ten, so the trees cut their logarithms."""
-        return _logarithms(np.where(np.isnan(values), self.medians, values))
+        return _logarithms(values, self.medians)
 
     def path_lengths(self, values: Floats) -> Floats:
         nodes, lengths = np.empty(TREES, np.uint64), np.empty(len(values))
@@ -62,7 +61,7 @@ def fit_forest(flows: Path, seed: int) -> Forest | None:
         largest = [feature_column(f"{side}_{basis}_max") for basis in ("payload", "ip", "frame")]
         columns += [name for stem in largest for name in names if name.startswith(stem)][:1]
 
-    return fit_on_sample(partial(values_at, flows, columns), columns, count, seed)
+    return fit_on_sample(partial(_values_at, flows, columns), columns, count, seed)
 
 
 def fit_on_sample(
@@ -78,18 +77,18 @@ def fit_on_sample(
         return None
     sample = sample[:, varies]
     medians = np.nanmedian(sample, axis=0)
-    points = _logarithms(np.where(np.isnan(sample), medians, sample))[places]
+    points = _logarithms(sample, medians)[places]
     kept = [name for name, keep in zip(columns, varies, strict=True) if keep]
     return Forest(kept, medians, *_grow(points, random))
 
 
-def measure(flows: Path, forest: Forest) -> Floats:
+def path_lengths_of(flows: Path, forest: Forest) -> Floats:
     """Every flow's mean path length. The shorter it is, the more unusual the flow."""
     parts = (as_values(batch) for _, batch in batches(flows, forest.columns))
     return np.concatenate(list(map(forest.path_lengths, parts)))
 
 
-def values_at(flows: Path, columns: list[str], positions: Integers) -> Floats:
+def _values_at(flows: Path, columns: list[str], positions: Integers) -> Floats:
     """The rows at rising positions, with NaN for what is not given."""
     return as_values(gather(flows, columns, positions))
 
@@ -98,8 +97,9 @@ def as_values(table: pa.Table | pa.RecordBatch) -> Floats:
     return np.stack([np.asarray(column) for column in table.columns], axis=1, dtype=np.float64)
 
 
-def _logarithms(values: Floats) -> NDArray[np.float32]:
-    return np.ascontiguousarray(np.log1p(np.maximum(values, 0)), np.float32)
+def _logarithms(values: Floats, medians: Floats) -> NDArray[np.float32]:
+    """Sizes span many powers of ten, so the trees cut their logarithms."""
+    return np.ascontiguousarray(np.log1p(np.maximum(fill(values, medians), 0)), np.float32)
 
 
 def _grow(
@@ -189,7 +189,7 @@ def shap_values(forest: Forest, values: Floats) -> tuple[float, Floats]:
         reach = reach[parent] * np.where(
             known.T[feature[parent]], followed[:, None], share[:, None]
         )
-    worth = (reach * forest.length[tree, node - (1 << DEPTH), None]).sum(axis=0) / TREES
+    worth = (reach * forest.length[tree, node - LEAVES, None]).sum(axis=0) / TREES
 
     weights = np.array([1 / (count * math.comb(count - 1, others)) for others in range(count)])
     shap = np.empty(count)

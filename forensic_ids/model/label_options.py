@@ -66,10 +66,10 @@ def _checked(rule: LabelRule) -> LabelRule:
     label = " ".join((rule.label or "").split())
     if rule.forest_seed is not None:
         if label or rule.conditions or rule.rest_benign:
-            raise UsageError("--isolation-forest takes no class, condition or --rest.")
+            raise UsageError("Use --isolation-forest alone, with no class, condition or --rest.")
         return replace(rule, label=OUTLIER)
     if label and not rule.conditions:
-        raise UsageError("Say which flows, with a condition such as --address or --port.")
+        raise UsageError("Say which flows to mark, with a condition such as --address or --port.")
     if not label and (rule.conditions or not rule.rest_benign):
         raise UsageError("Name the class of these flows: benign, or an attack such as port_scan.")
     if rule.since and rule.until:
@@ -88,7 +88,7 @@ def network(text: str) -> str:
         found = ip_network(plain, strict=False)
     except ValueError:
         raise UsageError(
-            f"{text!r} is no address or network. Write it like 192.0.2.7 or 192.0.2.0/24."
+            f"{text!r} is not an address or a network. Write it like 192.0.2.7 or 192.0.2.0/24."
         ) from None
     return str(found.network_address if found.num_addresses == 1 else found)
 
@@ -96,7 +96,7 @@ def network(text: str) -> str:
 def port_range(text: str | int) -> tuple[int, int]:
     found = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", str(text).strip())
     if not found or not int(found[1]) <= int(found[2] or found[1]) <= 65535:
-        raise UsageError(f"{text!r} is no port or range. Write it like 22 or 6660-6669.")
+        raise UsageError(f"{text!r} is not a port or a range. Write it like 22 or 6660-6669.")
     return int(found[1]), int(found[2] or found[1])
 
 
@@ -105,7 +105,7 @@ def protocol_number(text: str | int) -> int:
     if name.isdecimal() and int(name) < 256:
         return int(name)
     if name not in NUMBERS:
-        raise UsageError(f"{text!r} is no protocol. Give tcp, udp, icmp, icmpv6 or a number.")
+        raise UsageError(f"{text!r} is not a protocol. Give tcp, udp, icmp, icmpv6 or a number.")
     return NUMBERS[name]
 
 
@@ -115,7 +115,7 @@ def time_of(text: str | datetime) -> datetime:
         time = datetime.fromisoformat(re.sub(r"(?i)\s*(utc|z)$", "Z", str(text).strip()))
         return time.astimezone(UTC) if time.tzinfo else time
     except (ValueError, OverflowError):
-        raise UsageError(f"{text!r} is no time. Write it like 2024-03-01T14:05:00Z.") from None
+        raise UsageError(f"{text!r} is not a time. Write it like 2024-03-01T14:05:00Z.") from None
 
 
 def read_indicators(path: Path) -> tuple[list[str], int]:

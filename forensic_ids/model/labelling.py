@@ -95,7 +95,7 @@ def _has_alert(batch: pa.RecordBatch, signature: str) -> pa.Array:
     )
 
 
-def _keys(batch: pa.RecordBatch) -> pa.Array:
+def _connection_names(batch: pa.RecordBatch) -> pa.Array:
     """A connection's name, the same whichever end a sensor took for the client."""
 
     def joined(*parts: pa.Array) -> pa.Array:
@@ -110,7 +110,11 @@ def alerted_connections(flows: Path, signature: str) -> list[Alerted]:
     found = []
     for _, batch in batches(flows, [*_COLUMNS, "duration"]):
         hits = batch.filter(pc.and_(_has_alert(batch, signature), batch["start"].is_valid()))
-        columns = _keys(hits), hits["start"].cast(pa.int64()), hits["duration"].fill_null(0)
+        columns = (
+            _connection_names(hits),
+            hits["start"].cast(pa.int64()),
+            hits["duration"].fill_null(0),
+        )
         for key, start, duration in zip(*(it.to_pylist() for it in columns), strict=True):
             found.append(Alerted(key, start / 1e6, start / 1e6 + duration))
     return found
@@ -122,7 +126,7 @@ def _same_connections(alerted: Sequence[Alerted]) -> Callable[[pa.RecordBatch], 
     known = pa.array(list(spans))
 
     def test(batch: pa.RecordBatch) -> pa.Array:
-        keys, starts = _keys(batch), batch["start"].cast(pa.int64())
+        keys, starts = _connection_names(batch), batch["start"].cast(pa.int64())
         hits = np.array(pc.and_(pc.is_in(keys, known), starts.is_valid()), bool)
         for row in np.flatnonzero(hits):
             start = starts[row].as_py() / 1e6
@@ -134,12 +138,12 @@ def _same_connections(alerted: Sequence[Alerted]) -> Callable[[pa.RecordBatch], 
 
 def _outliers(flows: Path, seed: int) -> Flags | None:
     """The most unusual tenth of the flows, less any that tie at the cut."""
-    from forensic_ids.model.isolation_forest import fit_forest, measure
+    from forensic_ids.model.isolation_forest import fit_forest, path_lengths_of
 
     forest = fit_forest(flows, seed)
     if forest is None:
         return None
-    lengths = measure(flows, forest)
+    lengths = path_lengths_of(flows, forest)
     return lengths < np.quantile(lengths, _OUTLIER_SHARE)
 
 

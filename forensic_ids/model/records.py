@@ -199,7 +199,10 @@ class Excess:
 
 @dataclass(frozen=True)
 class Judgement:
-    """flows = learned + malicious + not_flagged + outside_scope."""
+    """flows = learned + malicious + not_flagged + outside_scope.
+
+    `learned` counts the flows whose marks taught the model. They get no verdict.
+    """
 
     flows: int
     learned: int

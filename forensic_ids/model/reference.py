@@ -182,7 +182,7 @@ def _without_leaks(
         else:
             kept.append(position)
     if not kept:
-        raise NotPossibleError("no column is left to learn from, bar identifiers and labels")
+        raise NotPossibleError("it has no column to learn from, other than identifiers and labels")
     features = [rows.layout.features[position] for position in kept]
     categories = {key: known for key, known in rows.layout.categories.items() if key in features}
     layout = Layout(features, rows.layout.class_names, categories)

@@ -106,7 +106,7 @@ def make_plan(
         if exhibit in marks:
             classes |= {name for name, flows in marks[exhibit].classes.items() if flows}
         if classes:
-            _enlist(teachers, exhibit, _features(summary.features), classes)
+            _add_to_teachers(teachers, exhibit, _features(summary.features), classes)
     teachers.sort(key=lambda teacher: bool(teacher.problem))
     teachers += [
         _Teacher([], _features(known.spellings), set(known.layout.class_names), name)
@@ -182,7 +182,7 @@ def _role(stated: Stated, summary: ReadSummary, came_with_attacks: bool) -> Exhi
     return given("questioned", "it has no labels" if summary.flows else "it gave no flows")
 
 
-def _enlist(
+def _add_to_teachers(
     teachers: list[_Teacher], exhibit: str, features: list[Feature], classes: set[str]
 ) -> None:
     for teacher in teachers:

@@ -24,9 +24,15 @@ _FOLDS = 3
 _ROWS_EACH_SIDE = 12_000
 _FEWEST_ROWS_EACH_CLASS = 500
 _ROUNDS = 25
-_JUDGE = {"max_depth": 5, "eta": 0.5, "max_bin": 128, "min_child_weight": 0.3, "lambda": 0.3}
+_JUDGE_SETTINGS = {
+    "max_depth": 5,
+    "eta": 0.5,
+    "max_bin": 128,
+    "min_child_weight": 0.3,
+    "lambda": 0.3,
+}
 _FEWEST_TO_NAME = 10
-_SURER = 10
+_TIMES_SURER = 10
 _OWN_QUANTILE, _OWN_MARGIN = 0.98, 2
 _MOST_UNFAMILIAR = 0.15
 
@@ -71,13 +77,13 @@ class Scope:
     threshold: float
 
     @property
-    def at_home(self) -> bool:
+    def is_like_the_reference(self) -> bool:
         """Whether the exhibit's ordinary traffic is shown to be that of the reference."""
         return bool(self.cleared.judges)
 
     @property
     def notes(self) -> list[str]:
-        sides = (self.cleared,) if self.at_home else (self.cleared, self.flagged)
+        sides = (self.cleared,) if self.is_like_the_reference else (self.cleared, self.flagged)
         return [side.note for side in sides if side.note]
 
     def check(self, scored: Scored) -> tuple[Flags, Flags]:
@@ -89,13 +95,13 @@ class Scope:
         the classifier must be surer.
         """
         rows, threshold = scored.rows, self.threshold
-        limits = np.where(scored.low_score, _surer(threshold, _SURER), threshold)
+        limits = np.where(scored.low_score, _surer(threshold, _TIMES_SURER), threshold)
         alike = self.comparable[rows.classes] & scored.familiar
         for side, on_it in ((self.cleared, ~rows.is_attack), (self.flagged, rows.is_attack)):
             at = on_it & alike
             foreignness = side.foreignness(rows.values[at], scored.folds[at])
             alike[at] = foreignness <= np.maximum(limits[at], side.tolerated)
-        return alike | (rows.is_attack & self.at_home), alike
+        return alike | (rows.is_attack & self.is_like_the_reference), alike
 
 
 def own_foreignness(benign: Rows, synthetic: Rows, seed: int) -> float:
@@ -112,6 +118,7 @@ def own_foreignness(benign: Rows, synthetic: Rows, seed: int) -> float:
 
 
 def _surer(score: float, times: float) -> float:
+    """The score that leaves so many times less doubt."""
     return 1 - (1 - score) / times
 
 
@@ -139,8 +146,8 @@ def fit_scopes(
             return [_Side()] * len(sizes)
         too_few = [
             _Side(
-                note=f"The flows that it would {would} are too few to check against the "
-                f"reference: that takes {least}."
+                note=f"The flows that the model would {would} are too few to check against the "
+                f"reference. The check needs at least {least}."
             )
             for least in fewest
         ]
@@ -151,8 +158,8 @@ def fit_scopes(
         weights = 1 / _copies(flows)
         foreign, with_the_others = (
             _Side(
-                note=f"Most of the distinct flows that it would {would}{where} are unlike the "
-                "reference, so it judges none of those."
+                note=f"Most of the distinct flows that the model would {would}{where} are unlike "
+                "the reference, so it judges none of those."
             )
             for where in ("", " in these exhibits together")
         )
@@ -201,7 +208,7 @@ def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xg
     peers, weights = [], []
     for number in np.flatnonzero(shares):
         wanted = max(_FEWEST_ROWS_EACH_CLASS, int(shares[number] * _ROWS_EACH_SIDE))
-        members = random.permutation(np.flatnonzero(synthetic.classes == number))[:wanted]
+        members = synthetic.drawn_from(int(number), wanted, random)
         peers.append(synthetic.values[members])
         weights.append(np.full(len(members), shares[number] / len(members)))
     judges = []
@@ -213,5 +220,5 @@ def _judges(flows: Rows, folds: Integers, synthetic: Rows, seed: int) -> list[xg
         # A synthetic row weighs one on average. So XGBoost grows sure of a region only if many
         # synthetic rows would have fallen there, and not by chance in a small reference.
         weight *= len(values) - len(seen)
-        judges.append(boost(values, is_questioned, _ROUNDS, weight, **_JUDGE))
+        judges.append(boost(values, is_questioned, _ROUNDS, weight, **_JUDGE_SETTINGS))
     return judges

@@ -59,7 +59,6 @@ def _attributions(records: pa.Array, shap: Floats, base: float, keys: list[str])
 def explain_records(
     flows: Path, records: Sequence[int], reference: Reference, booster: Path
 ) -> dict[int, FlowExplanation]:
-
     columns = ["record", *matrix.columns_of(reference.layout.features)]
     table = pq.read_table(flows, columns=columns, filters=[("record", "in", records)])
     values, explainer = matrix.encode(table, reference.layout), TreeShap(load_booster(booster))

@@ -30,7 +30,7 @@ from forensic_ids.model.settings import VerdictSettings
 from forensic_ids.wording import counted
 
 _VERDICTS = pa.array([NOT_FLAGGED, MALICIOUS, OUTSIDE_SCOPE])
-_MALICIOUS, _OUTSIDE_SCOPE = 1, 2
+_NOT_FLAGGED, _MALICIOUS, _OUTSIDE_SCOPE = range(3)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def scopes_of(
 
 
 class Verdicts:
-    """One exhibit's. They are kept, since a flag is named only once all flags are counted."""
+    """The verdicts on one exhibit. They are kept, since naming an attack waits for all flags."""
 
     def __init__(self, exhibit: Questioned, model: Model, scope: Scope) -> None:
         self.exhibit, self._model, self._scope = exhibit, model, scope
@@ -169,14 +169,18 @@ class Verdicts:
             for row in grouped.aggregate([([], "count_all")]).to_pylist():
                 counts[row["label"], row["verdict"]] += row["count_all"]
         return [
-            Agreement(it, counts[it, _MALICIOUS], counts[it, 0], counts[it, _OUTSIDE_SCOPE])
+            Agreement(it, *(counts[it, n] for n in (_MALICIOUS, _NOT_FLAGGED, _OUTSIDE_SCOPE)))
             for it in sorted({label for label, _ in counts if label})
         ]
 
 
 @dataclass(frozen=True)
 class Weighed:
-    """The flags against the false alarms. By class: its name if it may be given, and its share."""
+    """The flags, weighed against the model's false alarms.
+
+    For each class, `names` has its name if that may be given to a flow, and `false_shares` the
+    share of its flags that could be false alarms.
+    """
 
     false_alarms: FalseAlarms
     names: list[str | None]

@@ -17,12 +17,12 @@ from forensic_ids.custody.steps import Job, Step
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.ledger.entries import Action, Entry
-from forensic_ids.model.roles import Plan, PlanParameters, Stated, make_plan
+from forensic_ids.model.roles import Plan, PlanParameters, make_plan
 from forensic_ids.pipeline.archives import open_archives
 from forensic_ids.pipeline.content import read_content
 from forensic_ids.pipeline.findings import assembled, find
 from forensic_ids.pipeline.indicators import seek_indicators
-from forensic_ids.pipeline.labels import apply_labels
+from forensic_ids.pipeline.labels import apply_labels, stated_roles
 from forensic_ids.pipeline.modelling import build_model
 from forensic_ids.pipeline.own_findings import describing
 from forensic_ids.pipeline.reading import LARGE, load_libraries, read_exhibits, unpack_models
@@ -120,8 +120,7 @@ def assign_roles(steps: Steps, basis: Basis) -> tuple[Plan, Artifacts]:
     inputs |= {
         IMPORTED_REFERENCE.of(it).name: made[REFERENCE.file] for it, made in packages.items()
     }
-    stated = [Stated(it.id, it.batch, it.statements.role) for it in held]
-    parameters = PlanParameters(stated, basis.settings.verdicts)
+    parameters = PlanParameters(stated_roles(held), basis.settings.verdicts)
     files.add(
         steps.run(Request(ASSIGN, parameters, inputs, "Giving each exhibit its role")), [PLAN]
     )

@@ -30,8 +30,10 @@ from forensic_ids.pipeline.reading import read_exhibits
 
 _STATED_RULE = one_each("stated", PRIVATE, Opaque)
 _NO_CLOCK = {
-    "utc": "its times are not in UTC. Give times as it writes them, or state its zone",
-    "as-written": "its times are not as written. If they are in UTC, end yours with Z",
+    "utc": "its times are not in UTC. Give --from and --until as the exhibit writes its times, "
+    "or state its zone with `fids evidence set --timezone`",
+    "as-written": "its times are in UTC, and yours name no zone. To give them in UTC, end yours "
+    "with Z",
 }
 
 
@@ -91,6 +93,10 @@ def apply_labels(steps: Steps, files: Artifacts, basis: Basis, exhibits: Iterabl
         files.add(made, (MARKS, LABELS), exhibit)
 
 
+def stated_roles(exhibits: Iterable[HeldExhibit]) -> list[Stated]:
+    return [Stated(it.id, it.batch, it.statements.role) for it in exhibits]
+
+
 def add_rule(runner: Runner, rule: LabelRule, evidence: Sequence[str]) -> Marked:
     workspace = runner.workspace
     open_archives(runner)
@@ -120,7 +126,7 @@ def bind_rule(steps: Steps, basis: Basis, rule: LabelRule, evidence: Sequence[st
         rule = _with_alerts(rule, rule.alerts_from.upper(), sensors, files)
 
     summaries = {it.id: files.read(SUMMARY.of(it.id)) for it in chosen}
-    roles = roles_of([Stated(it.id, it.batch, it.statements.role) for it in chosen], summaries)
+    roles = roles_of(stated_roles(chosen), summaries)
     standing = {it.id: read_private(steps.path(it.file), LabelRule) for it in basis.labels}
     rules_of = grouped((id, standing[it.id]) for it in basis.labels for id in it.exhibits)
     matched, rest, passed_over = {}, {}, {}
@@ -150,7 +156,9 @@ def _with_alerts(
     tables = (files.path(FLOW_TABLE.of(it.id)) for it in sensors)
     alerted = [it for table in tables for it in alerted_connections(table, rule.signature or "")]
     if not alerted:
-        raise UsageError(f"{source} holds no such alert with a time. Nothing was labelled.")
+        raise UsageError(
+            f"{source} holds no alert that matches and has a time. Nothing was marked."
+        )
     return replace(rule, alerts_from=source, alerted=alerted)
 
 

@@ -178,13 +178,14 @@ def build_model(
 
     def run(step: Step[Any], parameters: Seeded, title: str, *used: Artifact[Any]) -> None:
         inputs = files.cite_plainly(model.id, *used)
-        inputs = inputs or files.cite_each(model.references, FLOW_TABLE, SUMMARY, MARKS)
         made = steps.run(Request(step, parameters, inputs, f"{title} {model.id}"))
         files.add(made, OF_A_MODEL, model.id)
 
     own_labels = plan.with_own_labels(model.references)
     preparing = Preparing(seed, model.features, own_labels, settings.reference)
-    run(PREPARE, preparing, "Cleaning and splitting the reference for")
+    labelled = files.cite_each(model.references, FLOW_TABLE, SUMMARY, MARKS)
+    title = f"Cleaning and splitting the labelled flows for {model.id}"
+    files.add(steps.run(Request(PREPARE, preparing, labelled, title)), OF_A_MODEL, model.id)
     if REFUSAL.of(model.id) in files:
         return
     synthesize = replace(SYNTHESIZE, libraries=(*SYNTHESIZE.libraries, *libraries(generator)))

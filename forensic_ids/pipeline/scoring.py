@@ -47,7 +47,7 @@ _OF_AN_EXHIBIT = (SCORES, ATTRIBUTIONS, JUDGEMENT)
 
 class Scoring(Seeded, frozen=True):
     settings: VerdictSettings
-    tests: int = 1  # the sets into which related exhibits fall, this one among them
+    tests: int = 1  # how many sets of related exhibits share the chance of a false finding
 
 
 class Explaining(Parameters, frozen=True):
@@ -97,6 +97,7 @@ def _model(job: Job[Scoring]) -> "Model":
 
 
 def _output(kind: Artifact[T], exhibit: str, together: Sized) -> Artifact[T]:
+    """Where one step scores several exhibits, each file's name begins with its exhibit."""
     return replace(kind.of(exhibit), file=f"{exhibit}-" * (len(together) > 1) + kind.file)
 
 

@@ -73,10 +73,7 @@ def fitted_rows(train: Rows, quotas: Quotas, seed: int) -> Rows:
 def sample_classes(rows: Rows, counts: Integers, seed: int) -> Rows:
     """At most `counts` rows of each class, drawn without replacement and kept in order."""
     random = np.random.default_rng(seed)
-    chosen = [
-        random.permutation(np.flatnonzero(rows.classes == number))[:count]
-        for number, count in enumerate(counts)
-    ]
+    chosen = [rows.drawn_from(number, count, random) for number, count in enumerate(counts)]
     return rows.take(np.sort(np.concatenate(chosen)))
 
 

@@ -32,7 +32,7 @@ class Synthetic:
 
 @dataclass(frozen=True)
 class _Drawn:
-    """The rows of each class, and what only `copula-tree` has to tell."""
+    """The rows of each class, and the details that only `copula-tree` reports."""
 
     values: list[Floats]
     cell_rows: dict[int, int] = field(default_factory=dict)
@@ -96,7 +96,9 @@ def _draw(
     require(name)
     for number in np.flatnonzero((counts > 0) & (train.class_counts() == 0)):
         label = train.layout.class_names[number]
-        raise UsageError(f"No rows of {label} can be made: it has no training row. Ask for none.")
+        raise UsageError(
+            f"No synthetic rows of the class {label} can be made, since it has no training row."
+        )
     if not counts.any():
         return _Drawn([train.values[:0]] * len(counts))
     if name == COPULA_TREE:

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from forensic_ids.flows.catalogue import describe
-from forensic_ids.flows.rows import Floats, Integers, Rows
+from forensic_ids.flows.rows import Floats, Rows
 from forensic_ids.measures import cosine, places_among, spearman
 from forensic_ids.model.explanation.flows import explain_flow
 from forensic_ids.model.explanation.records import (
@@ -66,16 +66,12 @@ def explain_model(
         )
         for at in order[:_SWARM_FEATURES]
     ]
-
-    def members(rows: Rows, number: int) -> Integers:
-        return random.permutation(np.flatnonzero(rows.classes == number))[:_CLASS_ROWS]
-
     studies = [
         _case_study(
             model,
-            test.take(at := members(test, number)),
+            test.take(at := test.drawn_from(number, _CLASS_ROWS, random)),
             origins.take(at),
-            synthetic.values[members(synthetic, number)],
+            synthetic.values[synthetic.drawn_from(number, _CLASS_ROWS, random)],
             reference,
         )
         for number in np.unique(test.classes[test.is_attack])

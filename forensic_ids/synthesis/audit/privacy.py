@@ -15,7 +15,7 @@ from forensic_ids.synthesis.arrays import distinct, match_keys, row_keys
 from forensic_ids.synthesis.audit.membership import Attack, attack, weighted_mean
 from forensic_ids.synthesis.quotas import fitted_rows
 from forensic_ids.synthesis.records import Auc, SynthesisAccount
-from forensic_ids.wording import listed
+from forensic_ids.wording import counted, listed
 
 DISTANCE_LIMIT = 0.53
 DENSITY_LIMIT = 0.55
@@ -228,18 +228,23 @@ def _copying(matches: Matches) -> str | None:
     return None
 
 
+def _own_refusal(trial: Trial) -> tuple[Refusal, str] | None:
+    if trial.members < LEAST_ROWS:
+        rows = counted(trial.members, "distinct training row")
+        return "too_small", (
+            f"the class has {rows}, and needs {LEAST_ROWS} so that no single flow shows through"
+        )
+    if trial.attack is None:
+        rows = counted(trial.outsiders, "distinct held-out row")
+        return "too_small", f"the class has {rows}, and the audit needs {LEAST_HELD_OUT}"
+    leak = _leak(trial.attack, trial.matches)
+    return ("failed", leak) if leak else None
+
+
 def _judge(trial: Trial, overall: tuple[Refusal, str] | None) -> ClassPrivacy:
     refusal = overall
-    if overall and overall[0] == "copies":
-        pass
-    elif trial.members < LEAST_ROWS:
-        few = f"distinct training rows: {trial.members}; needed: {LEAST_ROWS}"
-        refusal = ("too_small", f"the class is too small to hide in ({few})")
-    elif trial.attack is None:
-        few = f"distinct held-out rows: {trial.outsiders}; needed: {LEAST_HELD_OUT}"
-        refusal = ("too_small", f"the class is too small to test ({few})")
-    elif leak := _leak(trial.attack, trial.matches):
-        refusal = ("failed", leak)
+    if not overall or overall[0] != "copies":
+        refusal = _own_refusal(trial) or overall
     return ClassPrivacy(
         trial.name,
         trial.members,
