@@ -106,7 +106,10 @@ def _of_content(part: IncidentPart, rows: Sequence[Attempts | Carried]) -> Itera
     for row in rows:
         it = row.first
         topic, said = ("Login", _login(row)) if isinstance(row, Attempts) else ("File", _file(row))
-        first_of = f" It is the first of {row.count:,} alike." * (row.count > 1)
+        remark = f" It is the first of {row.count:,} alike." * (row.count > 1)
+        place = place_of(it.evidence, it.record)
+        if part.facts and place in part.facts.apart:
+            remark += " It is in none of the findings’ connections, and may be unrelated."
         ends = [ip for ip in (it.src_ip, it.dst_ip) if ip]
         yield TimelineRow(
             it.time,
@@ -114,8 +117,8 @@ def _of_content(part: IncidentPart, rows: Sequence[Attempts | Carried]) -> Itera
             _keys([*ends, *map(names.get, ends)]),
             incident=part.incident.id,
             topic=topic,
-            sentence=said + first_of,
-            place=place_of(it.evidence, it.record),
+            sentence=said + remark,
+            place=place,
         )
 
 

@@ -31,11 +31,13 @@ CONFIRMED = Verdict("confirmed", "Seen", "Examiner", datetime(2024, 1, 1, tzinfo
 def case(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sections")
     disguised = http.reply(http.PROGRAM, Content_Type="image/png")
+    browsed = http.request("/c.pdf", Host="drop.example", User_Agent="curl/8.5.0")
     talks = [
         *(planted.ftp_login(53000 + n, USER, "530 No") for n in range(30)),
         planted.ftp_login(53030, USER),
         planted.look_up(50001, "drop.example", FAR),
         planted.web(55000, http.request("/a.png", Host="drop.example"), disguised, server=FAR),
+        planted.web(55002, browsed, http.reply(b"%PDF-1.4\n"), server=FAR),
         planted.web(55001, http.request("/b.txt"), http.reply(b"text"), server="203.0.113.99"),
         *(planted.look_up(51000 + n, f"{SHA256[n:]}{n}.hidden.net"[-70:]) for n in range(24)),
     ]
@@ -79,7 +81,8 @@ def test_the_section_answers_who_when_where_and_what(report):
         f"{FAR} Looked up as drop[.]example",
         f"{RESOLVER} inside Only passed the traffic on",
         "Login attempts: 1 accepted, 30 refused.",
-        f"FTP login as {USER}, from {DESK} to {SERVER}: accepted.",
+        f"FTP login as {USER}, from {DESK} to {SERVER}: accepted. E001:",
+        f"c[.]pdf (9 bytes), from {FAR} to {DESK}. It is in none of the findings’ connections",
         f"a[.]png, 1,092 bytes, application/x-dosexec (HTTP download) {SHA256} {FAR} to {DESK}",
     ):
         assert answer in text

@@ -111,4 +111,6 @@ def label(it: Finding) -> Iterator[str]:
             basis = f" ({volume.basis or 'other'} bytes)" * (len(it.volumes) > 1)
             yield ", ".join(amounts) + basis
     if it.relayed:
-        yield f"by way of {it.dst_ip or counted(it.destination_count, 'host')}"
+        relays = listed(each.ip for each in it.leading_destinations)
+        many = counted(it.destination_count, "host")
+        yield f"by way of {relays if it.destination_count in (1, 2) else many}"

@@ -12,13 +12,14 @@ from forensic_ids.reporting.hosts import cut_short, hosts_at
 from forensic_ids.reporting.records.reading import PLACE, names_of, place_of, texts
 from forensic_ids.reporting.records.trails import Record, first_record, sightings
 from forensic_ids.traffic.content_records import Host, Machine, holder
-from forensic_ids.traffic.highlight_records import Attempts, Carried
+from forensic_ids.traffic.highlight_records import Attempts, Carried, First
 from forensic_ids.traffic.highlights import leading_files, leading_logins, login_outcomes
 from forensic_ids.traffic.records import FlowRef
 from forensic_ids.traffic.store import Store
 from forensic_ids.wording import source_time
 
-_MOST_INSIDE, _MOST_OTHERS, _MOST_FILES, _MOST_OF_AN_OUTCOME = 4, 10, 6, 3
+_MOST_INSIDE, _MOST_OTHERS, _MOST_FILES, _MOST_OF_AN_OUTCOME = 4, 12, 6, 3
+_FEW_TARGETS = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class IncidentFacts:
     """`opening` is its earliest finding. There are at least `host_count` hosts.
 
     The files and logins are those in its findings' connections, or between the same hosts.
+    `apart` has the places of those whose first record is in none of those connections.
     """
 
     opening: str
@@ -53,6 +55,7 @@ class IncidentFacts:
     file_count: int
     logins: list[Attempts]
     login_outcomes: dict[str, int]
+    apart: list[str]
 
     def cited(self) -> Iterator[Record]:
         for it in self.parties:
@@ -70,6 +73,7 @@ def incident_facts(
     """`own` are all its findings, in order of time. Those `told` are in order of rank."""
     _keep_own_content(store, own)
     outcomes = grouped((it.success, it) for it in leading_logins(store)).values()
+    logins = [it for rows in outcomes for it in rows[:_MOST_OF_AN_OUTCOME]]
     carried = leading_files(store)[:_MOST_FILES]
     [(file_count,)] = store.rows("SELECT count(*) FROM files")
     in_utc = [it for it in own if it.times == "utc"]
@@ -87,8 +91,9 @@ def incident_facts(
         ),
         files=sorted(carried, key=lambda it: str(it.first.time)),
         file_count=file_count,
-        logins=[it for rows in outcomes for it in rows[:_MOST_OF_AN_OUTCOME]],
+        logins=logins,
         login_outcomes=login_outcomes(store),
+        apart=_apart(store, [it.first for it in (*carried, *logins)]),
     )
 
 
@@ -105,18 +110,25 @@ def _keep_own_content(store: Store, own: Sequence[Finding]) -> None:
     connections = f"SELECT {PLACE} FROM members WHERE finding IN {texts(it.id for it in own)}"
     for kind in ("files", "logins"):
         store.run(f"""
-            CREATE OR REPLACE TABLE {kind} AS FROM all_{kind}
+            CREATE OR REPLACE TABLE {kind} AS
+            SELECT *, coalesce(connection IN ({connections}), false) AS is_own FROM all_{kind}
             WHERE least(src_ip, dst_ip) || ' ' || greatest(src_ip, dst_ip) IN {texts(pairs)}
-                OR connection IN ({connections})""")
+                OR is_own""")
+
+
+def _apart(store: Store, firsts: Sequence[First]) -> list[str]:
+    places = texts(place_of(it.evidence, it.record) for it in firsts)
+    rows = store.rows(f"""
+        SELECT DISTINCT {PLACE} AS place FROM (FROM files UNION ALL BY NAME FROM logins)
+        WHERE connection IS NOT NULL AND NOT is_own AND place IN {places} ORDER BY place""")
+    return [place for (place,) in rows]
 
 
 def _parties(store: Store, incident: Incident, told: Sequence[Finding]) -> list[Party]:
-    """The incident's own hosts come first, and those that were merely probed last."""
+    """The incident's own hosts come first, and resolvers and proxies last."""
     names = names_of(store, (place_of(it.evidence, it.record) for f in told for it in f.records))
     ends = grouped(
-        (end.ip, (end, it, named_in))
-        for it in sorted(told, key=lambda it: it.stage == "probing")
-        for end, named_in in _ends(it, names)
+        (end.ip, (end, it, named_in)) for it in told for end, named_in in _ends(it, names)
     )
     parties = []
     for ip in dict.fromkeys([*(it for it in incident.hosts if it in ends), *ends]):
@@ -129,6 +141,7 @@ def _parties(store: Store, incident: Incident, told: Sequence[Finding]) -> list[
         parties.append(
             Party(replace(best, inside=inside), sorted(findings), relay, None, False, named_in)
         )
+    parties.sort(key=lambda it: it.relay)
     inside_hosts = [it for it in parties if it.host.inside][:_MOST_INSIDE]
     return inside_hosts + [it for it in parties if not it.host.inside][:_MOST_OTHERS]
 
@@ -141,7 +154,10 @@ def _ends(
     finding: Finding, names: dict[FlowRef, tuple[str, bool]]
 ) -> Iterator[tuple[HostCount, FlowRef | None]]:
     """A finding names only its leading ends. Where those are all outside, its records give more."""
-    yield from ((it, None) for it in (*finding.leading_sources, *finding.leading_destinations))
+    yield from ((it, None) for it in finding.leading_sources)
+    if finding.stage == "probing" and finding.destination_count > _FEW_TARGETS:
+        return  # the many that were merely probed take no part
+    yield from ((it, None) for it in finding.leading_destinations)
     leading = {it.ip: it for it in finding.leading_destinations}
     for flow in finding.records if not finding.relayed else ():
         if flow.dst_ip and not any(it.inside for it in leading.values()):
