@@ -81,4 +81,6 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
                 yield _reported(work, case)
                 if evidence == [scans]:
                     lengthen_history(case, events)
-                    yield _reported(f"the same, {2 * events:,} reviews, {2 * events:,} events", case)
+                    yield _reported(
+                        f"the same, {2 * events:,} reviews, {2 * events:,} events", case
+                    )

@@ -70,7 +70,10 @@ def _to_review(analysis: Analysis, ids: Iterable[str], wanted: FindingFilter) ->
     named = {it.id for text in texts for it in _named(analysis, text)}
     findings = [it for it in chosen_findings(analysis, wanted) if it.id in named or not texts]
     if not findings:
-        raise UsageError("No finding is left to review. `fids findings` takes the same filters.")
+        raise UsageError(
+            "No finding is left to review. `fids findings` takes the same filters."
+            + " --kind is a filter: to correct a kind, use --set-kind." * bool(wanted.kind)
+        )
     return findings
 
 

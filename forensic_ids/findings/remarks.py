@@ -41,7 +41,7 @@ def _on_counts(store: Store, unit: Unit) -> Iterator[tuple[int, str]]:
             yield (
                 event,
                 (
-                    f"The source counts no packets for {counted(empty, unit)} here, so the totals "
+                    f"The exhibit gives no packets for {counted(empty, unit)} here, so the totals "
                     "are too low."
                 ),
             )
@@ -83,7 +83,7 @@ def _on_sources(store: Store) -> Iterator[tuple[int, str]]:
             yield (
                 event,
                 (
-                    f"The counts of {counted(estimated, 'flow')} are estimates, which the source "
+                    f"The counts of {counted(estimated, 'flow')} are estimates, which the exporter "
                     "scaled up from a sample."
                 ),
             )

@@ -130,8 +130,12 @@ def test_what_could_not_be_seen_is_not_called_unseen(searched):
     types = {it["type"]: it for it in searched[1]["result"]["types"]}
     counts = {name: (it["seen"], it["not_seen"], it["not_sought"]) for name, it in types.items()}
     assert counts == {
-        "address": (1, 1, 0), "network": (2, 0, 0), "domain": (2, 0, 0), "url": (1, 1, 1),
-        "sha256": (0, 0, 1), "md5 or ja3": (2, 0, 0),
+        "address": (1, 1, 0),
+        "network": (2, 0, 0),
+        "domain": (2, 0, 0),
+        "url": (1, 1, 1),
+        "sha256": (0, 0, 1),
+        "md5 or ja3": (2, 0, 0),
     }
     assert "no file with its SHA-256" in types["sha256"]["limit"]
     assert [it["address"] for it in types["address"]["first_not_seen"]] == ["192.0.2.200"]
