@@ -46,7 +46,7 @@ _TITLES = {
     "labels.csv": "Every rule by which the examiner labelled traffic",
     "analyses.csv": "Every analysis, with what had changed since the one before",
     "ledger.csv": "Every entry of the ledger, with its hash",
-    "remarks.csv": "Every remark on the ledger, such as a correction or a clock that stepped back",
+    "remarks.csv": "Every remark on the ledger, and every limit that the analysis noted",
     "settings.csv": "The settings and software versions of the analysis",
 }
 
@@ -58,6 +58,7 @@ def attachments(
     workspace = analysis.workspace
     units = {it.id: it.reading.record_unit for it in report.analysis.evidence}
     runs, unlisted = record_runs(analysis.files.path(MEMBERS), [it.id for it in findings], units)
+    remarks = {"ledger": report.remarks, "analysis": report.analysis.notes}
     listings: dict[str, pa.Table | list[str]] = {
         "exhibits.csv": _table(dict.fromkeys(_EXHIBIT_COLUMNS) | it for it in _exhibits(report)),
         "exhibits.sha256": [] if report.issue.pseudonymised else [*_sums(report, workspace)],
@@ -72,7 +73,9 @@ def attachments(
         ),
         "analyses.csv": _table(map(_run, report.runs) if report.runs[1:] else ()),
         "ledger.csv": _table(map(_entry, workspace.entries())),
-        "remarks.csv": _table({"remark": it} for it in report.remarks),
+        "remarks.csv": _table(
+{"on": subject, "remark": it} for subject, some in remarks.items() for it in some
+),
         "settings.csv": _table(_settings(report)),
     }
     for listing, rows in listings.items():

@@ -18,6 +18,8 @@ _DOINGS = SUMMARIES | {
     Action.VALIDATION: "Validation study completed",
     Action.LABEL: "Traffic labelled by the examiner",
     Action.WITHDRAW_LABEL: "Label withdrawn",
+    Action.ADD_INDICATORS: "List of indicators added",
+    Action.WITHDRAW_INDICATORS: "List of indicators withdrawn",
     Action.FINDING: "Finding recorded by the examiner",
     Action.REVIEW: "Findings reviewed",
     Action.MODEL_IMPORT: "Model imported",

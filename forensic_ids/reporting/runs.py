@@ -22,6 +22,8 @@ _CAUSES = {
     Action.LABEL: "the examiner labelled traffic",
     Action.WITHDRAW_LABEL: "the examiner withdrew a label",
     Action.MODEL_IMPORT: "a model was imported",
+    Action.ADD_INDICATORS: "a list of indicators was added",
+    Action.WITHDRAW_INDICATORS: "a list of indicators was withdrawn",
     Action.FINDING: "the examiner recorded a finding",
 }
 _WORDED_SETTINGS = ("synthesizer",)  # any other text can name a host or a column
