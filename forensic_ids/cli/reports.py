@@ -37,6 +37,13 @@ def report(
 
     def show() -> None:
         show_issued(issued)
+        if issued.unstated:
+            fields = " and ".join(f"`{it}`" for it in issued.unstated)
+            say(
+                f"Page one states no {' and no '.join(issued.unstated)}. Write yours under "
+                f"{fields} in the case's examiner.toml, and run `fids report` again.",
+                "yellow",
+            )
         say("Next: fids verify")
 
     return Outcome(issued, show, NotPossibleError.exit_code if form and issued.pdf_problem else 0)

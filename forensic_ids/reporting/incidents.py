@@ -41,12 +41,6 @@ def dismissed(reviews: Sequence[Review]) -> set[str]:
     return {it.finding for it in reviews if (it.decision, it.state) == ("dismissed", "current")}
 
 
-def standing_reviews(reviews: Sequence[Review]) -> dict[str, str]:
-    """The last decision on each finding that has one, in words."""
-    words = {"current": "", "changed": " before the finding changed"}
-    return {it.finding: it.decision + words[it.state] for it in reviews if it.state in words}
-
-
 def of_the_case(incidents: Sequence[Incident]) -> list[Incident]:
     """Unless the examiner says so, a case is about neither the background nor the reference."""
     return [it for it in incidents if it.confirmed or not (it.background or it.in_reference)]
@@ -122,7 +116,7 @@ def listed_findings(findings: Sequence[Finding], told: Collection[str], most: in
 
 
 def detailed_findings(findings: Sequence[Finding], told: Collection[str], most: int) -> list[str]:
-    """The confirmed, those told, the first of each kind, then the rest. Anomalies only fill up."""
+    """The confirmed, those told, the first of each kind, then the rest; or else two anomalies."""
     leads = [it for it in findings if it.kind == ANOMALY and not it.verdict]
     events = leading_events(findings)
     firsts = {(it.kind, it.background): it.id for it in reversed(events)}.values()
@@ -130,5 +124,5 @@ def detailed_findings(findings: Sequence[Finding], told: Collection[str], most: 
         key=lambda it: (not it.is_confirmed, it.id not in told, it.background, it.id not in firsts)
     )
     events = [it for it in events if it.is_confirmed or it.id in firsts or not it.background]
-    chosen = {it.id for it in [*events, *leads[:2]][:most]}
+    chosen = {it.id for it in [*events, *leads[: 0 if events else 2]][:most]}
     return [it.id for it in findings if it.id in chosen]

@@ -35,6 +35,7 @@ class Issued:
     pdf_problem: str | None = None  # why a PDF that was asked for is missing
     spelled_out: str = ""  # the characters that the PDF gives as code points, for want of a font
     attachments: list[Path] = field(default_factory=list)  # the PDF holds the same
+    unstated: list[str] = field(default_factory=list)  # of the purpose and the opinion
 
 
 def report_software(pdf: Typeset | None = None) -> Software:
@@ -131,4 +132,6 @@ def issue_report(
         )
     placed = {form: workspace.root / report_path(number, form) for form in contents}
     files = placed.get("html"), placed.get("signature"), placed.get("pdf")
-    return Issued(number, *files, pdf_problem, spelled_out, [placed[it] for it in listings])
+    unstated = [it for it in ("purpose", "opinion") if not getattr(inputs.text, it).strip()]
+    attached = [placed[it] for it in listings]
+    return Issued(number, *files, pdf_problem, spelled_out, attached, unstated)

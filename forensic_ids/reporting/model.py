@@ -16,7 +16,7 @@ from forensic_ids.casework.labels import RecordedRule, rules
 from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
 from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
-from forensic_ids.casework.summary import AnalysisResult, summarise
+from forensic_ids.casework.summary import AnalysisResult, ModelResult, summarise
 from forensic_ids.custody.collections import collections
 from forensic_ids.custody.exhibits import Exhibit, exhibits, readable
 from forensic_ids.custody.history import CustodyEvent, custody_events
@@ -25,7 +25,7 @@ from forensic_ids.custody.statements import Statements
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.documents import to_plain
-from forensic_ids.findings.records import ANOMALY, MODEL, HostCount
+from forensic_ids.findings.records import ANOMALY, EXAMINER, INDICATOR, MODEL, Finding, HostCount
 from forensic_ids.grouping import grouped
 from forensic_ids.identifying import FileName, FreeText
 from forensic_ids.ledger.chain import remarks
@@ -97,10 +97,14 @@ class Attachment:
 
 @dataclass(frozen=True)
 class FindingCount:
+    """`origin` is the kind that fids found, and `kind` what a review made of it."""
+
+    origin: str
     kind: str
     strength: str
     in_reference: bool
     background: bool
+    decision: str | None
     findings: int
 
 
@@ -158,7 +162,7 @@ class Report:
 
     @property
     def rule_kinds(self) -> list[str]:
-        kinds = {it.kind for it in self.tally} - {MODEL, ANOMALY}
+        kinds = {it.origin for it in self.tally} - {MODEL, ANOMALY, INDICATOR, EXAMINER}
         return [it for it in KIND_NAMES if it in kinds]
 
     @property
@@ -193,6 +197,17 @@ class Report:
     def finding_count(self) -> int:
         return sum(each.findings for each in self.tally)
 
+    @property
+    def models_in_use(self) -> list[ModelResult]:
+        """Those that gave verdicts. With no flows in question, the first that is fit to."""
+        fit = [it for it in self.analysis.models if not it.unreliable]
+        questioned = [it for it in self.analysis.evidence if it.role == "questioned" and it.flows]
+        used = {it.model for it in questioned if it.judgement and it.judgement.judged_share}
+        return [it for it in fit if it.id in used] if questioned else fit[:1]
+
+    def decided(self, decision: str) -> int:
+        return sum(it.findings for it in self.tally if it.decision == decision)
+
 
 def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Report:
     workspace = analysis.workspace
@@ -212,9 +227,7 @@ def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Repor
     parts, trails = with_records(analysis, result, parts, listed, hosts, highlights, held)
     detailed = detailed_findings(listed, told, room_for_findings(parts, listed, pages))
     steps = steps_behind(entries, analysis.entry)
-    sorts = Counter(
-        (it.kind, it.strength, it.in_reference, it.background) for it in result.findings
-    )
+    sorts = Counter(map(_sort, result.findings))
     used = recorded_settings(workspace, analysis.entry)
     shown = ((step.action, _shown_parameters(workspace, step, issue)) for step in steps)
     settings = ((name, setting) for name, given in shown for setting in _settings(given))
@@ -266,6 +279,11 @@ def build_report(analysis: Analysis, issue: Issue, inputs_entry: Entry) -> Repor
         rules=rules_behind(steps, issue.source, used, {kind for kind, *_ in sorts}),
     )
     return msgspec.convert(to_plain(report), Report)
+
+
+def _sort(it: Finding) -> tuple[str, str, str, bool, bool, str | None]:
+    decision = it.verdict.decision if it.verdict else None
+    return it.origin, it.kind, it.strength, it.in_reference, it.background, decision
 
 
 def _exhibits(held: Sequence[Exhibit]) -> list[ExhibitPart]:

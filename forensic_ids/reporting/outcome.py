@@ -2,56 +2,44 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from forensic_ids.casework.summary import EvidenceResult
 from forensic_ids.findings.records import ANOMALY, STRENGTHS, Finding
-from forensic_ids.findings.story import Story, background_sentence, talker_sentence
-from forensic_ids.reporting.incidents import IncidentPart, dismissed, leading_events, shares
+from forensic_ids.findings.story import background_sentence, talker_sentence
+from forensic_ids.reporting.incidents import leading_events
 from forensic_ids.reporting.model import FindingCount, Report
-from forensic_ids.wording import counted, id_ranges, listed
+from forensic_ids.wording import counted, listed
 
-_HAPPENINGS, _LEADING_FINDINGS, _TALKERS = 7, 4, 2
+_TALKERS = 2
 
 
 def found(report: Report) -> str:
-    """Where incidents are told, the count of all findings comes after them."""
-    counts = [] if report.told else _counts(report)
-    return report.analysis.incomplete or " ".join([*_incidents(report), *counts])
+    return report.analysis.incomplete or " ".join([*_incidents(report), *_counts(report)])
 
 
-def stories(report: Report) -> Iterator[tuple[IncidentPart, Story]]:
-    """Only the first says who its hosts are."""
-    rooms = shares([len(it.told) for it in report.told], _HAPPENINGS)
-    for place, (part, room) in enumerate(zip(report.told, rooms, strict=True)):
-        told = part.story(report.analysis.findings, room)
-        yield part, replace(told, who=[]) if place else told
+def reviewed(report: Report) -> str:
+    """How many findings the questioned evidence has, and how far the examiner has got with them."""
+    own = [it for it in report.tally if not it.in_reference or it.decision]
+    total = sum(it.findings for it in own)
+    waiting = sum(it.findings for it in own if not it.decision)
+    state = f"{counted(waiting)} not reviewed" if waiting < total else "none reviewed"
+    state = "" if total == 1 else f" ({state if waiting else 'all reviewed'})"
+    return f"In all, the case has {counted(total, 'finding')}{state}."
 
 
 def leading(report: Report) -> list[Finding]:
     """What the summary lists where it has no incident to tell."""
-    if report.told:
-        return []
-    gone, events = dismissed(report.reviews), leading_events(report.analysis.findings)
-    return [it for it in events if not (it.id in gone or it.background)][:_LEADING_FINDINGS]
+    return [it for it in leading_events(report.analysis.findings) if not it.background]
 
 
-def besides(report: Report) -> Iterator[str]:
-    if report.told:
-        yield " ".join(_counts(report))
-    if gone := dismissed(report.reviews):
-        yield f"The examiner dismissed {id_ranges(gone)}, which this summary leaves out."
-    if not report.told and (talkers := report.analysis.talkers[:_TALKERS]):
-        lead = "Who was there, with the number of connections to each destination in brackets:"
-        yield " ".join([lead, *map(talker_sentence, talkers)])
-    if report.analysis.background:
-        others = counted(
-            report.background_targets - 1, "more inside address", "more inside addresses"
-        )
-        more = f" The section on findings has the like for {others}." * (
-            report.background_targets > 1
-        )
-        yield f"Background: {background_sentence(report.analysis.background[0])}{more}"
+def traffic(report: Report) -> Iterator[str]:
+    """What the traffic was, for a summary that has no incident to tell."""
+    yield from map(talker_sentence, report.analysis.talkers[:_TALKERS])
+    parts = [it for it in report.overview.parts if it.role == "questioned" and it.services]
+    if parts and (ports := [it for it in parts[0].services[:3] if it.port is not None]):
+        named = (f"{it.port}" + f" (usually {it.name})" * bool(it.name) for it in ports)
+        yield f"The busiest {'ports were' if ports[1:] else 'port was'} {listed(named)}."
+    yield from map(background_sentence, report.analysis.background[:1])
 
 
 def _counts(report: Report) -> Iterator[str]:
@@ -78,7 +66,7 @@ def _counts(report: Report) -> Iterator[str]:
     if unlisted := report.analysis.unlisted:
         yield f"It counted {counted(unlisted, 'further event')} without listing them."
     if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
-        yield f"The analysis also listed {counted(leads, 'unusual connection')}, for a look only."
+        yield f"fids also lists {counted(leads, 'unusual connection')}, for a look only."
 
 
 def _made(role: str, tally: list[FindingCount]) -> str:
@@ -86,20 +74,18 @@ def _made(role: str, tally: list[FindingCount]) -> str:
     each = listed(f"{counted(strengths[it])} of {it} strength" for it in STRENGTHS if strengths[it])
     split = f", of {tally[0].strength} strength" if len(strengths) == 1 else f": {each}"
     made = counted(strengths.total(), "finding")
-    text = f"In the {role} evidence the analysis made {made}{split}."
+    text = f"The {role} evidence has {made}{split}."
     if background := sum(it.findings for it in tally if it.background):
         text += f" That includes {counted(background)} in the background of attempts from outside."
     return text
 
 
 def _incidents(report: Report) -> Iterator[str]:
-    count, told = report.incident_count, len(report.told)
     events = [it for it in report.tally if not (it.in_reference or it.kind == ANOMALY)]
-    if count:
-        order = ", given here with the most important first" * (1 < told == count)
-        yield f"The analysis found {counted(count, 'incident')}{order}."
-        if 0 < told < count:
-            yield f"Of those, {'this comes' if told == 1 else 'these come'} first."
+    if report.incident_count:
+        yield f"The analysis found {counted(report.incident_count, 'incident')}."
+    elif events and all(it.decision == "dismissed" for it in events):
+        yield "No incident remains after the examiner’s review."
     elif events and report.rules:
         beyond = ", beyond attempts from outside" * any(it.background for it in events)
         yield f"No incident was found{beyond}. That does not show that nothing happened."

@@ -15,26 +15,26 @@ from forensic_ids.audit.signatures import CHECKPOINT_OPENING
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.documents import to_json
 from forensic_ids.errors import UsageError
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import OF_THE_RULES, Finding
 from forensic_ids.findings.story import ONLY_SEQUENCE, talker_sentence
 from forensic_ids.flows.catalogue import describe
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.signing import Envelope
 from forensic_ids.model.explanation.records import SHAP_UNIT, CaseStudy
-from forensic_ids.reporting import collections, content, sentences
+from forensic_ids.reporting import collections, content, outcome, sentences, synopsis
 from forensic_ids.reporting.content import given
 from forensic_ids.reporting.custody import custody_table
 from forensic_ids.reporting.evidence import evidence_items, for_a_reader
-from forensic_ids.reporting.incidents import dismissed, leading_events, standing_reviews
+from forensic_ids.reporting.first_page import first_page
+from forensic_ids.reporting.incidents import dismissed, leading_events
 from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.reporting.room import shortened
-from forensic_ids.reporting.rules import settings_caution
+from forensic_ids.reporting.rules import error_in_brief, settings_caution
 from forensic_ids.reporting.runs import why_repeated
 from forensic_ids.reporting.screen import screen_only, without_loose_links
 from forensic_ids.reporting.sections import sections
-from forensic_ids.reporting.synopsis import synopsis
 from forensic_ids.reporting.timeline import case_timeline, incident_timeline
 from forensic_ids.resources import REPORT_TEMPLATES
 from forensic_ids.study import sentences as study_sentences
@@ -79,10 +79,14 @@ def render_html(
         listing=wording.listed,
         kind_name=KIND_NAMES.get,
         talker_sentence=talker_sentence,
+        reasons=sentences.reasons,
+    )
+    environment.tests.update(
+        blank=lambda text: not text.strip(), general=lambda note: note.startswith(OF_THE_RULES)
     )
     drawings: list[Callable[..., object]] = [
         *(explanations.waterfall, explanations.importance, explanations.beeswarm),
-        *(explanations.recall, traffic.timeline, traffic.place, traffic.activity),
+        *(explanations.recall, traffic.timeline, traffic.activity),
         *(traffic.finding_plot, diagram.diagram),
     ]
     if report.study:  # its figures need SciPy, which is slow to import
@@ -106,13 +110,15 @@ def render_html(
         environment.globals.update(
             report=report,
             sections=sections(report),
-            synopsis=synopsis(report),
+            first_page=first_page(report, bool(logo)),
+            synopsis=synopsis,
+            outcome=outcome,
+            error_in_brief=error_in_brief,
             timelines=_timelines,
             case_timeline=case_timeline,
             incident_timeline=incident_timeline,
             OUTCOMES=OUTCOMES,
             by_id={it.id: it for it in report.analysis.findings},
-            decisions=standing_reviews(report.reviews),
             dismissed=dismissed(report.reviews),
             incident_of={
                 id: it.incident.id for it in report.incidents for id in it.incident.findings
@@ -136,6 +142,7 @@ def render_html(
             KIND_NAMES=KIND_NAMES,
             SCENARIOS=sentences.SCENARIOS,
             SHAP_UNIT=SHAP_UNIT,
+            BYTE_BASES=sentences.BYTE_BASES,
         )
         return without_loose_links(environment.get_template("report.html").render())
     except jinja2.TemplateError as error:

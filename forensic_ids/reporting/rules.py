@@ -75,7 +75,7 @@ def error_in_brief(rules: Rules | None) -> Iterator[str]:
                 f"at medium strength or more{false * bool(it.clean_cases)}."
             )
     if rules.changed:
-        yield "That was with the default settings, which this case changed (see the method)."
+        yield "That was with the default settings, which this case changed."
 
 
 def settings_caution(rules: Rules) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from forensic_ids.casework.summary import EvidenceResult, ModelResult
 from forensic_ids.flows.summary import LeftOut, ReadSummary
 from forensic_ids.grouping import grouped
+from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.model.records import LEAKS, Judgement
 from forensic_ids.wording import counted, id_ranges, interval, listed, percent
 
@@ -14,7 +15,18 @@ SCENARIOS = {
     "synthetic": "Synthetic rows (S→R)",
     "mixed": "Both (M→R)",
 }
+BYTE_BASES = {
+    "payload": "counting data without headers",
+    "ip": "counting whole packets",
+    "frame": "counting whole packets with their link headers",
+}
 _LEANS_ON_SHORTCUTS = 0.1
+
+
+def reasons(flow: FlowExplanation, most: int = 3) -> list[str]:
+    """The measurements that counted most towards an attack, without their SHAP values."""
+    towards = [it for it in flow.contributions if it.shap > 0]
+    return [it.sentence.rpartition(" This moved")[0] for it in towards[:most]]
 
 
 def skipped(reading: ReadSummary) -> Iterator[str]:

@@ -129,7 +129,7 @@ def _with_attachments_packed(pdf: Any) -> Any:
     return pdf
 
 
-def _font_folder() -> Path:
+def font_folder() -> Path:
     found = find_spec("matplotlib")
     assert found and found.origin
     return Path(found.origin).with_name("mpl-data") / "fonts" / "ttf"
@@ -137,7 +137,7 @@ def _font_folder() -> Path:
 
 def _font_faces() -> str:
     return "".join(
-        f'@font-face {{ src: url("{(_font_folder() / name).with_suffix(".ttf").as_uri()}"); '
+        f'@font-face {{ src: url("{(font_folder() / name).with_suffix(".ttf").as_uri()}"); '
         f'font-family: "{family}"; font-weight: {weight}; font-style: {style} }}'
         for name, (family, weight, style) in _FACES.items()
     )
@@ -152,7 +152,7 @@ class _UsedFonts(dict[Any, Any]):
 
     def __init__(self) -> None:
         self.of_the_machine: set[str] = set()
-        self._own = {(_font_folder() / f"{name}.ttf").read_bytes(): name for name in _FACES}
+        self._own = {(font_folder() / f"{name}.ttf").read_bytes(): name for name in _FACES}
 
     def __setitem__(self, key: Any, font: Any) -> None:
         font.hash = "".join(chr(ord("A") + int(digit)) for digit in f"{len(self):06}")

@@ -14,7 +14,18 @@ def text_of(path):
     path = Path(path)
     if path.suffix == ".pdf":
         return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
-    body = re.sub(r"(?s)<(style|script).*?</\1>", "", for_print(path.read_text("utf-8")))
+    return _plain(for_print(path.read_text("utf-8")))
+
+
+def sections_of(path):
+    """The printed text of each section of an HTML report, in order, by its anchor."""
+    page = for_print(Path(path).read_text("utf-8"))
+    found = re.findall(r'(?s)<section id="(\w+)"[^>]*>(.*?)</section>', page)
+    return {name: _plain(content) for name, content in found}
+
+
+def _plain(page):
+    body = re.sub(r"(?s)<(style|script).*?</\1>", "", page)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", body)).split())
 
 

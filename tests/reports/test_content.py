@@ -14,10 +14,10 @@ from tests.protocols import http_messages as http
 from tests.record.test_frozen_examination import FROZEN
 from tests.reports import planted
 from tests.reports.planted import DESK, MAC, SERVER, SHA256
-from tests.reports.reading import text_of
+from tests.reports.reading import sections_of, text_of
 from tests.tools import need_pango
 
-HEADERS_ONLY = "Setting: headers only. This analysis did not examine the contents"
+HEADERS_ONLY = "Setting: headers only. In this analysis fids did not read the names"
 
 
 def case_of(folder, packets):
@@ -42,9 +42,9 @@ def page(case):
 
 def test_the_summary_and_the_method_name_the_setting(page):
     text = text_of(page)
-    assert text.count("Setting: headers and content.") == 2
+    assert text.count("Setting: headers and content.") == 1
     assert "The rules read these records as well as the connections." in text
-    assert "Encrypted content was not read" in text
+    assert "its content where that was not encrypted" in text
     assert "did not examine the contents" not in text
     assert "only its sizes, times and headers" not in text
 
@@ -60,8 +60,8 @@ def test_a_host_has_its_mac_maker_name_and_user_each_with_a_record(page):
 def test_names_stand_beside_addresses(page):
     text = text_of(page)
     desk, server = f"{DESK} (okapi-Desk)", f"{SERVER} (looked up as www[.]okapi-files[.]example)"
-    assert desk in text.partition("What was found")[2].partition("How sure")[0]
-    assert f"From {desk} To {server}" in text
+    assert desk in sections_of(page)["summary"]
+    assert f"From: {desk} To: {server}" in text
     assert f"{desk} {server} 48" in text.partition("Who talked to whom")[2]
 
 
@@ -99,7 +99,7 @@ def test_logins_go_by_user_protocol_and_outcome_and_mail_is_listed(page):
 
 
 def test_what_could_not_be_read_has_its_reason_and_record(page):
-    assert "Content could not be read in 1 place; section 4 says why." in text_of(page)
+    assert "fids could not read the content in 1 place; section" in text_of(page)
     assert re.search(r"Bytes of HTTP traffic are not in the capture\. 1 E001:\d+", text_of(page))
 
 
@@ -111,7 +111,7 @@ def test_headers_only_names_nothing_and_owns_up_to_an_earlier_analysis(tmp_path,
     case = shutil.copytree(case, tmp_path / "case")
     (case / "case.toml").write_text("[analysis]\ncontent = false")
     text = text_of(reported(case)["html"])
-    assert text.count(HEADERS_ONLY) == 2
+    assert text.count(HEADERS_ONLY) == 1
     assert "Content was on in an earlier analysis (entry " in text
     assert f"Last seen (UTC) {DESK} F00" in text
     assert [
@@ -128,7 +128,7 @@ def test_an_analysis_by_the_first_release_is_reported_as_headers_only(tmp_path):
     settings = tmp_path / "case" / "case.toml"
     settings.write_text(settings.read_text().replace("[report]", "[report]\ntemplates = 'own'"))
     text = text_of(fids_json("report", "--format", "html", "--case", tmp_path / "case")["html"])
-    assert text.count(HEADERS_ONLY) == 2
+    assert text.count(HEADERS_ONLY) == 1
     assert "Hosts inside" not in text
     assert "Another version of fids made this analysis: release 0.1.0" in text
     assert re.findall(r"incident was|known event|Fixed rules|Well-known names", text) == []

@@ -124,7 +124,7 @@ def test_findings_show_their_details_defanged(intrusion):
     for shown in (f"{MARK}-t[.]net", USER, MAC, SHA256, "with no connection in the evidence"):
         assert shown in pages
     assert re.search(
-        r"Content relied on</th><td>30 records, the first of which are <a[^>]*>E001:1<", pages
+        r"relies on the content of 30 records, the first of which are <a[^>]*>E001:1<", pages
     )
     query = "SELECT details FROM findings WHERE kind = 'tunnel'"
     [row] = fids_json("query", query, "--case", intrusion)["rows"]
@@ -135,7 +135,12 @@ def test_findings_show_their_details_defanged(intrusion):
 def test_no_kind_of_finding_and_no_story_passes_the_pseudonyms(intrusion, options):
     page, model = report_files(intrusion, "--pseudonymise", *options)
     assert told(page) + told(model) == []
-    for pattern in (r"under “name-\w{10}”", r"accounts? user-", "MAC mac-", "examiner added name-"):
+    for pattern in (
+        r"under “name-\w{10}”",
+        "logins name user-",
+        "address mac-",
+        "examiner added name-",
+    ):
         assert re.search(pattern, page)
 
 

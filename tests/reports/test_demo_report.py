@@ -5,7 +5,7 @@ from pypdf import PdfReader
 
 from forensic_ids import Case
 from tests.commands import fids, fids_json
-from tests.reports.reading import text_of
+from tests.reports.reading import sections_of, text_of
 from tests.tools import tool
 
 
@@ -20,11 +20,25 @@ def test_the_demo_finds_what_it_planted(demo):
 
 
 def test_the_first_page_tells_the_intrusion_from_start_to_end(demo):
-    second = " ".join(tool("pdftotext", "-f", "2", "-l", "2", demo["pdf"], "-").split())
-    stages = ("DESK-07", "First contact:", "Came down:", "Went next:", "Went out:", "was examined")
-    places = [second.index(it) for it in stages]
+    pages = tool("pdftotext", "-l", "2", demo["pdf"], "-").split("\f")
+    first = " ".join(pages[0].split())
+    stages = ("The question", "opinion", "DESK-07", "Executable download", "Remote execution")
+    answers = ("Machine and user:", "Began:", "Domains and addresses:", "Moved:", "Logins:")
+    places = [first.index(it) for it in (*stages, *answers, "explains the terms")]
     assert places == sorted(places)
-    assert "no computer was examined" in second
+    assert "Contents" in pages[1]
+
+
+def test_the_body_has_no_jargon_and_none_of_our_file_names(demo):
+    said = sections_of(demo["html"])
+    names = list(said)
+    body = " ".join(said[it] for it in names[: names.index("declaration") + 1])
+    jargon = r"log-odds|SHAP|AUC|[RSM]→R|\bF1\b|Splits saved|XGBoost|Isolation Forest|artifact"
+    ours = r"\w+\.(?:parquet|toml|json|md)\b|docs/|\b[a-z]+_[a-z_]+\b"
+    assert re.findall(f".{{0,30}}(?:{jargon}|{ours})", body) == []
+    terms = r"\b(?:DNS|TLS|MAC|JA[34]|SHA-256|SMB|NTLM|HTTP|TCP|UDP|DHCP|ARP|SSH|UTC|Beacon)\b"
+    assert [it for it in set(re.findall(terms, body)) if it not in said["glossary"]] == []
+    assert "log-odds" in said["shap"]
 
 
 def test_a_rules_finding_has_the_explanation_of_the_model_that_agreed(demo):
@@ -46,9 +60,6 @@ def test_the_pdf_is_pdf_a_with_bookmarks_page_numbers_and_vector_figures(demo):
     assert len(reader.outline) > 10
     assert f"Page 2 of {len(reader.pages)}" in text_of(demo["pdf"])
     assert len(tool("pdfimages", "-list", demo["pdf"]).splitlines()) == 2
-    second = tool("pdftotext", "-f", "2", "-l", "2", demo["pdf"], "-")
-    for question in ("was examined", "was found", "sure that is", "could not be judged"):
-        assert question in second
 
 
 @pytest.mark.parametrize("form", ["html", "pdf"])
@@ -110,6 +121,6 @@ def test_tables_sort_and_filter_and_the_page_fits_a_phone(demo, browser):
     head.click()
     assert flows() == sorted(flows(), reverse=True)
     search = "//input[following::table[1][@id='findings-table']]"
-    browser.find_element("xpath", search).send_keys("host SWEEP")
-    assert set(column(2)) == {"Host sweep"}
+    browser.find_element("xpath", search).send_keys("port SCAN")
+    assert set(column(2)) == {"Port scan"}
     assert browser.get_log("browser") == []

@@ -80,7 +80,7 @@ def test_a_pdf_that_only_swaps_two_true_addresses(case, monkeypatch):
 
 
 def test_a_pdf_with_the_true_text_painted_over(case, monkeypatch):
-    hidden = "<style>#summary li { color: white }</style></head>"
+    hidden = "<style>#summary p { color: white }</style></head>"
     issue(case, monkeypatch, "pdf", typeset=in_pdf(lambda page: page.replace("</head>", hidden)))
     assert "what its pages show may differ" in replayed(case, 3)
 

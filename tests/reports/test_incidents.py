@@ -11,8 +11,7 @@ from forensic_ids.findings.story import ONLY_SEQUENCE
 from forensic_ids.traffic.well_known import LIST_CREDIT, LIST_DATE
 from tests.commands import fids, fids_json, new_case
 from tests.findings.traffic import CLIENT, OUTSIDE, SERVER, beacon, flow, scan, zeek_log
-from tests.reports.reading import text_of
-from tests.tools import need_pango, tool
+from tests.reports.reading import sections_of
 
 SCANNER, OTHER = "198.51.100.9", "10.0.0.6"
 CALLS, PROBES = f"{CLIENT} contacted", f"{CLIENT} probed 300"
@@ -26,14 +25,14 @@ def analysed(folder, flows, settings=""):
 
 
 def parts(case, pages=0):
-    """The summary, the findings and the method."""
+    """The summary, the incidents with the other findings, and the method with its appendix."""
     (case / "case.toml").write_text(
         (case / "case.toml").read_text().partition("[report]")[0]
         + f"\n[report]\ndetailed_findings = {pages}\nlisted_findings = {1 if pages else 9}"
     )
-    text = text_of(fids_json("report", "--format", "html", "--case", case)["html"])
-    pattern = "1 Summary (.*?) Contents .* 5 Findings (.*) 6 Examiner.* 7 Method (.*) 8 Limitations"
-    return re.search(pattern, text).groups()
+    said = sections_of(fids_json("report", "--format", "html", "--case", case)["html"])
+    findings = f"{said.get('incidents', '')} {said['findings']}"
+    return said["summary"], findings, f"{said['method']} {said['rules']}"
 
 
 @pytest.fixture(scope="module")
@@ -60,29 +59,27 @@ def numbers(case):
 
 def test_an_incident_is_told_first_and_in_order_of_time(said):
     summary, findings, _ = said
-    assert summary.startswith("What was found The analysis found 2 incidents")
     for text in (summary, findings):
         places = [text.index(it) for it in (CALLS, PROBES, f"{OTHER} probed")]
         assert places == sorted(places)
-        assert ONLY_SEQUENCE in text
-    assert f"{CLIENT} is an inside host" in summary
+    assert ONLY_SEQUENCE in findings
+    assert f"Machine and user: {CLIENT}, for which fids found no name or user." in summary
 
 
 def test_the_background_is_summed_and_listed_below_the_rest(said):
     summary, findings, _ = said
     assert SCANNER not in summary
-    assert "That includes 1 in the background" in summary
-    assert "Background: 10.0.0.82 had 300 attempts from 1 outside address" in summary
+    assert "That includes 1 in the background" in findings
     assert findings.index(f"background {SCANNER} probed") > findings.rindex(f"{OTHER} probed")
     assert "10.0.0.82 300 1 " in findings.partition("Most tried ports")[2]
 
 
 def test_the_error_of_the_rules_is_the_one_that_was_measured(said):
-    summary, _, method = said
+    _, _, method = said
     for it in measured().sets:
         assert f"{it.title} {it.events:,} {it.found:,} {it.found_first:,}" in method
     real = next(it for it in measured().sets if it.name == "real")
-    assert f"developed on, the rules found {real.found} of {real.events} known events" in summary
+    assert f"developed on, the rules found {real.found} of {real.events} known events" in method
     own = next(it for it in real.kinds if it.kind == "beacon")
     assert f"Beacon {own.found.medium_or_more} of {own.events} found" in method
     assert "Password guessing" not in method
@@ -92,8 +89,7 @@ def test_the_error_of_the_rules_is_the_one_that_was_measured(said):
 
 def test_a_cut_keeps_the_findings_that_are_told(case, numbers):
     _, findings, _ = parts(case, pages=1)
-    table = findings.partition("In brief")[2]
-    assert [it for it in numbers if numbers[it] not in table] == [("port_scan", SCANNER)]
+    assert [it for it in numbers if numbers[it] not in findings] == [("port_scan", SCANNER)]
 
 
 def test_without_an_incident_it_says_who_talked_and_owns_up_to_its_settings(tmp_path):
@@ -105,28 +101,6 @@ def test_without_an_incident_it_says_who_talked_and_owns_up_to_its_settings(tmp_
     assert "default settings, which this case changed" in summary
     assert "This case changed network.well_known and behaviour.days_apart" in method
     assert "The examiner added ours[.]example" in method
-
-
-def test_a_crowded_summary_stays_on_one_page(tmp_path):
-    need_pango()
-    long = "2001:db8:1111:2222:3333:4444:5555:"
-    logs = []
-    for n in range(1, 5):
-        calls = [*beacon(dst=f"{long}b{n}"), *beacon(47, port=5555, dst=f"{long}c{n}")]
-        flows = [it | {"src_ip": f"{long}{n}"} for it in (*scan(dst=f"{long}a{n}"), *calls)]
-        logs.append(zeek_log(tmp_path / f"{n}{' long name' * 24}.log", flows))
-    case = new_case(tmp_path / "case", *logs)
-    report = "[report]\npaper = 'Letter'\ndetailed_findings = 0\ntemplates = 'own'"
-    (case / "case.toml").write_text(f"[anomalies]\nleads = 0\n{report}")
-    fids("analyze", "--case", case)
-    (case / "own").mkdir()
-    for slow in ("exhibits", "findings", "traffic", "method", "standards", "ledger", "glossary"):
-        (case / f"own/{slow}.html").write_text("")
-    pdf = fids_json("report", "--format", "pdf", "--case", case)["pdf"]
-    second, third = tool("pdftotext", "-f", "2", "-l", "3", pdf, "-").split("\f")[:2]
-    assert "No computer was examined" in second
-    assert second.count("UTC") > 7
-    assert "Contents" in third
 
 
 def test_the_exports_and_the_view_give_each_findings_incident(tmp_path, case):
@@ -155,8 +129,9 @@ def test_a_dismissed_finding_is_only_listed(case, numbers):
     for number, decision in ((calls, "--confirm"), (own, "--dismiss"), (other, "--dismiss")):
         fids("review", number, decision, "--note", "Seen", "--case", case)
     summary, findings, _ = parts(case)
-    stories, _, table = findings.partition("All findings")
-    assert re.findall(rf"probed|{SERVER}", summary + stories) == []
-    assert re.search(rf"\( ?{calls} ?, confirmed\)", summary)
-    assert "The examiner confirmed this finding. Note: “Seen”" in stories
-    assert table.count(" 300 dismissed") == 2
+    stories, _, table = findings.partition("Dismissed by the examiner")
+    assert re.findall(rf"(?:{CLIENT}|{OTHER}) probed|{SERVER}", summary + stories) == []
+    for text in (summary, stories):
+        assert "The examiner confirmed this finding. Note: “Seen”" in text
+    assert f"The examiner dismissed {own}. Note: “Seen”" in summary
+    assert table.count("The examiner dismissed this finding. Note: “Seen”") == 2

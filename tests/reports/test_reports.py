@@ -51,7 +51,7 @@ def test_reports_are_numbered_and_disclose_earlier_runs(case):
     second = html_report(case)
     assert (first.name, second.name) == ("report-001.html", "report-002.html")
     assert "2 complete analyses" in text_of(second)
-    assert " 41 " in text_of(second)
+    assert "seed 41" in text_of(second)
 
 
 def test_the_standards_matrix_follows_the_ledger(case):
@@ -170,9 +170,8 @@ def test_a_report_of_very_many_findings_points_to_the_full_table(tmp_path):
     fids("analyze", "--case", case)
     text = text_of(html_report(case))
     assert "400 findings" in text
-    assert "fids export findings" in text
-    assert "F150" in text
-    assert "F151" not in text
+    assert "the attachments list them all" in text
+    assert len(re.findall("Not reviewed", text)) == 20
 
 
 def test_rounding_never_claims_all_or_none():

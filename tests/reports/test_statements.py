@@ -5,7 +5,7 @@ import re
 from tests.captures.build import CLIENT, connection, pcap, timed
 from tests.commands import fids, fids_json, new_case
 from tests.findings.traffic import scan, zeek_log
-from tests.reports.reading import text_of
+from tests.reports.reading import sections_of, text_of
 
 
 def report_text(case):
@@ -39,10 +39,10 @@ def test_the_summary_says_that_the_evidence_is_one_sided(tmp_path):
     (tmp_path / "half.pcap").write_bytes(pcap(timed(sent)))
     case = new_case(tmp_path / "case", tmp_path / "half.pcap")
     fids("analyze", "--case", case)
-    summary, rest = report_text(case).split("no computer was examined")
-    assert "E001: The evidence is one-sided" in summary.split("What could not be judged")[1]
-    assert "The connection in E001 began at 2023-11-14 22:13:20 UTC." in summary
-    assert "It began at 2023-11-14 22:13:20 UTC." in rest
+    said = sections_of(fids_json("report", "--format", "html", "--case", case)["html"])
+    assert "E001: The evidence is one-sided" in said["summary"]
+    assert "1 connection in question, begun at 2023-11-14 22:13:20 UTC." in said["summary"]
+    assert "It began at 2023-11-14 22:13:20 UTC." in said["traffic"]
 
 
 def test_many_files_are_summed_when_they_are_labelled_and_explained(tmp_path):

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import Finding, Plot
-from forensic_ids.reporting.figures.canvas import DARK, GREY, LIGHT, WARM, axes, figure, rows_axes
-from forensic_ids.traffic.records import Traffic
+from forensic_ids.reporting.figures.canvas import DARK, LIGHT, WARM, axes, figure, rows_axes
 
 _STRENGTHS = {"high": (DARK, "D"), "medium": (WARM, "s"), "low": (LIGHT, "o")}
 _date_number: Any = dates.date2num
@@ -67,28 +66,6 @@ def timeline(findings: list[Finding]) -> Figure:
         plot.plot([], [], marker, color=colour, ms=4, label=f"{strength} strength")
     plot.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderpad=0)
     _clock_axis(plot, spans[0][0], max(last for _, last, _ in spans))
-    return drawn
-
-
-@figure
-def place(first: datetime, last: datetime, traffic: Traffic) -> Figure:
-    """Where one finding lies within the span of its traffic."""
-    drawn, plot = axes(0.54, left=0.85, right=0.35, bottom=0.36, top=0.01)
-    whole = min(traffic.first or first, first), max(traffic.last or last, last)
-    plot.plot(_date_number(whole), [0, 0], color=GREY, lw=0.8, marker="|")
-    plot.plot(
-        _date_number([first, last]),
-        [0, 0],
-        color=DARK,
-        lw=5,
-        marker="|",
-        ms=9,
-        solid_capstyle="butt",
-    )
-    plot.set_yticks([0], ["When"])
-    plot.tick_params(axis="y", length=0)
-    plot.spines["left"].set_visible(False)
-    _clock_axis(plot, *whole)
     return drawn
 
 

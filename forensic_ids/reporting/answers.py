@@ -1,0 +1,110 @@
+"""The usual questions about an incident, each answered in a sentence or two."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from forensic_ids.findings.records import Finding
+from forensic_ids.reporting.incidents import IncidentPart
+from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.records.incident_facts import IncidentFacts, Party
+from forensic_ids.traffic.highlight_records import Carried, FileSort
+from forensic_ids.wording import account, counted, listed, quoted, size
+
+_MOST_MACHINES, _MOST_NAMED, _MOST_FILES = 2, 3, 3
+
+
+def answers(part: IncidentPart, report: Report) -> Iterator[tuple[str, str]]:
+    if not (facts := part.facts):
+        return
+    own = [it for it in report.analysis.findings if it.id in part.told]
+    parties = [it for it in facts.parties if not it.relay]
+    inside = [it for it in parties if it.host.inside and it.host.ip in part.incident.hosts]
+    if inside:
+        yield "Machine and user", " ".join(map(_machine, inside[:_MOST_MACHINES]))
+    yield "Began", _began(part, facts, report)
+    if others := _others([it for it in parties if it not in inside[:_MOST_MACHINES]], facts, own):
+        yield "Domains and addresses", others
+    was_read = bool(report.content_sources)
+    if moved := " ".join([*_volume(own), *(_files(facts) if was_read else ())]):
+        yield "Moved", moved
+    yield "Logins", _logins(facts) if was_read else "fids had no record of logins to read."
+
+
+def _machine(party: Party) -> str:
+    host, machine = party.host, party.machine
+    if party.shared:
+        return f"Several machines may have held {host.ip}."
+    if not machine:
+        return f"{host.ip}, for which fids found no name or user."
+    name = f"{quoted(machine.names[0].name)} at " if machine.names else ""
+    mac = f" (hardware address {machine.mac})" if machine.mac else ""
+    users = listed([account(it.user) for it in machine.users], _MOST_NAMED)
+    logins = f"whose logins name {users}" if users else "with no user shown"
+    return f"{name}{host.ip}{mac}, {logins}."
+
+
+def _began(part: IncidentPart, facts: IncidentFacts, report: Report) -> str:
+    if not facts.began:
+        return "The evidence gives no time."
+    first = part.story(report.analysis.findings).happenings[:1]
+    earlier = [f" At {it.time}, {it.sentence}" for it in first if it.source not in part.told]
+    return f"{facts.began}, with {facts.opening}.{''.join(earlier)}"
+
+
+def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Finding]) -> str:
+    outside = (it.host.name for it in parties if it.host.name and not it.host.inside)
+    detailed = (name for it in own for detail in it.details for name in detail.names)
+    found = dict.fromkeys([*outside, *detailed])
+    names = [quoted(it, 60) for it in found if not any(each.endswith(f".{it}") for each in found)]
+    parties = sorted(parties, key=lambda it: it.host.inside)
+    named = [it.host.label if it.host.inside else it.host.ip for it in parties[:_MOST_NAMED]]
+    rest = facts.host_count - len(facts.parties) + len(parties) - len(named)
+    addresses = listed(named + [f"at least {counted(rest, 'other')}"] * (rest > 0))
+    claims = any(it.host.name_is == "claimed" for it in parties)
+    sentences = (
+        names and f"The findings name {listed(names[:4] + ['more'] * bool(names[4:]))}.",
+        addresses and f"The other {'ends are' if named[1:] or rest > 0 else 'end is'} {addresses}.",
+        claims and "Not every name is shown to belong to its address.",
+    )
+    return " ".join(it for it in sentences if isinstance(it, str) and it)
+
+
+def _volume(own: Sequence[Finding]) -> Iterator[str]:
+    """Findings can share connections, so their volumes are never added up."""
+    volumes = [(volume, it) for it in own for volume in it.volumes if volume.fwd_bytes]
+    if volumes:
+        most, finding = max(volumes, key=lambda it: it[0].fwd_bytes or 0)
+        back = f" and {size(most.bwd_bytes)} came back" * (most.bwd_bytes is not None)
+        in_part = "one part of " * (len(finding.volumes) > 1)
+        yield f"In {in_part}{finding.id}, {size(most.fwd_bytes)} was sent{back}."
+
+
+def _files(facts: IncidentFacts) -> Iterator[str]:
+    if not facts.file_count:
+        yield "fids could read no file in this traffic."
+        return
+    leading = sorted(facts.files, key=lambda it: get_args(FileSort).index(it.sort))
+    named = [_file(it) for it in leading if it.name][:_MOST_FILES]
+    among = f", including {listed(named)}" * bool(named)
+    times = counted(facts.file_count, "time")
+    yield f"Files or web content passed between these hosts {times}{among}."
+
+
+def _file(it: Carried) -> str:
+    about = ", ".join(filter(None, (it.direction, "" if it.size is None else size(it.size))))
+    return quoted(it.name or "", 40) + f" ({about})" * bool(about)
+
+
+def _logins(facts: IncidentFacts) -> str:
+    if not facts.login_outcomes:
+        return "fids could read none in this traffic. An encrypted login would not show."
+    users = dict.fromkeys(account(it.user) for it in facts.logins if it.success and it.user)
+    named = f" (including as {listed(list(users)[:_MOST_NAMED])})" * bool(users)
+    words = {
+        "accepted": f"succeeded{named}",
+        "refused": "failed",
+        "not shown": "had no outcome shown",
+    }
+    counts = facts.login_outcomes
+    parts = [f"{counted(counts[it])} {words[it]}" for it in words if counts.get(it)]
+    return f"Of the attempts between these hosts, {listed(parts)}."

@@ -1,0 +1,85 @@
+"""The examiner's words lead the report, and page one stays one page."""
+
+import re
+
+import pytest
+
+from tests.commands import fids, fids_json, new_case
+from tests.findings.traffic import CLIENT, beacon, scan, zeek_log
+from tests.reports.reading import sections_of
+from tests.tools import need_pango, tool
+
+LONG = "2001:db8:1111:2222:3333:4444:5555:"
+
+
+def analysed(folder, flows, settings=""):
+    case = new_case(folder / "case", zeek_log(folder / "conn.log", flows))
+    (case / "case.toml").write_text(f"[anomalies]\nleads = 0\n{settings}")
+    fids("analyze", "--case", case)
+    return case
+
+
+def reported(case, *options):
+    return fids_json("report", "--format", "html", *options, "--case", case)["html"]
+
+
+def test_the_examiners_words_lead_and_stay_out_of_a_pseudonymised_copy(tmp_path):
+    case = analysed(tmp_path, [*beacon(), *scan(start=900)])
+    assert "under `purpose` and `opinion`" in " ".join(
+        fids("report", "--format", "html", "--case", case).stdout.split()
+    )
+    assert "given no opinion" in sections_of(case / "reports/report-001.html")["summary"]
+
+    ids = {it["kind"]: it["id"] for it in fids_json("findings", "--case", case)["findings"]}
+    (case / "examiner.toml").write_text("purpose = 'Was okapi at fault?'\nopinion = 'Yes, okapi.'")
+    correction = ("--set-kind", "flood", "--title", "The okapi test", "--note", "Asked okapi")
+    fids("review", ids["port_scan"], "--confirm", *correction, "--case", case)
+    query = "FROM connections WHERE dst_port = 7 AND 'okapi' > ''"
+    fids("finding", "add", "--title", "Echo of okapi", "--query", query, "--case", case)
+    said = sections_of(reported(case))
+    order = (
+        *("Was okapi at fault?", "Yes, okapi.", f"{ids['port_scan']} Flood", "“The okapi test”"),
+        *(
+            "confirmed this finding. Note: “Asked okapi”",
+            f"{ids['beacon']} Beacon",
+            "not reviewed",
+        ),
+    )
+    places = [said["summary"].index(it) for it in order]
+    assert places == sorted(places)
+    assert "Port scan" not in said["summary"]
+    assert "fids had found this as “Port scan”" in said["incidents"]
+    assert f"fids had found this as: {CLIENT} probed" in said["incidents"]
+    assert "selected its records with: FROM connections WHERE" in said["incidents"]
+    assert not {"models", "validation", "shap"} & set(said)
+
+    reported(case, "--pseudonymise")
+    copy = [it.read_text() for it in case.glob("reports/report-003*") if it.suffix != ".sig"]
+    assert copy
+    assert not any("okapi" in it or CLIENT in it for it in copy)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("word", ["opinion", "WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW"])
+def test_a_crowded_first_page_says_less_and_the_opinion_continues(tmp_path, word):
+    need_pango()
+    flows = []
+    for n in range(1, 5):
+        calls = [*beacon(dst=f"{LONG}b{n}"), *beacon(47, port=5555, dst=f"{LONG}c{n}")]
+        flows += [it | {"src_ip": f"{LONG}{n}"} for it in (*scan(dst=f"{LONG}a{n}"), *calls)]
+    words = f"{word} " * 300
+    settings = f"[case]\ntitle = '{words}'\n[report]\npaper = 'Letter'\ndetailed_findings = 0"
+    case = analysed(tmp_path, flows, f"{settings}\ntemplates = 'own'")
+    (case / "examiner.toml").write_text(f"purpose = '{words}'\nopinion = '{words} Finis.'")
+    fids("review", "F001", "--confirm", "--note", words, "--case", case)
+    fids("review", "F002", "--dismiss", "--note", words, "--case", case)
+    (case / "own").mkdir()
+    for slow in ("incidents", "exhibits", "findings", "traffic", "standards", "ledger", "glossary"):
+        (case / f"own/{slow}.html").write_text("")
+    pdf = fids_json("report", "--format", "pdf", "--case", case)["pdf"]
+    first, second, *rest = (" ".join(it.split()) for it in tool("pdftotext", pdf, "-").split("\f"))
+    for phrase in ("The whole is in section 2.", "Incident I0", "Note: “", "explains the terms."):
+        assert phrase in first
+    assert re.match(r"Case \S+ Contents", second)
+    assert "Finis." not in first
+    assert "Finis." in " ".join([second, *rest])
