@@ -5,7 +5,7 @@ from typing import Any
 
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
-from forensic_ids.flows.summary import including
+from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.traffic.activity import Section
 from forensic_ids.wording import counted, moment, quoted, size
 
@@ -34,7 +34,7 @@ def show_section(section: Section, most: int | None) -> None:
     bases = {it.get("byte_basis") for it in rows}
     if len(bases) > 1:
         columns = columns | {"Bytes count": _plain("byte_basis")}
-    basis = including(bases.pop()) if len(bases) == 1 else ""
+    basis = basis_in_brackets(bases.pop()) if len(bases) == 1 else ""
     heading(section.title + basis.replace("(", "(bytes: "))
     cells = [
         [moment(it["first"], zone=False), it["record"], counted(it["count"])]

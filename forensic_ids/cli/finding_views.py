@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from forensic_ids.cli.shap_view import show_explanation
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
-from forensic_ids.flows.summary import including
+from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, id_ranges, listed, size, source_time, span
 
@@ -123,7 +123,7 @@ def _facts(finding: "Finding") -> list[tuple[str, str]]:
         sent = None if volume.fwd_bytes is None else size(volume.fwd_bytes)
         back = None if volume.bwd_bytes is None else size(volume.bwd_bytes)
         facts.append(
-            ("Bytes", both_ways(sent, back) + including(volume.basis) * bool(sent or back))
+            ("Bytes", both_ways(sent, back) + basis_in_brackets(volume.basis) * bool(sent or back))
         )
     places = [f"{it.flows:,} in {it.evidence}" for it in finding.exhibits]
     if len(places) > _EXHIBITS_ONE_BY_ONE:

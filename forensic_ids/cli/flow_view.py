@@ -11,7 +11,7 @@ from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.shap_view import show_explanation
 from forensic_ids.cli.terminal import heading, printable, say, table
 from forensic_ids.flows.protocols import protocol_name
-from forensic_ids.flows.records import WHERE
+from forensic_ids.flows.records import COMMON_COLUMNS
 from forensic_ids.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def _said(connection: dict[str, Any]) -> dict[str, str | None]:
 
 
 def _content(record: dict[str, Any]) -> dict[str, str]:
-    shown_above = ("kind", "evidence", "connection", *WHERE.names)
+    shown_above = ("kind", "evidence", "connection", *COMMON_COLUMNS.names)
     return {
         name: quoted(", ".join(value) if isinstance(value, list) else str(value))
         for name, value in record.items()

@@ -6,7 +6,7 @@ from forensic_ids.casework.hosts import HostList, HostStory
 from forensic_ids.cli.activity_views import from_traffic, how_to_see_more, show_section, some
 from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.terminal import heading, say, table
-from forensic_ids.flows.summary import including
+from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.reporting.content import HEADERS_ONLY, who_is_inside
 from forensic_ids.traffic.activity import Totals
 from forensic_ids.traffic.content_records import Host, Shown
@@ -147,5 +147,5 @@ def _show_totals(title: str, totals: Totals) -> None:
         if sent := [
             f"{size(n)} from the {side} side" for side, n in sides.items() if n is not None
         ]:
-            facts.append(("Bytes", ", ".join(sent) + including(it["byte_basis"])))
+            facts.append(("Bytes", ", ".join(sent) + basis_in_brackets(it["byte_basis"])))
     table((), facts, indent=4)

@@ -7,13 +7,16 @@ import re
 from functools import cache
 from urllib.parse import unquote_plus
 
-TELLING_COMMAND = (
+# Shell commands that ordinary text is unlikely to hold. ANY_COMMAND adds those that are also words.
+DISTINCTIVE_COMMAND = (
     r"(whoami|uname|i[fp]config|systeminfo|netstat|tasklist|powershell|certutil|pwd)\b"
     r"|cat +[/.]|ls +[-/]|ps +-?(aux|ef)|net +(user|view|group|localgroup)|cmd(\.exe)? +/c"
     r"|(wget|curl|tftp) +(-|https?:|\d)|(nc|ncat|chmod|rm|sudo) +[-+\d]|(ba)?sh +-[ci]\b"
     r"|(python\d?|perl|php) +-[cer]\b|/bin/(ba|z|da)?sh\b|busybox|cd +/|ping +-[cn]"
 )
-COMMAND = rf"{TELLING_COMMAND}|(id|ls|dir|hostname|ps|env)( *$|[&;| ])|(echo|type|cat|cd|find) "
+ANY_COMMAND = (
+    rf"{DISTINCTIVE_COMMAND}|(id|ls|dir|hostname|ps|env)( *$|[&;| ])|(echo|type|cat|cd|find) "
+)
 
 _GAP = r"(\s|/\*[^*]{0,40}\*/)+"
 ATTACKS = {
@@ -31,9 +34,9 @@ ATTACKS = {
         r"|/etc/(passwd|shadow)\b|/proc/self/|(\.\.%c0%af|%c0%ae%c0%ae)|=(php|expect|phar)://"
     ),
     "command injection": (
-        rf"([;|`\n]|&&|\$\() *({TELLING_COMMAND})($|[^=])|\$\{{ifs\}}"
+        rf"([;|`\n]|&&|\$\() *({DISTINCTIVE_COMMAND})($|[^=])|\$\{{ifs\}}"
         r"|([=\d ][;|]|&&|`|\$\() *(id|ls|dir) *($|[;`)&])"
-        rf"|[?&](cmd|exec|command)=({TELLING_COMMAND})"
+        rf"|[?&](cmd|exec|command)=({DISTINCTIVE_COMMAND})"
         r"|\b(shell_exec|passthru|call_user_func_array)\b|\bsystem\(|<\?php|allow_url_include"
         r"|getruntime\(\)|#_memberaccess|class\.module\.classloader"
     ),
@@ -45,20 +48,22 @@ ATTACKS = {
     ),
 }
 
-ORDERS = "system commands or script code"
-_AS_ORDER = (
-    rf"=({TELLING_COMMAND})($|[^=])|=@?(eval|assert|ini_set)\W?\(|=response\.write\("
+SENT_COMMANDS = "system commands or script code"
+_COMMAND_IN_FORM = (
+    rf"=({DISTINCTIVE_COMMAND})($|[^=])|=@?(eval|assert|ini_set)\W?\(|=response\.write\("
     r"|[?&](cmd|exec|command)=(id|ls|dir|hostname)($|[& ])"
 )
-_SEARCHED = 1024  # bytes
+_SEARCHED_BYTES = 1024
 
 
 @cache
-def _in_forms() -> list[tuple[str, re.Pattern[str]]]:
-    return [(kind, re.compile(it)) for kind, it in ({ORDERS: _AS_ORDER} | ATTACKS).items()]
+def _form_patterns() -> list[tuple[str, re.Pattern[str]]]:
+    return [
+        (kind, re.compile(it)) for kind, it in ({SENT_COMMANDS: _COMMAND_IN_FORM} | ATTACKS).items()
+    ]
 
 
 def attack_in_form(body: bytes | bytearray) -> str | None:
     """The kind of attack string near the start of a URL-encoded form."""
-    text = "?" + unquote_plus(body[:_SEARCHED].decode("latin-1"), "latin-1").lower()
-    return next((kind for kind, pattern in _in_forms() if pattern.search(text)), None)
+    text = "?" + unquote_plus(body[:_SEARCHED_BYTES].decode("latin-1"), "latin-1").lower()
+    return next((kind for kind, pattern in _form_patterns() if pattern.search(text)), None)

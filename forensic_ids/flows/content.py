@@ -11,7 +11,7 @@ import msgspec
 from forensic_ids.identifying import Digest, FileName, FreeText, HostName, Mac, Url, UserName
 
 Term = Annotated[str, "term"]
-"""A word of fids or of the protocol, such as a record type or a version."""
+"""A fixed word from fids or from the protocol, such as a record type or a version."""
 
 Address = Annotated[str, "address"]
 """An IP address in its standard form."""
@@ -103,7 +103,7 @@ class Ssh(Row):
 
 
 class File(Row):
-    """A file that was carried. It has a hash only if it is `complete`, and gives no secret away."""
+    """A file that was carried. It has no hash if it is not `complete`, or may hold a secret."""
 
     protocol: Term  # http, ftp, smtp or smb; tcp for a program that came with no known protocol
     direction: Term | None  # upload or download

@@ -9,8 +9,9 @@ ICMP_PAIRS = {
     ICMP: ((8, 0), (10, 9), (13, 14), (15, 16), (17, 18)),
     ICMPV6: ((128, 129), (130, 131), (133, 134), (135, 136), (139, 140), (144, 145)),
 }
-ONLY_A_STAMP = 1  # the digest of a ping whose payload is short and no text; its bit is the lowest
 ICMP_ERRORS = {ICMP: (3, 4, 5, 11, 12), ICMPV6: (1, 2, 3, 4, 137)}
+# The digest, and also the bit, of a ping whose payload is short and binary, as a timestamp is.
+TIMESTAMP_ONLY = 1
 
 _SHOWN = {ICMP: "ICMP", 2: "IGMP", TCP: "TCP", UDP: "UDP", 47: "GRE", 50: "ESP", ICMPV6: "ICMPv6"}
 

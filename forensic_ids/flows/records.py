@@ -12,7 +12,7 @@ from forensic_ids.identifying import Holds
 
 _TIME = pa.timestamp("us", "UTC")
 
-WHERE = pa.schema(
+COMMON_COLUMNS = pa.schema(
     [
         ("record", pa.int64()),  # the line, or the packet in which it begins
         ("time", _TIME),
@@ -42,7 +42,7 @@ class RecordKind:
         return f"{self.name}.parquet"
 
     def file_of(self, share: int) -> str:
-        """Where processes share the reading, each writes a file of its own."""
+        """The file of one of the processes that share the reading, counted from 0."""
         return f"{self.name}-{share + 1}.parquet" if share else self.file
 
     def holding(self, what: Holds) -> list[str]:
@@ -66,7 +66,7 @@ def _field(name: str, hint: Any) -> pa.Field:
 def _kind(name: str, row: type[content.Row]) -> RecordKind:
     hints = get_type_hints(row, include_extras=True)
     return RecordKind(
-        name, pa.schema([*WHERE, *(_field(it, hints[it]) for it in row.__struct_fields__)])
+        name, pa.schema([*COMMON_COLUMNS, *(_field(it, hints[it]) for it in row.__struct_fields__)])
     )
 
 

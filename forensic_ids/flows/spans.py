@@ -11,7 +11,7 @@ from forensic_ids.flows.summary import ReadSummary, Span
 
 
 def spans_in(folder: Path) -> dict[str, Span]:
-    """For `ReadSummary.spans`, which saves opening each of a thousand tables again."""
+    """The span of each table. `ReadSummary` keeps them, so later steps need not open the tables."""
     written = {path.name for path in folder.iterdir()}
     return {
         kind.name: span

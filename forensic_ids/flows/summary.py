@@ -66,7 +66,7 @@ class SourceFeature:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """A column that is no feature, and why."""
+    """A column that is not used as a feature, and why."""
 
     column: ColumnName
     reason: str
@@ -113,13 +113,13 @@ class ReadSummary:
         return sum(skip.count for skip in self.skipped)
 
 
-def including(basis: str | None) -> str:
-    """What a count of bytes includes, to put after it. Empty where that is not known."""
+def basis_in_brackets(basis: str | None) -> str:
+    """Words to follow a count of bytes, such as " (payload only)". Empty if that is not known."""
     return f" ({_BASES[basis]})" if basis else ""
 
 
-def summed(unparsed: Iterable[Unparsed], exhibits: Sequence[str]) -> list[Unparsed]:
-    """One for each reason, the most frequent first."""
+def summed_by_reason(unparsed: Iterable[Unparsed], exhibits: Sequence[str]) -> list[Unparsed]:
+    """One total for each reason, with its earliest place. The most frequent comes first."""
     places = {evidence: place for place, evidence in enumerate(exhibits)}
     totals = [
         replace(

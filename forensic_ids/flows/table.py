@@ -1,8 +1,7 @@
 """The common flow table that every reader writes.
 
 One Parquet file for each exhibit: the `CORE` columns, those of `DETAILS` that the source gives, and
-one column for each feature.
-What a source does not give is null, never zero.
+one column for each feature. What a source does not give is null, never zero.
 """
 
 import pyarrow as pa
@@ -17,7 +16,7 @@ CORE = pa.schema(
         ("last_record", pa.int64()),  # the last packet, or the line of a joined reply
         ("start", pa.timestamp("us", "UTC")),  # null until the time is unambiguous
         ("start_as_written", pa.string()),  # null for captures
-        ("clock", pa.timestamp("us")),  # `start` if known, else fit for use in this exhibit only
+        ("clock", pa.timestamp("us")),  # `start` if known; else comparable only within the exhibit
         ("duration", pa.float64()),  # seconds
         ("src_ip", pa.string()),
         ("src_port", pa.int32()),
@@ -50,13 +49,13 @@ DETAILS = pa.schema(
         ("icmp_code", pa.int16()),
         ("fwd_echoes", pa.int64()),  # a bit for each digest of a payload in its ICMP echoes
         ("bwd_echoes", pa.int64()),
-        ("tunnel", pa.string()),  # the outermost wrapping that was opened, such as VXLAN
+        ("tunnel", pa.string()),  # the outermost tunnel that was opened, such as VXLAN
         ("tunnel_src", pa.string()),
         ("tunnel_dst", pa.string()),
         ("gateway", pa.string()),  # an address that passed the flow on, perhaps as its own
         ("uid", pa.string()),  # the sensor's name for the connection, such as Suricata's flow_id
         ("service", pa.string()),  # the protocols that the sensor recognised, with commas between
-        ("local", pa.int8()),  # as the sensor was told: 1 for the source, plus 2 for the other
+        ("local", pa.int8()),  # which ends the sensor calls local: 1 source, 2 destination, 3 both
     ]
 )
 SHOWN_DETAILS = ("icmp_type", "icmp_code", "tunnel", "tunnel_src", "tunnel_dst")

@@ -4,5 +4,5 @@ IDLE = 60
 IDLE_ONE_SIDED_TCP = 300
 IDLE_OPEN_TCP = 3 * 3600  # longer than TCP's keep-alive interval of two hours
 
-# By so much, the packets around a change of file may be out of order.
+# How far out of order packets may be where one capture file ends and the next begins.
 DISORDER_MICROSECONDS = 100_000

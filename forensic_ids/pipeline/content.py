@@ -26,7 +26,7 @@ from forensic_ids.custody.artifacts import Artifacts, Opaque, Readable, one_each
 from forensic_ids.custody.runner import Request, Steps
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.flows.records import CONTENT_KINDS, RecordKind
-from forensic_ids.flows.summary import summed
+from forensic_ids.flows.summary import summed_by_reason
 from forensic_ids.flows.timeouts import DISORDER_MICROSECONDS, IDLE_OPEN_TCP
 from forensic_ids.grouping import grouped
 from forensic_ids.ledger.entries import RecordedFile
@@ -110,7 +110,7 @@ def _link(job: Job[Linking]) -> None:
             job.write(HIGHLIGHTS, highlights(store))
     unparsed = (it for each in dissected for it in each.summary.unparsed)
     order = [it.evidence for it in exhibits]
-    job.write(CONTENT, Content(asked.content, counts, summed(unparsed, order), inside))
+    job.write(CONTENT, Content(asked.content, counts, summed_by_reason(unparsed, order), inside))
 
 
 _PARSERS = ("asn1crypto", "brotli", "cryptography", "oscrypto", "zlib-ng")

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from forensic_ids.database import no_rows, objects, parquet_files, sql_list
 from forensic_ids.flows import content
-from forensic_ids.flows.records import CONTENT_KINDS, EVIDENCE, WHERE
+from forensic_ids.flows.records import COMMON_COLUMNS, CONTENT_KINDS, EVIDENCE
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.content_records import Host, Machine, Name, Shown, User
 from forensic_ids.traffic.store import RECORD_BITS, Store
 
-_TIME, _TEXTS = WHERE.field("time").type, pa.list_(pa.string())
+_TIME, _TEXTS = COMMON_COLUMNS.field("time").type, pa.list_(pa.string())
 # These are worked into `tls`, `hosts` and `connections`.
 _FOLDED = (content.Certificate, content.Frame, content.Service)
 
@@ -27,7 +27,7 @@ LINKED = {
 
 NAMES = pa.schema(
     [
-        *(EVIDENCE, WHERE.field("record")),
+        *(EVIDENCE, COMMON_COLUMNS.field("record")),
         ("name", pa.string()),  # that its client had looked up for the server's address
         ("claimed_name", pa.string()),  # in its first Host header or TLS server name
         ("service", pa.string()),
@@ -51,7 +51,7 @@ SIGHTINGS = pa.schema(
         ("maker", pa.string()),
         ("what", pa.string()),  # mac, name or user
         *(("value", pa.string()), ("domain", pa.string()), ("how", pa.string())),
-        *(EVIDENCE, WHERE.field("record"), ("first", _TIME), ("last", _TIME)),
+        *(EVIDENCE, COMMON_COLUMNS.field("record"), ("first", _TIME), ("last", _TIME)),
         *(("count", pa.int64()), ("place", pa.int64())),
     ]
 )

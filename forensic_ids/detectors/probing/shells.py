@@ -15,7 +15,7 @@ from forensic_ids.detectors.sql import (
 )
 from forensic_ids.findings.events import Event, at_least, details
 from forensic_ids.findings.records import Technique
-from forensic_ids.flows.attack_text import COMMAND, ORDERS, TELLING_COMMAND
+from forensic_ids.flows.attack_text import ANY_COMMAND, DISTINCTIVE_COMMAND, SENT_COMMANDS
 from forensic_ids.traffic.store import SECOND, Store
 from forensic_ids.wording import counted, listed
 
@@ -79,7 +79,7 @@ def _has_signs(store: Store) -> bool:
             SELECT 1 FROM http WHERE method = 'PUT' OR form_holds IS NOT NULL
                 OR method = 'POST' AND {matches("split_part(uri, '?', 1)", _PAGE_SCRIPT)}
                 OR {matches(URI_PATH, _UPLOADED_SCRIPT)}
-                OR contains(uri, '?') AND {matches(patterns.decoded("uri"), TELLING_COMMAND)}
+                OR contains(uri, '?') AND {matches(patterns.decoded("uri"), DISTINCTIVE_COMMAND)}
             UNION ALL SELECT 1 FROM files
             WHERE direction = 'upload' AND {matches("name", patterns.SCRIPT)} LIMIT 1""")
     )
@@ -127,11 +127,11 @@ def _commanded() -> str:
     """Different commands to one script, whose replies differ by more than an echo would."""
     return f"""(
         WITH given AS (
-            SELECT *, {matches("query", f"{_AS_VALUE}({TELLING_COMMAND})($|[^=])")} AS telling
+            SELECT *, {matches("query", f"{_AS_VALUE}({DISTINCTIVE_COMMAND})($|[^=])")} AS telling
             FROM (
                 SELECT *, {patterns.decoded("regexp_extract(uri, '[?].*')")} AS query
                 FROM web_request WHERE status = 200 AND contains(uri, '?')
-            ) WHERE {matches("query", f"{_AS_VALUE}({COMMAND})")}
+            ) WHERE {matches("query", f"{_AS_VALUE}({ANY_COMMAND})")}
         ), scripts AS (
             SELECT src, dst, path, count(*) AS commands FROM given GROUP BY ALL
             HAVING bool_or(telling) AND count(DISTINCT query) > 1 AND (count(response_bytes) = 0
@@ -153,7 +153,7 @@ def _posted_to() -> str:
     """
     return f"""(
         WITH posts AS (
-            SELECT *, coalesce(form_holds = '{ORDERS}', false) AS is_order,
+            SELECT *, coalesce(form_holds = '{SENT_COMMANDS}', false) AS is_order,
                 t - lag(t) OVER (PARTITION BY src, dst, path ORDER BY t, said) AS gap
             FROM web_request {UNEXPLAINED}
             WHERE method = 'POST' AND status = 200 AND dst IN {INSIDE_HOSTS}

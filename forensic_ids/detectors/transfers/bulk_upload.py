@@ -8,7 +8,7 @@ from forensic_ids.detectors.thresholds import Levels, Seconds, Shares, about
 from forensic_ids.findings.events import Event, at_least, limits
 from forensic_ids.findings.records import Strength, Technique
 from forensic_ids.flows.protocols import TCP
-from forensic_ids.flows.summary import including
+from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.wording import size
 
 _MEGABYTE = 1e6
@@ -56,7 +56,7 @@ class BulkUpload(Detector, frozen=True):
                 name = "Share of the bytes both ways that the source sent"
                 measurements.append(at_least(name, sent / (sent + back), "share", self.sent_share))
             when_known: Strength = "medium" if sent >= self.megabytes[2] * _MEGABYTE else "low"
-            amount = size(sent) + including(basis)
+            amount = size(sent) + basis_in_brackets(basis)
             returned = "" if back is None else f", and received {size(back)} in return"
             return Event(
                 number,

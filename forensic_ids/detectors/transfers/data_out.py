@@ -11,7 +11,7 @@ from forensic_ids.detectors.transfers.bulk_upload import BulkUpload
 from forensic_ids.detectors.transfers.way_out import WayOut
 from forensic_ids.detectors.transfers.ways_out import WAYS_OUT
 from forensic_ids.findings.events import Event, details, noted
-from forensic_ids.flows.summary import including
+from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, size
 
@@ -88,7 +88,7 @@ def _sending(
     confirmed: bool,
     proxied: bool,
 ) -> Event:
-    amount = f"{size(sent)}{including(basis)}" if sent and bases <= 1 else None
+    amount = f"{size(sent)}{basis_in_brackets(basis)}" if sent and bases <= 1 else None
     words = {"count": counted(count, way.noun), "amount": amount or "data"}
     words["size"] = f" ({amount})" if amount else ""
     act = way.act if confirmed else way.attempt

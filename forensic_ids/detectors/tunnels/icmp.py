@@ -5,7 +5,7 @@ from forensic_ids.detectors.sql import payload
 from forensic_ids.detectors.thresholds import Levels
 from forensic_ids.findings.events import Event, at_least, limits, noted
 from forensic_ids.findings.records import Technique
-from forensic_ids.flows.protocols import ANY_ICMP, ICMP, ONLY_A_STAMP
+from forensic_ids.flows.protocols import ANY_ICMP, ICMP, TIMESTAMP_ONLY
 from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, size
 
@@ -54,7 +54,7 @@ WITH pairs AS (
     SELECT *, surplus + if(varied OR back < 8 * replies, shortfall, 0) AS difference,
         difference >= greatest({_LEAST_DIFFERENCE}, 0.01 * sent) AS differs,
         payloads >= {_LEAST_PAYLOADS} -- a counter or a clock now and then reads as text
-            AND NOT (digests & {ONLY_A_STAMP} > 0 AND sent + back <= 24 * (requests + replies))
+            AND NOT (digests & {TIMESTAMP_ONLY} > 0 AND sent + back <= 24 * (requests + replies))
             AS changes,
         varied AND replies >= greatest(0.8 * requests, {{many}})
             AND back / replies BETWEEN 80 AND {_UNFRAGMENTED} AS is_uneven,

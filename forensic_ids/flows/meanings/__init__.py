@@ -1,1 +1,1 @@
-"""What each feature means. `flows.catalogue` is the way in."""
+"""What each feature means. Look a feature up through `flows.catalogue`."""

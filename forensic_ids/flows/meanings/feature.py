@@ -16,5 +16,5 @@ class Feature:
     meaning: str
     unit: str  # empty for a code, a category or a pure number
     family: Family
-    shortcut: str | None = None  # why it can identify a test bed and not an attack
-    indicator: str | None = None  # its forensic reading
+    shortcut: str | None = None  # why a model could learn the test bed from it, not the attack
+    indicator: str | None = None  # what unusual values can mean to an examiner

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from forensic_ids.flows.meanings.feature import DIRECTIONS, MICROSECONDS, Family, Feature
 
 TCP_FLAGS = ("fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr")
-STACK = "It is set by the sender's operating system, so it tells machines apart, not conduct."
+SET_BY_SYSTEM = (
+    "It is set by the sender's operating system, so it tells machines apart, not conduct."
+)
 
 _LAYERS = {
     "payload": ("payload", "bytes above the TCP or UDP header"),
@@ -62,7 +64,7 @@ def _counts() -> Iterator[Feature]:
         name = f"packets{words}"
         meaning = f"All {name}, retransmissions included."
         yield Feature(
-            f"{scope}packets", f"number of {name}", meaning, "packets", "count", None, _BALANCE
+            f"{scope}packets", f"number of {name}", meaning, "packets", "count", indicator=_BALANCE
         )
         yield Feature(
             f"{scope}packets_per_s",
@@ -188,7 +190,7 @@ def _headers() -> Iterator[Feature]:
             f"Length of the shortest TCP or UDP header {words}, options included.",
             "bytes",
             "size",
-            shortcut=STACK,
+            shortcut=SET_BY_SYSTEM,
         )
         yield Feature(
             f"{side}_initial_window",
@@ -196,7 +198,7 @@ def _headers() -> Iterator[Feature]:
             f"The unscaled window field of the first TCP packet {words}.",
             "bytes",
             "other",
-            shortcut=STACK,
+            shortcut=SET_BY_SYSTEM,
         )
 
 

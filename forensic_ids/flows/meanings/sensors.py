@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import cast
 
-from forensic_ids.flows.meanings.feature import DIRECTIONS, Family, Feature
-from forensic_ids.flows.meanings.packets import STACK
+from forensic_ids.flows.meanings.feature import DIRECTIONS, MICROSECONDS, Family, Feature
+from forensic_ids.flows.meanings.packets import SET_BY_SYSTEM
 
 _TTL = "It follows from the sender's operating system and distance, so it tells machines apart."
-_SHORTCUTS = {"ttl": _TTL, "window_max": STACK, "last_window": STACK, "argus_window": STACK}
+_SHORTCUTS = {
+    **dict.fromkeys(("{}ttl", "ttl_min", "ttl_max", "state_and_ttl_class"), _TTL),
+    **dict.fromkeys(("{}window_max", "{}last_window", "{}argus_window"), SET_BY_SYSTEM),
+}
 _REPETITION = "Many like connections in a short time are typical of scans, floods and guessing."
 
 # key | family | unit | name | meaning. With {}, there is one feature for each direction.
@@ -88,27 +91,30 @@ _RECENT = {
     "window_connections_source": "source address",
     "window_connections_destination": "destination address",
 }
-_MERGED = {"mean": "mean", "stddev": "spread of the", "sum": "total"}
-_MERGED |= {"min": "shortest", "max": "longest"}
+_MERGED_DURATIONS = {
+    "mean": "mean",
+    "stddev": "spread of the",
+    "sum": "total",
+    "min": "shortest",
+    "max": "longest",
+}
 _SIZE_BOUNDS = (0, 128, 256, 512, 1024, 1514)
 
 
 def sensor_features() -> Iterator[Feature]:
     for line in _TABLE.replace("\n    ", " ").strip().splitlines():
         key, family, unit, name, meaning = (cell.strip() for cell in line.split("|"))
-        shortcut = next((why for part, why in _SHORTCUTS.items() if part in key), None)
-        shortcut = None if key.startswith("dns") else shortcut
         for side, words in DIRECTIONS.items() if "{}" in key else [("", "")]:
             texts = key.format(f"{side}_"), name.format(words), meaning.format(words)
-            yield Feature(*texts, unit, cast(Family, family), shortcut)
+            yield Feature(*texts, unit, cast(Family, family), _SHORTCUTS.get(key))
     for key, shared in _RECENT.items():
         name = f"number of recent connections with the same {shared}"
         meaning = f"Of 100 neighbouring records, those with the same {shared}."
         yield Feature(key, name, meaning, "flows", "count", indicator=_REPETITION)
-    for key, adjective in _MERGED.items():
+    for key, adjective in _MERGED_DURATIONS.items():
         name = f"{adjective} duration of the merged records"
         meaning = f"The {adjective} duration of the Argus records that were merged into this one."
-        yield Feature(f"merged_duration_{key}", name, meaning, "microseconds", "time")
+        yield Feature(f"merged_duration_{key}", name, meaning, MICROSECONDS, "time")
     for low, high in pairwise(_SIZE_BOUNDS):
         name = f"number of packets of {low + 1} to {high} bytes"
         yield Feature(f"packets_to_{high}", name, f"The {name}.", "packets", "count")

@@ -1,7 +1,7 @@
 """A digest of an ICMP echo's payload, which is the same for all the pings of one program."""
 
 from forensic_ids.compiled import part
-from forensic_ids.flows.protocols import ICMP, ONLY_A_STAMP
+from forensic_ids.flows.protocols import ICMP, TIMESTAMP_ONLY
 from forensic_ids.readers.capture.octets import byte, mix
 from forensic_ids.readers.capture.packets import Bytes
 
@@ -31,10 +31,10 @@ def echo_digest(message: Bytes, protocol: int) -> int:
     end, digest = min(len(message), _HEADER + _READ), 0
     start = _HEADER if _is_text(message, _HEADER, min(end, _HEADER + _STAMP)) else _HEADER + _STAMP
     if start >= end > _HEADER:
-        return ONLY_A_STAMP
+        return TIMESTAMP_ONLY
     for at in range(start, end):
         here, before = byte(message, at), byte(message, at - 1)
         is_filling = here == before + 1 & 255 or here == byte(message, at - 2)
         if at == _HEADER or not (is_filling or (before == _W and here == _A)):
             digest = mix(digest + here + 1)
-    return (digest >> 8) % (_DIGESTS - 1) + ONLY_A_STAMP + 1
+    return (digest >> 8) % (_DIGESTS - 1) + TIMESTAMP_ONLY + 1

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from forensic_ids.flows.records import EVIDENCE
-from forensic_ids.flows.summary import Unparsed, summed
+from forensic_ids.flows.summary import Unparsed, summed_by_reason
 from forensic_ids.parallel import beside
 from forensic_ids.progress import Progress, no_progress, parts_of
 from forensic_ids.readers.content_tables import ContentTables
@@ -34,7 +34,7 @@ def read_chains(
     else:
         with beside(_read_share, chains, files, 1, 2, out, scratch) as others:
             unparsed = _read_share(chains, files, 0, 2, out, scratch, progress) + others()
-    return summed(unparsed, [it.evidence for chain in chains for it in chain])
+    return summed_by_reason(unparsed, [it.evidence for chain in chains for it in chain])
 
 
 def warm_up() -> None:
