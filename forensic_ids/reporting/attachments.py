@@ -74,8 +74,8 @@ def attachments(
         "analyses.csv": _table(map(_run, report.runs) if report.runs[1:] else ()),
         "ledger.csv": _table(map(_entry, workspace.entries())),
         "remarks.csv": _table(
-{"on": subject, "remark": it} for subject, some in remarks.items() for it in some
-),
+            {"on": subject, "remark": it} for subject, some in remarks.items() for it in some
+        ),
         "settings.csv": _table(_settings(report)),
     }
     for listing, rows in listings.items():

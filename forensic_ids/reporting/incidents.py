@@ -123,6 +123,14 @@ def detailed_findings(findings: Sequence[Finding], told: Collection[str], most: 
     events.sort(
         key=lambda it: (not it.is_confirmed, it.id not in told, it.background, it.id not in firsts)
     )
-    events = [it for it in events if it.is_confirmed or it.id in firsts or not it.background]
+
+    def merits_it(it: Finding) -> bool:
+        if it.is_confirmed or it.id in told:
+            return True
+        if it.background:
+            return it.id in firsts and not told
+        return it.id in firsts or it.strength != "low" or not told
+
+    events = list(filter(merits_it, events))
     chosen = {it.id for it in [*events, *leads[: 0 if events else 2]][:most]}
     return [it.id for it in findings if it.id in chosen]

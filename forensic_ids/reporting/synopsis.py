@@ -116,7 +116,8 @@ def not_judged(report: Report) -> Iterator[str]:
     evidence, content = report.analysis.evidence, report.analysis.content
     named, analysed = sections(report), {it.id.partition(".")[0] for it in evidence}
     if unread := [it.id for it in evidence if not it.gave_anything]:
-        yield f"No flows could be read from {id_ranges(unread)}; {named['exhibits']} says why."
+        which = counted(len(unread), "file") if unread[3:] else id_ranges(unread)
+        yield f"fids could use nothing in {which}; {named['exhibits']} says why."
     if nameless := [it.id for it in evidence if it.flows and not it.reading.has_addresses]:
         yield f"Without addresses, {id_ranges(nameless)} cannot show who did what to whom."
     if unplaced := [it.id for it in evidence if it.reading.times == "as-written"]:

@@ -65,7 +65,7 @@ def test_an_exhibit_whose_flows_are_all_marked_stays_questioned(tmp_path, rule):
         fids("export", kind, "-o", tmp_path / name, "--override-privacy", "--case", case)
     report = text_of(Case(case).report("html").html)
     assert f"It marked {len(flows):,} flows in E001" in report
-    assert "error rates measure agreement with those" in report
+    assert "flows that the examiner marked in E001, and no finding rests on it" in report
 
 
 def test_a_sensors_log_with_labels_trains_only_when_asked(tmp_path):

@@ -34,7 +34,9 @@ def test_the_body_has_no_jargon_and_none_of_our_file_names(demo):
     names = list(said)
     body = " ".join(said[it] for it in names[: names.index("declaration") + 1])
     jargon = r"log-odds|SHAP|AUC|[RSM]→R|\bF1\b|Splits saved|XGBoost|Isolation Forest|artifact"
-    ours = r"\w+\.(?:parquet|toml|json|md)\b|docs/|\b[a-z]+_[a-z_]+\b"
+    ours = r"\w+\.(?:parquet|toml|json|md)\b|docs/"
+    # Only the exhibits' own column names and labels may be spelled as a program would.
+    assert re.findall(r"\b[a-z]+_[a-z_]+\b", body.replace(said["exhibits"], "")) == []
     assert re.findall(f".{{0,30}}(?:{jargon}|{ours})", body) == []
     terms = r"\b(?:DNS|TLS|MAC|JA[34]|SHA-256|SMB|NTLM|HTTP|TCP|UDP|DHCP|ARP|SSH|UTC|Beacon)\b"
     assert [it for it in set(re.findall(terms, body)) if it not in said["glossary"]] == []

@@ -171,7 +171,8 @@ def test_a_report_of_very_many_findings_points_to_the_full_table(tmp_path):
     text = text_of(html_report(case))
     assert "400 findings" in text
     assert "the attachments list them all" in text
-    assert len(re.findall("Not reviewed", text)) == 20
+    assert len(re.findall(r"Not reviewed\. \d+ ", text)) == 20
+    assert re.search(r"Not reviewed\. \d+ The printed table", text)
 
 
 def test_rounding_never_claims_all_or_none():
