@@ -103,6 +103,7 @@ class ReadSummary:
     left_out: list[LeftOut] = field(default_factory=list)
     # By what the flows lack, such as "byte counts": the unread columns that may hold it.
     not_understood: dict[str, list[ColumnName]] = field(default_factory=dict)
+    is_table: bool = False  # CSV, Parquet or a workbook, and not a log as a sensor writes one
     label_column: ColumnName | None = None
     labels: list[LabelCount] = field(default_factory=list)
     non_finite_cells: int = 0  # infinite or not-a-number feature values, made null

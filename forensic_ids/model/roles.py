@@ -17,7 +17,7 @@ from forensic_ids.wording import id_ranges
 Role = Literal["reference", "questioned"]
 Feature = tuple[str, bool]  # its key, and whether it is categorical
 
-# The formats in which labelled data sets are published. Any other is a sensor's log.
+# The formats of published data sets, however they are saved.
 DATA_SET_FORMATS = (
     *("cicflowmeter", "unsw-nb15", "bot-iot", "kdd", "kitsune", "netflow-table"),
     *("fids-table", "table"),
@@ -168,7 +168,7 @@ def _role(stated: Stated, summary: ReadSummary, came_with_attacks: bool) -> Exhi
     classes = _classes(summary)
     if stated.role:
         return given(stated.role, "stated by the examiner")
-    if classes and not (summary.format or "").startswith(DATA_SET_FORMATS):
+    if classes and not (summary.is_table or (summary.format or "").startswith(DATA_SET_FORMATS)):
         log = given("questioned", "it is a sensor's log, so the labels added to it train no model")
         return replace(log, offers_labels=classes != {BENIGN})
     if classes - {BENIGN}:

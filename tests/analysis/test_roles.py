@@ -86,6 +86,10 @@ def test_a_sensors_log_with_labels_trains_only_when_asked(tmp_path):
     assert result["evidence"][0]["role"] == "reference"
     assert [it["references"] for it in result["untrained"]] == [["E001"]]  # too few rows to train
 
+    pd.DataFrame(rows).to_csv(tmp_path / "data-set.csv", index=False)
+    table = new_case(tmp_path / "table", tmp_path / "data-set.csv")
+    assert fids_json("analyze", "--case", table)["evidence"][0]["role"] == "reference"
+
 
 @pytest.mark.slow
 def test_the_standards_table_credits_no_superseded_work(tmp_path):

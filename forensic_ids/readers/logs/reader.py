@@ -20,8 +20,11 @@ from forensic_ids.readers.logs import labels, times
 from forensic_ids.readers.logs.content.reading import Content, Gathered, Said
 from forensic_ids.readers.logs.content.sorting import SENSORS, Sensor
 from forensic_ids.readers.logs.convert import Occurrences, Seen, convert, table_schema
+from forensic_ids.readers.logs.delimited import Delimited
 from forensic_ids.readers.logs.dialects.zeek import OTHER_LOG, ZEEK_UNREAD
 from forensic_ids.readers.logs.dialects.zeek_logs import has_connections, only_log
+from forensic_ids.readers.logs.json_records import JsonRecords
+from forensic_ids.readers.logs.line_records import LineRecords
 from forensic_ids.readers.logs.plan import Plan, make_plan, match_header
 from forensic_ids.readers.logs.source import Chunk, Log, Source, in_parallel
 from forensic_ids.readers.logs.unread import check_usable, not_understood, notes_on_unread
@@ -142,11 +145,18 @@ def _of_flows(
         features=plan.features,
         left_out=plan.left_out(label_column, seen.filled),
         not_understood=not_understood(plan, seen.filled),
+        is_table=_is_table(log),
         label_column=label_column,
         labels=label_counts,
         non_finite_cells=seen.non_finite,
         notes=notes + account.notes,
     )
+
+
+def _is_table(log: Log) -> bool:
+    if isinstance(log.source, Delimited):
+        return not log.source.layout.is_zeek
+    return not isinstance(log.source, JsonRecords | LineRecords)
 
 
 def _without_flows(
