@@ -112,7 +112,7 @@ def ports(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
         values = np.where(unreadable, named, values)
         unreadable &= np.isnan(named)
     wrong = not_whole(values, 65535)
-    return np.where(wrong, np.nan, values), unreadable | wrong
+    return np.where(wrong, np.nan, values) if wrong.any() else values, unreadable | wrong
 
 
 @cache

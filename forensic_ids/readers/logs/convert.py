@@ -27,7 +27,7 @@ from forensic_ids.readers.logs.cells import portless
 from forensic_ids.readers.logs.dialects.dialect import SIZES_WITH_UNITS, Role, Values
 from forensic_ids.readers.logs.fields import only
 from forensic_ids.readers.logs.labels import Written, combinations, judge
-from forensic_ids.readers.logs.lines import matching
+from forensic_ids.readers.logs.lines import joined, matching
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.source import Chunk
 from forensic_ids.readers.logs.times import SECOND, Times, read_times
@@ -114,6 +114,8 @@ class _Cells:
 
     def is_ipv6(self) -> Flags:
         sources = encoded(self.addresses("src_ip"))
+        if b":" not in joined(sources.dictionary).to_pybytes():
+            return np.zeros(len(sources), bool)
         colons = np.append(matching(sources.dictionary, ":"), False)
         found: Flags = colons.take(values_of(sources.indices, np.int32, -1))
         return found

@@ -31,7 +31,7 @@ from forensic_ids.readers.logs.source import (
 )
 
 _LINES_FOR_TYPES = 30
-_PIECE_BYTES = 1 << 19  # so that what Arrow parses at once stays in the processor's cache
+_PIECE_BYTES = 1 << 20  # so that what Arrow parses at once stays in the processor's cache
 _TYPES = {
     "number": pa.float64(),
     "text": pa.string(),
@@ -156,7 +156,7 @@ class Delimited:
         def kept() -> pa.Array:
             return lines if keep.all() else lines.filter(to_arrow(keep))
 
-        if b'"' in block.data and layout.names and not layout.is_zeek:
+        if layout.names and not layout.is_zeek and b'"' in block.data:
             lines, taken_up, unclosed = mending.rejoined(lines, layout)
             skip("", taken_up)
             skip("a quotation mark is not closed", unclosed)

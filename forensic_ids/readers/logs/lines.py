@@ -162,6 +162,8 @@ def _as_lines(data: bytearray) -> pa.Array:
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
     offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
     lines = pa.StringArray.from_buffers(len(ends), offsets, pa.py_buffer(data))
+    if data.isascii():
+        return lines
     try:
         lines.validate(full=True)
     except pa.ArrowInvalid:

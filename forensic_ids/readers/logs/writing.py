@@ -35,7 +35,8 @@ def write_table(destination: Path, schema: pa.Schema, parts: Iterable[pa.Table])
         use_dictionary=repetitive,
         column_encoding=dict.fromkeys(whole_numbers, "DELTA_BINARY_PACKED")
         | dict.fromkeys(fractions, "BYTE_STREAM_SPLIT"),
-        compression={name: "none" if name in whole_numbers else "lz4" for name in schema.names},
+        compression=dict.fromkeys(schema.names, "lz4")
+        | dict.fromkeys(whole_numbers + repetitive, "none"),  # their encodings leave little to gain
         write_statistics=["record"],
         write_batch_size=1 << 16,
         store_schema=False,

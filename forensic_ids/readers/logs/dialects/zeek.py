@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 
 import numpy as np
@@ -20,7 +20,7 @@ from forensic_ids.flows.protocols import (
     SYN,
     TCP,
 )
-from forensic_ids.flows.rows import Flags, Floats
+from forensic_ids.flows.rows import Flags, Floats, Integers
 from forensic_ids.flows.table import feature_column
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects import zeek_logs
@@ -52,17 +52,28 @@ def _history(written: str) -> str:
     return written or "-"
 
 
+@lru_cache(1 << 14)
 def _flags(history: str, of_side: Callable[[str], str]) -> float:
     if not history.strip("-"):
         return np.nan
     return reduce(or_, (flag for letter, flag in _FLAGS.items() if of_side(letter) in history), 0)
 
 
+def _icmp(cells: Cells, rows: Integers) -> Floats:
+    """The type and the code, which Zeek writes as these rows' ports."""
+    kind, code = (cells.core(port)[rows] % 256 for port in ("src_port", "dst_port"))
+    found = np.full((2, len(cells.core("src_port"))), np.nan)
+    # For a request or a reply, Zeek puts the type of the other in place of the code.
+    found[:, rows] = kind, np.where(np.isin(kind, _PAIRED), 0, kind * 0 + code)
+    return found
+
+
 def _derive(cells: Cells) -> dict[str, Values]:
     protocol = cells.core("protocol")
     if (protocol == ICMP).any():
         protocol = np.where((protocol == ICMP) & cells.is_ipv6(), ICMPV6, protocol)
-    protocol = np.where(cells.number("ipproto") < 256, cells.number("ipproto"), protocol)
+    if "ipproto" in cells:
+        protocol = np.where(cells.number("ipproto") < 256, cells.number("ipproto"), protocol)
     state, history = cells.category("connstate"), cells.category("history")
     tcp, replies = protocol == TCP, cells.number("resppkts")
 
@@ -82,15 +93,14 @@ def _derive(cells: Cells) -> dict[str, Values]:
         (~tcp & (replies > 0), "answered"),
         (replies == 0, "unanswered"),
     )
-    kind = np.where(np.isin(protocol, ANY_ICMP), cells.core("src_port") % 256, np.nan)
+    kind, code = _icmp(cells, np.flatnonzero(np.isin(protocol, ANY_ICMP)))
     return {
         "outcome": outcome,
         "sensor": cells.category("systemname"),
         "fwd_flags": tcp_only(protocol, history.numbers(lambda it: _flags(it, str.upper))),
         "bwd_flags": tcp_only(protocol, history.numbers(lambda it: _flags(it, str.lower))),
         "icmp_type": kind,
-        # For a request or a reply, Zeek puts the type of the other in place of the code.
-        "icmp_code": np.where(np.isin(kind, _PAIRED), 0, kind * 0 + cells.core("dst_port") % 256),
+        "icmp_code": code,
         "protocol": protocol,
         feature_column("protocol"): protocol,
         feature_column("dst_port"): d.destination_port(cells),
