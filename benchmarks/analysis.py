@@ -36,6 +36,6 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
             yield Row("`report` on it, HTML and PDF", ours, "15 s", ours.seconds <= 15)
             if files is CICIDS:
                 ours = fids(case, "validate")
-                yield Row("`validate` on it", ours, "120 s", ours.seconds <= 120)
+                yield Row("`validate` on it", ours, "60 s", ours.seconds <= 60)
                 ours = fids(case, "report")
                 yield Row("`report` with the study", ours, "15 s", ours.seconds <= 15)

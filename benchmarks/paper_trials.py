@@ -19,12 +19,12 @@ from forensic_ids.model.settings import DetectorSettings, ReferenceSettings
 from forensic_ids.model.splitting import held_out
 from forensic_ids.readers.exhibit import read_exhibit
 from forensic_ids.study.classifiers import fit_classifier
-from forensic_ids.study.generators import try_generator
+from forensic_ids.study.generator_trial import try_generator
 from forensic_ids.study.growth import grow_rare_classes, treated
 from forensic_ids.study.metrics import accuracy, count_classes, f1_macro, mean
 from forensic_ids.study.records import COMMON_CLASS_ROWS, Treatment
 from forensic_ids.study.scenarios import detector_runs
-from forensic_ids.study.splits import Split, apart, first_copies, fold_split
+from forensic_ids.study.splits import Split, first_copies, fold_split, unseen_test_rows
 from forensic_ids.study.threads import single_threaded_fits
 from forensic_ids.synthesis.audit.fidelity import measure_fidelity
 from forensic_ids.synthesis.audit.privacy import audit_privacy
@@ -117,7 +117,7 @@ def cttgan() -> dict:
     for number in small:
         members = np.flatnonzero(rows.classes == number)
         is_test[members] = np.random.default_rng(SEED).permutation(len(members)) < 500
-    split = Split.of(rows.take(~is_test), rows.take(apart(rows, is_test)))
+    split = Split.of(rows.take(~is_test), rows.take(unseen_test_rows(rows, is_test)))
     methods = (COPULA_TREE, "random-over")
     treatments = [Treatment(), *(Treatment(method, count=5_000) for method in methods)]
     versions = list(treated(split.train, small, treatments, _DEFAULT, SEED))

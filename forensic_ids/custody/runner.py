@@ -165,8 +165,7 @@ class Runner:
 
     def _run(self, requests: Sequence[Request], executor: Executor | None) -> list[Outputs]:
         due = {number: it for number, it in enumerate(requests) if not self._recorded(it)}
-        away = due if executor else {n: it for n, it in due.items() if self._is_light(it)}
-        away = away if executor or len(away) >= WORTHWHILE else {}
+        away = due if executor else self._for_other_processes(due)
         reporters = dict(
             zip(due, in_turn(self.watcher, [it.title for it in due.values()]), strict=True)
         )
@@ -189,6 +188,13 @@ class Runner:
                 progress(1)
                 made.append(results_of(entry))
             return made
+
+    def _for_other_processes(self, due: dict[int, Request]) -> dict[int, Request]:
+        light = {number: it for number, it in due.items() if self._is_light(it)}
+        if len(light) >= WORTHWHILE:
+            return light
+        lengthy = {number: it for number, it in due.items() if it.step.lengthy}
+        return lengthy if len(lengthy) > 1 else {}
 
     def _is_light(self, request: Request) -> bool:
         sizes = (self.path(file).stat().st_size for file in request.inputs.values())

@@ -49,7 +49,8 @@ class Step(Generic[P]):
     `shareable` names the outputs that hold nothing from the evidence. `private` names the
     parameters that can hold its text, such as column names: they stay out of the ledger.
     A `light` step needs little memory on small inputs, so many can run at once. While
-    they do, the command's own process is free for `meanwhile`.
+    they do, the command's own process is free for `meanwhile`. A `lengthy` step takes seconds
+    and cannot keep several cores busy, so even a few are run at once.
     """
 
     name: str
@@ -59,4 +60,5 @@ class Step(Generic[P]):
     shareable: tuple[str, ...] = ()
     private: tuple[str, ...] = ()
     light: bool = False
+    lengthy: bool = False
     meanwhile: Callable[[], None] | None = None

@@ -38,6 +38,7 @@ from forensic_ids.pipeline.modelling import Seeded, build_model
 from forensic_ids.study.design import treatments_of
 from forensic_ids.synthesis.settings import device, libraries, require
 
+ROWS_WORTH_PROCESSES = 2_000  # each takes seconds to load the libraries
 _PREPARED = (TRAIN_ROWS, TEST_ROWS, ORIGINS)
 _SEEDS = 2**31
 
@@ -114,7 +115,9 @@ def _parts(
             used.append(parameters.synthesis.synthesizer)
         needed = (*step.libraries, *(library for name in used for library in libraries(name)))
         cited = made.cite(*inputs or [results.STUDY_ROWS])
-        return Request(replace(step, libraries=needed), parameters, cited, title)
+        # PyTorch takes every core, or the one GPU.
+        lengthy = design.rows >= ROWS_WORTH_PROCESSES and "torch" not in needed
+        return Request(replace(step, libraries=needed, lengthy=lengthy), parameters, cited, title)
 
     compared = (tuple(dict.fromkeys(size.classifiers)), size.classifier_rows)
     for each in seeds:

@@ -99,7 +99,7 @@ def _split(job: Job[Any], most_training_rows: int | None = None) -> Split:
     return Split(thinned(split.train, most_training_rows or len(split.train), on.seed), split.test)
 
 
-def _design(job: Job[Designing]) -> None:
+def _lay_out(job: Job[Designing]) -> None:
     from forensic_ids.study.design import design_study
 
     given, rows = job.parameters, _all_rows(job)
@@ -121,7 +121,7 @@ def _fold(job: Job[Comparing]) -> None:
 
 
 def _try_generator(job: Job[Trying]) -> None:
-    from forensic_ids.study.generators import try_generator
+    from forensic_ids.study.generator_trial import try_generator
     from forensic_ids.synthesis.synthesize import synthesize
 
     it = job.parameters
@@ -139,7 +139,7 @@ def _grow(job: Job[Growing]) -> None:
     job.write(results.GROWTH_RUNS, runs)
 
 
-def _count(job: Job[Counting]) -> None:
+def _vary_counts(job: Job[Counting]) -> None:
     from forensic_ids.study.growth import vary_sample_count
 
     it, split = job.parameters, _split(job)
@@ -175,7 +175,7 @@ def _weigh(job: Job[Weighing]) -> None:
     job.write(results.RELIANCE, found)
 
 
-def _agree(job: Job[Seeded]) -> None:
+def _compare_shap(job: Job[Seeded]) -> None:
     from forensic_ids.model.boosters import load_booster
     from forensic_ids.model.explanation.tree_shap import TreeShap
     from forensic_ids.study.importance import likeness, shap_agreement
@@ -229,14 +229,14 @@ def _gather(job: Job[Gathering]) -> None:
     job.write(results.STUDY, study)
 
 
-LAY_OUT = Step("study-design", Designing, _design, ("numpy", "pyarrow"))
+LAY_OUT = Step("study-design", Designing, _lay_out, ("numpy", "pyarrow"))
 FOLD = Step("study-fold", Comparing, _fold, _FITTING)
 TRY_GENERATOR = Step("study-generator", Trying, _try_generator, _FITTING)
 GROW = Step("study-growth", Growing, _grow, _FITTING)
-VARY_COUNTS = Step("study-sample-counts", Counting, _count, _FITTING)
+VARY_COUNTS = Step("study-sample-counts", Counting, _vary_counts, _FITTING)
 SHIFT = Step("study-shift", Shifting, _shift, _FITTING)
 WEIGH = Step("study-importance", Weighing, _weigh, _FITTING)
-COMPARE_SHAP = Step("study-shap", Seeded, _agree, _FITTING)
+COMPARE_SHAP = Step("study-shap", Seeded, _compare_shap, _FITTING)
 COMPARE_ROWS = Step("study-fidelity", Seeded, _compare_rows, _FITTING)
 PLANT = Step("study-canaries", Generating, _plant, _FITTING)
 GATHER = Step("study-summary", Gathering, _gather, ("numpy", "scipy"))

@@ -1,36 +1,17 @@
 """Planted rows: does the generator give away a row that is unlike any other?"""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from forensic_ids.flows.rows import Floats, Rows
+from forensic_ids.study.records import CANARY_AUC_LIMIT, Canaries
 from forensic_ids.synthesis.arrays import category_columns, match_keys, whole_columns
 from forensic_ids.synthesis.audit.membership import lower_is_member, nearest, rank_space
 from forensic_ids.synthesis.quotas import fitted_rows, resolve
-from forensic_ids.synthesis.records import Auc
 from forensic_ids.synthesis.settings import SynthesisSettings
 from forensic_ids.synthesis.synthesize import generate
 
-AUC_LIMIT = 0.6
 _PAIRS = (10, 200)
 _SHARE_OF_ROWS = 0.005
-
-
-@dataclass(frozen=True)
-class Canaries:
-    """`auc` tells the planted canaries from as many that were made alike and not planted.
-
-    It fails if more planted than unplanted ones were reproduced, or if the whole interval of `auc`
-    lies above `limit`.
-    """
-
-    planted: int
-    auc: Auc
-    reproduced: int
-    unplanted_reproduced: int
-    passed: bool
-    limit: float = AUC_LIMIT
 
 
 def plant_canaries(train: Rows, settings: SynthesisSettings, seed: int) -> Canaries:
@@ -49,7 +30,8 @@ def plant_canaries(train: Rows, settings: SynthesisSettings, seed: int) -> Canar
     found, by_chance = (
         int(np.isin(match_keys(rows), made_keys).sum()) for rows in (planted, unplanted)
     )
-    return Canaries(pairs, auc, found, by_chance, found <= by_chance and auc.low <= AUC_LIMIT)
+    passed = found <= by_chance and auc.low <= CANARY_AUC_LIMIT
+    return Canaries(pairs, auc, found, by_chance, passed)
 
 
 def _odd_rows(real: Rows, count: int, random: np.random.Generator) -> Floats:

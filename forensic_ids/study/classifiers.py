@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import xgboost
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -14,8 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 
 from forensic_ids.flows.rows import Floats, Integers, Layout, Rows
-from forensic_ids.model.boosters import predict
 from forensic_ids.study.settings import ClassifierName
+from forensic_ids.study.trees import fit_trees
 from forensic_ids.synthesis.boosting import boost
 
 Scorer = Callable[[Floats], Floats]
@@ -34,10 +35,10 @@ def fit_classifier(name: ClassifierName, rows: Rows, seed: int) -> Scorer:
     """The rows hold at least two classes. One that they lack scores 0."""
     present, targets = np.unique(rows.classes, return_inverse=True)
     if name == "xgboost":
-        score = _boosted(rows.values, targets, len(present))
+        score = fit_trees(lambda it: _boosted(it.values, targets, len(present)), rows)
     else:
-        model = _model(name, rows, seed).fit(rows.values, targets)
-        score = _squashed(model) if name == "svm" else model.predict_proba
+        model = _estimator(name, rows, seed).fit(rows.values, targets)
+        score = _squashed_margins(model) if name == "svm" else model.predict_proba
 
     def scores(values: Floats) -> Floats:
         given = score(values)
@@ -48,20 +49,20 @@ def fit_classifier(name: ClassifierName, rows: Rows, seed: int) -> Scorer:
     return scores
 
 
-def _boosted(values: Floats, targets: Integers, classes: int) -> Scorer:
+def _boosted(values: Floats, targets: Integers, classes: int) -> xgboost.Booster:
     if classes == 2:
-        booster = boost(values, targets, 100, max_depth=6, eta=0.1)
-    else:  # each round grows one tree for each class, so there are fewer and longer steps
-        several: dict[str, Any] = {"objective": "multi:softprob", "num_class": classes}
-        booster = boost(values, targets, 30, max_depth=6, eta=0.3, **several)
-    return lambda rows: predict(booster, rows)
+        return boost(values, targets, 100, max_depth=6, eta=0.1)
+    # Each round grows one tree for each class, so there are fewer and longer steps.
+    return boost(
+        values, targets, 30, max_depth=6, eta=0.3, objective="multi:softprob", num_class=classes
+    )
 
 
-def _squashed(model: Any) -> Scorer:
+def _squashed_margins(model: Any) -> Scorer:
     return lambda rows: expit(model.decision_function(rows))
 
 
-def _model(name: ClassifierName, rows: Rows, seed: int) -> Any:
+def _estimator(name: ClassifierName, rows: Rows, seed: int) -> Any:
     if name == "random-forest":
         return RandomForestClassifier(100, random_state=seed)
     if name == "mlp":

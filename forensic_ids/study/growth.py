@@ -27,7 +27,7 @@ def grow_rare_classes(
 ) -> list[GrowthRun]:
     with single_threaded_fits() as pool:
         started = [
-            pool.submit(_tested, classifier, rows, split.test, seed)
+            pool.submit(_fit_and_test, classifier, rows, split.test, seed)
             for rows in treated(split.train, rare, treatments, synthesis, seed)
         ]
         return [GrowthRun(it, run.result()) for it, run in zip(treatments, started, strict=True)]
@@ -84,7 +84,7 @@ def vary_sample_count(
             treatments = treatments[: 1 if count == top else 2]
             versions = treated(few, attacks, treatments, synthesis, seed)
             for treatment, rows in zip(treatments, versions, strict=True):
-                run = pool.submit(_tested, classifier, rows, split.test, seed)
+                run = pool.submit(_fit_and_test, classifier, rows, split.test, seed)
                 started[count, treatment.count] = run
         return [
             CountRun(
@@ -99,5 +99,7 @@ def vary_sample_count(
         ]
 
 
-def _tested(classifier: ClassifierName, train: Rows, test: Rows, seed: int) -> list[ClassCounts]:
+def _fit_and_test(
+    classifier: ClassifierName, train: Rows, test: Rows, seed: int
+) -> list[ClassCounts]:
     return count_classes(test.classes, fit_classifier(classifier, train, seed)(test.values))

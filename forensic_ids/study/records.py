@@ -16,6 +16,7 @@ UNDER_SAMPLING = "random-under"
 LATEST_SHARE = 0.3
 COMMON_CLASS_ROWS = 100
 LEADING_FEATURES = 10
+CANARY_AUC_LIMIT = 0.6
 
 FALSE_ALARM_RATES = (*(round(10 ** (step / 8 - 3), 5) for step in range(24)), 1.0)
 RECALLS = (*(round(1 - rate, 5) for rate in FALSE_ALARM_RATES[-2::-1]), 1.0)
@@ -170,6 +171,22 @@ class GeneratorTrial:
     density: Auc | None
     copies: Rate
     refusal: str | None
+
+
+@dataclass(frozen=True)
+class Canaries:
+    """`auc` tells the planted canaries from as many that were made alike and not planted.
+
+    It fails if more planted than unplanted ones were reproduced, or if the whole interval of `auc`
+    lies above `limit`.
+    """
+
+    planted: int
+    auc: Auc
+    reproduced: int
+    unplanted_reproduced: int
+    passed: bool
+    limit: float = CANARY_AUC_LIMIT
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from forensic_ids.study.canaries import Canaries
 from forensic_ids.study.fidelity_records import FidelityStudy
-from forensic_ids.study.records import Study
+from forensic_ids.study.records import Canaries, Study
 from forensic_ids.study.settings import StudySettings
 from forensic_ids.synthesis.audit.privacy import Privacy
 

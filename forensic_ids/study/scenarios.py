@@ -1,11 +1,12 @@
 """One fold: every classifier trained on real, synthetic and mixed rows, and tested on real ones."""
 
 from concurrent.futures import Future
+from functools import partial
 
 import numpy as np
 
 from forensic_ids.flows.rows import Floats, Rows
-from forensic_ids.model.boosters import predict, train_detector, train_namer
+from forensic_ids.model.boosters import train_namer
 from forensic_ids.model.records import FLAG_ABOVE
 from forensic_ids.model.settings import DetectorSettings
 from forensic_ids.progress import Progress
@@ -16,6 +17,7 @@ from forensic_ids.study.runs import Run
 from forensic_ids.study.settings import ClassifierName
 from forensic_ids.study.splits import Split
 from forensic_ids.study.threads import single_threaded_fits
+from forensic_ids.study.trees import attack_scores, fit_trees
 from forensic_ids.synthesis.quotas import mixed, thinned
 from forensic_ids.synthesis.settings import SynthesisSettings
 from forensic_ids.synthesis.synthesize import synthesize
@@ -37,7 +39,9 @@ def run_fold(
         def start(scenario: Scenario, rows: Rows) -> None:
             started.append(pool.submit(detector_runs, scenario, rows, test, detector, seed))
             few = thinned(rows, classifier_rows, seed)
-            started.extend(pool.submit(_runs, it, scenario, few, test, seed) for it in classifiers)
+            started.extend(
+                pool.submit(_classifier_runs, it, scenario, few, test, seed) for it in classifiers
+            )
 
         start("real", split.train)
         made = synthesize(split.train, synthesis, seed, lambda share: progress(share / 2)).rows
@@ -54,10 +58,11 @@ def detector_runs(
     scenario: Scenario, train: Rows, test: Rows, settings: DetectorSettings, seed: int
 ) -> list[Run]:
     """The two stages that judge evidence: a row is given an attack's name only if it is flagged."""
-    attack = predict(train_detector(train, settings), test.values)
+    attack = attack_scores(train, test, settings)
     runs = [_binary_run(DETECTOR, scenario, len(train), test, attack)]
     if _several_attacks(test):
-        which = predict(train_namer(train, seed), test.values)
+        namer = fit_trees(partial(train_namer, seed=seed), train.take(train.is_attack))
+        which = namer(test.values)
         scores = np.column_stack([1 - attack, attack[:, None] * which])
         named = np.where(attack > FLAG_ABOVE, which.argmax(axis=1) + 1, 0)
         by_class = count_classes(test.classes, scores, named)
@@ -65,7 +70,7 @@ def detector_runs(
     return runs
 
 
-def _runs(
+def _classifier_runs(
     name: ClassifierName, scenario: Scenario, train: Rows, test: Rows, seed: int
 ) -> list[Run]:
     attack = fit_classifier(name, binary(train), seed)(test.values)[:, 1]

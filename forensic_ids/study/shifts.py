@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from forensic_ids.flows.rows import Flags, Rows
-from forensic_ids.model.boosters import predict, train_detector
 from forensic_ids.model.records import FLAG_ABOVE, Rate
 from forensic_ids.model.reference import FEWEST_DISTINCT_ROWS
 from forensic_ids.model.settings import DetectorSettings
 from forensic_ids.model.splitting import held_out
 from forensic_ids.study.records import LATEST_SHARE, Errors, Shift
-from forensic_ids.study.splits import Split, apart
+from forensic_ids.study.splits import Split, unseen_test_rows
 from forensic_ids.study.threads import single_threaded_fits
+from forensic_ids.study.trees import attack_scores
 from forensic_ids.synthesis.quotas import thinned
 from forensic_ids.synthesis.settings import SynthesisSettings
 from forensic_ids.synthesis.synthesize import synthesize
@@ -41,7 +41,9 @@ def obstacle(rows: Rows, is_test: Flags) -> str | None:
     for side, left in (("attack", attacks), ("benign", int((~is_test).sum()) - attacks)):
         if left < FEWEST_DISTINCT_ROWS:
             return f"fewer than {FEWEST_DISTINCT_ROWS} {side} rows would be left to train on"
-    return None if apart(rows, is_test).any() else "no distinct row would be left to test on"
+    if not unseen_test_rows(rows, is_test).any():
+        return "no distinct row would be left to test on"
+    return None
 
 
 def measure_shift(
@@ -53,12 +55,13 @@ def measure_shift(
     detector: DetectorSettings,
     seed: int,
 ) -> Shift:
-    split = Split.of(thinned(rows.take(~is_test), max_rows, seed), rows.take(apart(rows, is_test)))
+    kept = thinned(rows.take(~is_test), max_rows, seed)
+    split = Split.of(kept, rows.take(unseen_test_rows(rows, is_test)))
     test, unknown = split.test, split.train.class_counts() == 0
     is_new = unknown[test.classes]
 
     def errors(train: Rows) -> Errors:
-        flagged = predict(train_detector(train, detector), test.values) > FLAG_ABOVE
+        flagged = attack_scores(train, test, detector) > FLAG_ABOVE
         wrong = flagged != test.is_attack
         groups = (~test.is_attack, test.is_attack & ~is_new, is_new)
         return Errors(*(Rate.of(wrong[group].sum(), group.sum()) for group in groups))

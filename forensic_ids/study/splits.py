@@ -34,8 +34,8 @@ def fold_split(rows: Rows, count: int, fold: int, seed: int) -> Split:
     return Split.of(train, rows.take(is_test))
 
 
-def apart(rows: Rows, is_test: Flags) -> Flags:
-    """Each marked row once, bar those whose features also occur among the others."""
+def unseen_test_rows(rows: Rows, is_test: Flags) -> Flags:
+    """Each test row once, except those whose features also occur among the training rows."""
     groups = equal_groups(rows.values)
     return is_test & first_copies(rows) & ~np.isin(groups, groups[~is_test])
 

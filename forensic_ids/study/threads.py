@@ -1,6 +1,5 @@
 """Fitting several models at once, with results that do not depend on the number of cores."""
 
-import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -17,9 +16,10 @@ _ALONE = threading.Lock()
 @contextmanager
 def single_threaded_fits() -> Iterator[Executor]:
     """A pool in which each fit has one thread, as has the caller, and no library warns."""
-    with _ALONE, warnings.catch_warnings(record=True), threadpool_limits(1):
+    with _ALONE, warnings.catch_warnings(record=True), threadpool_limits(1) as limits:
         warnings.simplefilter("ignore")
-        pool = ThreadPoolExecutor(os.cpu_count(), initializer=lambda: threadpool_limits(1))
+        own_cores = limits.get_original_num_threads().get("openmp")  # fewer in a worker process
+        pool = ThreadPoolExecutor(own_cores, initializer=lambda: threadpool_limits(1))
         try:
             yield pool
         finally:

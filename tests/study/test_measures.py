@@ -7,6 +7,8 @@ from sklearn import metrics as sklearn
 
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.flows.rows import Layout, Rows
+from forensic_ids.model.boosters import predict, train_detector
+from forensic_ids.model.settings import DetectorSettings
 from forensic_ids.model.splitting import folds
 from forensic_ids.study import metrics
 from forensic_ids.study.classifiers import binary, fit_classifier
@@ -14,8 +16,9 @@ from forensic_ids.study.growth import treated
 from forensic_ids.study.importance import likeness, shuffled_weights
 from forensic_ids.study.records import FALSE_ALARM_RATES, RECALLS, Treatment
 from forensic_ids.study.settings import CLASSIFIERS
-from forensic_ids.study.splits import apart, fold_split
+from forensic_ids.study.splits import fold_split, unseen_test_rows
 from forensic_ids.study.threads import single_threaded_fits
+from forensic_ids.study.trees import fit_trees
 from forensic_ids.synthesis.quotas import thinned
 from forensic_ids.synthesis.settings import SynthesisSettings
 from tests.study.references import rows
@@ -70,6 +73,21 @@ def test_each_classifier_learns_and_keeps_the_place_of_a_missing_class(name):
     assert (without.argmax(axis=1) == test.classes)[test.classes != 1].mean() > 0.95
 
 
+def test_trees_score_the_same_without_constant_and_repeated_features():
+    given, seen = rows({"benign": 150, "Flood": 60, "Twin": 60}), []
+    wait, bulk, _ = given.values.T
+    values = np.column_stack([wait * 0, wait.round(), bulk, wait.round(), wait.round()[::-1]])
+    train = Rows(values, (given.classes == 1).astype(int), Layout([*"abcde"], ["no", "yes"], {}))
+    test = np.random.default_rng(0).permuted(values, axis=0)  # in which the two differ
+
+    def detector(learned):
+        seen.append(learned.layout.features)
+        return train_detector(learned, DetectorSettings(trees=10))
+
+    assert (fit_trees(detector, train)(test) == predict(detector(train), test)).all()
+    assert seen[0] == ["b", "c", "e"]
+
+
 def test_a_category_is_no_number_to_a_classifier_that_measures_distance():
     codes = np.repeat([0.0, 1, 2], [10, 10, 11])[:, None]
     layout = Layout(["kind"], ["benign", "attack"], {"kind": ["a", "b", "c"]})
@@ -85,7 +103,7 @@ def test_every_row_is_tested_once_and_never_beside_its_equal():
     assert sum(len(it.test) for it in splits) == len(twice)
     for it in splits:
         assert not set(map(tuple, it.train.values)) & set(map(tuple, it.test.values))
-    assert not apart(twice, np.arange(len(twice)) < len(once)).any()
+    assert not unseen_test_rows(twice, np.arange(len(twice)) < len(once)).any()
 
 
 def test_a_missing_value_takes_the_median_of_its_own_folds_training_rows():

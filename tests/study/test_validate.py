@@ -120,6 +120,17 @@ def test_the_report_carries_the_study_and_all_of_it_replays(studied):
     fids("verify", case.folder, "--replay")
 
 
+@pytest.mark.slow
+def test_parts_that_ran_in_other_processes_replay_in_this_one(tmp_path, monkeypatch):
+    case = case_with(tmp_path, table(PLAIN))
+    monkeypatch.setattr("forensic_ids.pipeline.study.ROWS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    with monkeypatch.context() as here:
+        here.setattr("forensic_ids.study.scenarios.run_fold", None)
+        case.validate()
+    fids("verify", case.folder, "--replay")
+
+
 def test_a_study_resumes_grows_and_is_not_repeated(tmp_path):
     case = case_with(tmp_path, table(PLAIN))
 

@@ -1,9 +1,16 @@
 """The artifacts of a study. Each of its steps writes `result.json`."""
 
 from forensic_ids.custody.artifacts import Artifact, Opaque, one_each, single
-from forensic_ids.study.canaries import Canaries
 from forensic_ids.study.fidelity_records import FidelityStudy
-from forensic_ids.study.records import Design, GeneratorTrial, Reliance, ShapAgreement, Shift, Study
+from forensic_ids.study.records import (
+    Canaries,
+    Design,
+    GeneratorTrial,
+    Reliance,
+    ShapAgreement,
+    Shift,
+    Study,
+)
 from forensic_ids.study.runs import CountRun, GrowthRun, Run
 
 RESULT = "result.json"

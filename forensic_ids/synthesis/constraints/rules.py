@@ -4,11 +4,15 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from forensic_ids.flows.rows import Flags, Floats
+
+Formula = Callable[[Floats], Any]
+"""From the columns to a value for each row, or one for all."""
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
@@ -38,8 +42,8 @@ class Rule:
     text: str
     target: int
     relation: str
-    value: ast.expr
-    condition: ast.expr | None
+    value: Formula
+    condition: Formula | None
     positions: dict[str, int]
     tolerance: float
     whole: bool
@@ -51,10 +55,10 @@ class Rule:
     def limit(self, columns: Floats) -> Floats:
         """The right side for each row, NaN where the rule is silent. `columns` is transposed."""
         with np.errstate(all="ignore"):
-            limit = self._evaluate(self.value, columns) + np.zeros(columns.shape[1])
+            limit = self.value(columns) + np.zeros(columns.shape[1])
             speaks = np.isfinite(limit)
             if self.condition:
-                speaks &= self._evaluate(self.condition, columns)
+                speaks &= self.condition(columns)
         return np.where(speaks, limit, np.nan)
 
     def error(self, columns: Floats, limit: Floats) -> Floats:
@@ -73,22 +77,24 @@ class Rule:
     def broken(self, columns: Floats, limit: Floats) -> Flags:
         return self.error(columns, limit) > self.tolerance
 
-    def _evaluate(self, node: ast.expr, columns: Floats) -> Any:
-        def of(*nodes: ast.expr) -> list[Any]:
-            return [self._evaluate(each, columns) for each in nodes]
 
-        match node:
-            case ast.Name(name):
-                return columns[self.positions[name]]
-            case ast.BinOp(left, operator, right):
-                return _OPERATORS[type(operator)](*of(left, right))
-            case ast.Call(ast.Name(name), arguments):
-                return _FUNCTIONS[name](*of(*arguments))
-            case ast.Compare(left, operators, others):
-                terms = of(left, *others)
-                links = zip(operators, terms, terms[1:], strict=False)
-                return np.all([_OPERATORS[type(op)](a, b) for op, a, b in links], axis=0)
-        return ast.literal_eval(node)
+def _compiled(node: ast.expr, positions: Mapping[str, int]) -> Formula:
+    def applied(function: Callable[..., Any], *nodes: ast.expr) -> Formula:
+        parts = [_compiled(each, positions) for each in nodes]
+        return lambda columns: function(*[part(columns) for part in parts])
+
+    match node:
+        case ast.Name(name):
+            return itemgetter(positions[name])
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            return applied(_OPERATORS[type(operator)], left, right)
+        case ast.Call(ast.Name(name), arguments):
+            return applied(_FUNCTIONS[name], *arguments)
+        case ast.Compare(left, [first, *rest], [middle, *others]):
+            links = ast.Compare(left, [first], [middle]), ast.Compare(middle, rest, others)
+            return applied(np.logical_and, *links)
+    constant = ast.literal_eval(node)
+    return lambda columns: constant
 
 
 def read_rule(
@@ -104,8 +110,8 @@ def read_rule(
         _NAME.sub(lambda name: features[positions[name[0]]], statement),
         positions[target],
         relation,
-        ast.parse(value, mode="eval").body,
-        ast.parse(condition, mode="eval").body if condition else None,
+        _compiled(ast.parse(value, mode="eval").body, positions),
+        _compiled(ast.parse(condition, mode="eval").body, positions) if condition else None,
         {name: positions[name] for name in names},
         slack,
         bool(whole[positions[target]]),

@@ -20,17 +20,17 @@ def draw_resampled(
     points = encoding.encode(train.values)
     points = np.vstack([points, points.max(axis=0) + 1e6])
     made = []
-    for number, count in enumerate(counts):
-        own = np.append(train.classes == number, False)
-        state = int(np.random.default_rng([seed, number]).integers(2**31))
-        if not count:
-            made.append(train.values[:0])
-        elif name in ("smote", "adasyn") and own.sum() > 1:
-            with threadpool_limits(1):
+    with threadpool_limits(1):
+        for number, count in enumerate(counts):
+            own = np.append(train.classes == number, False)
+            state = int(np.random.default_rng([seed, number]).integers(2**31))
+            if not count:
+                made.append(train.values[:0])
+            elif name in ("smote", "adasyn") and own.sum() > 1:
                 made.append(encoding.decode(_interpolated(name, points, own, count, state)))
-        else:
-            made.append(train.values[_repeated(name, own, count, state)])
-        progress((number + 1) / len(counts))
+            else:
+                made.append(train.values[_repeated(name, own, count, state)])
+            progress((number + 1) / len(counts))
     return made
 
 

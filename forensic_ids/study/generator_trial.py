@@ -1,13 +1,13 @@
 """A generator's utility, fidelity and leakage."""
 
 from forensic_ids.flows.rows import Rows
-from forensic_ids.model.boosters import predict, train_detector
 from forensic_ids.model.evaluation import measure
 from forensic_ids.model.records import FLAG_ABOVE, Rate
 from forensic_ids.model.settings import DetectorSettings
 from forensic_ids.study.records import GeneratorTrial
 from forensic_ids.study.splits import Split
 from forensic_ids.study.threads import single_threaded_fits
+from forensic_ids.study.trees import attack_scores
 from forensic_ids.synthesis.audit.fidelity import measure_fidelity
 from forensic_ids.synthesis.audit.privacy import audit_privacy
 from forensic_ids.synthesis.synthesize import Synthetic
@@ -17,7 +17,7 @@ def try_generator(
     split: Split, made: Synthetic, detector: DetectorSettings, seed: int
 ) -> GeneratorTrial:
     def f1(rows: Rows) -> float:
-        scores = predict(train_detector(rows, detector), split.test.values)
+        scores = attack_scores(rows, split.test, detector)
         return measure(scores > FLAG_ABOVE, split.test, len(rows)).f1_macro
 
     with single_threaded_fits() as pool:
