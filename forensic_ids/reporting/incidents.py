@@ -18,7 +18,7 @@ from forensic_ids.reporting.records.incident_facts import IncidentFacts
 _MOST_TOLD, _MOST_CONFIRMED_TOLD, _MOST_LISTED = 3, 5, 20
 _HAPPENINGS = 12  # for all stories together, unless more findings are to have a page
 _CONFIRMED_HAPPENINGS = 24
-_STORY_PAGES, _FINDING_PAGES = 6, 0.85  # all stories together, and one finding set out in full
+_STORY_PAGES, _FINDING_PAGES = 7, 0.75  # all stories together, and one finding set out in full
 _LINES, _CHARACTERS = 62, 55  # of a page of tables, and of a line in a timeline
 
 

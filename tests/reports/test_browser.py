@@ -95,7 +95,11 @@ def test_a_statement_leads_to_its_records_and_those_to_the_hash(page, case):
     assert hashlib.sha256((case.parent / "t.pcap").read_bytes()).hexdigest() in target(page).text
 
 
-def test_an_arrow_and_a_user_lead_to_their_records(page):
+def test_page_one_an_arrow_and_a_user_lead_to_their_records(page):
+    page.find_element(
+        "xpath", "//*[@id='summary']//p[contains(., 'tried 30')]//a[.='records']"
+    ).click()
+    assert "FTP login as" in target(page).text
     page.find_element("xpath", "//*[local-name()='text'][contains(., 'Beacon')]").click()
     assert re.search(r"E002\sline\s\d+", target(page).text)
     page.find_element(

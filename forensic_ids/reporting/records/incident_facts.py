@@ -114,6 +114,11 @@ def _keep_own_content(store: Store, own: Sequence[Finding]) -> None:
             SELECT *, coalesce(connection IN ({connections}), false) AS is_own FROM all_{kind}
             WHERE least(src_ip, dst_ip) || ' ' || greatest(src_ip, dst_ip) IN {texts(pairs)}
                 OR is_own""")
+    # An FTP file travels on a connection of its own, and belongs to the one that asked for it.
+    store.run(f"""
+        UPDATE files SET is_own = true WHERE protocol = 'ftp' AND name IN (
+            SELECT parse_filename(path, false, 'both_slash') FROM all_ftp
+            WHERE connection IN ({connections}))""")
 
 
 def _apart(store: Store, firsts: Sequence[First]) -> list[str]:
