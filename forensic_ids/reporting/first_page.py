@@ -176,7 +176,7 @@ class _Writer:
             among = f", including {kinds}" * bool(kinds)
             yield Paragraph("item", f"The incident has {more} ({where}){among}.")
         for question, answer in answers(part, self._report):
-            yield self._short("plain", answer, f"{question}:")
+            yield self._short("plain", answer, f"{question}:", part.incident.id)
 
     def _finding(self, finding: Finding) -> Iterator[Paragraph]:
         time = source_time(finding.first, finding.first_written)

@@ -19,12 +19,20 @@ from forensic_ids.reporting.screen import for_print
 from tests.captures import build
 from tests.commands import fids, fids_json, new_case
 from tests.protocols import http_messages as http
+from tests.protocols.talks import UP, tcp
 from tests.reports import planted
 from tests.reports.planted import DESK, RESOLVER, SERVER, SHA256, USER
 from tests.tools import need_pango
 
 FAR = "203.0.113.9"
 CONFIRMED = Verdict("confirmed", "Seen", "Examiner", datetime(2024, 1, 1, tzinfo=UTC), 9)
+
+
+def ftp_upload():
+    lines = ["220 FTP", f"USER {USER}", "331 More", "PASS x", "230 In", "PASV"]
+    lines += [f"227 ({SERVER.replace('.', ',')},4,1)", "STOR /in/d.txt", "150 Go", "NOOP", "226 Ok"]
+    control = planted.dialogue(53030, 21, *lines)
+    return [*control[:12], *tcp([(UP, b"notes")], (DESK, 53031), (SERVER, 1025)), *control[12:]]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +42,7 @@ def case(tmp_path_factory):
     browsed = http.request("/c.pdf", Host="drop.example", User_Agent="curl/8.5.0")
     talks = [
         *(planted.ftp_login(53000 + n, USER, "530 No") for n in range(30)),
-        planted.ftp_login(53030, USER),
+        ftp_upload(),
         planted.look_up(50001, "drop.example", FAR),
         planted.web(55000, http.request("/a.png", Host="drop.example"), disguised, server=FAR),
         planted.web(55002, browsed, http.reply(b"%PDF-1.4\n"), server=FAR),
@@ -82,6 +90,7 @@ def test_the_section_answers_who_when_where_and_what(report):
         f"{RESOLVER} inside Only passed the traffic on",
         "Login attempts: 1 accepted, 30 refused.",
         f"FTP login as {USER}, from {DESK} to {SERVER}: accepted. E001:",
+        f"FTP upload of the file d[.]txt (5 bytes), from {DESK} to {SERVER}. E001:",
         f"c[.]pdf (9 bytes), from {FAR} to {DESK}. It is in none of the findings’ connections",
         f"a[.]png, 1,092 bytes, application/x-dosexec (HTTP download) {SHA256} {FAR} to {DESK}",
     ):
