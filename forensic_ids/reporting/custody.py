@@ -10,7 +10,7 @@ from forensic_ids.grouping import grouped
 from forensic_ids.reporting.room import ends_first, in_turns, shortened
 from forensic_ids.wording import counted, listed, moment
 
-_ROOM, _COST_OF_A_ROW = 7000, 80  # in characters: about two pages
+_ROOM, _COST_OF_A_ROW = 9000, 120  # in characters: under three pages
 _SAID_ELSEWHERE = ("id", "size", "md5", "sha1", "exhibits")
 _ONLY_A_DEFAULT = "content by default"  # it would be taken for the setting that was used
 _LABELS = {
@@ -35,12 +35,11 @@ class CustodyTable:
 
 
 def custody_table(events: Sequence[CustodyEvent]) -> CustodyTable:
-    """Every kind of event has its share of the rows, and gives its earliest and latest first."""
+    """All the events if they fit, or else half as many: the earliest and latest of each kind."""
     joint = in_brief(events, {id for it in events for id in it.exhibits})
     kinds = grouped((it.action, it) for it in joint).values()
-    chosen = in_turns(
-        [ends_first(it) for it in kinds], _ROOM, lambda it: _COST_OF_A_ROW + len(_told(it))
-    )
+    room = _ROOM if sum(map(_cost, joint)) <= _ROOM else _ROOM // 2
+    chosen = in_turns([ends_first(it) for it in kinds], room, _cost)
     shown = {it.seq: it for some in chosen for it in some}
     rest = Counter(it.summary for it in joint if it.seq not in shown)
     return CustodyTable(
@@ -58,4 +57,10 @@ def particulars(event: CustodyEvent, but: Sequence[str] = ()) -> Iterator[str]:
 
 
 def _told(event: CustodyEvent) -> str:
-    return shortened("\n".join(particulars(event, _SAID_ELSEWHERE if event.exhibits else ())))
+    lines = particulars(event, _SAID_ELSEWHERE if event.exhibits else ())
+    told = "\n".join(" ".join(it.split()) for it in lines)
+    return shortened(told.removeprefix(f"{event.summary}: "))
+
+
+def _cost(event: CustodyEvent) -> int:
+    return _COST_OF_A_ROW + len(_told(event))

@@ -36,8 +36,8 @@ def test_exhibits_events_and_reviews_that_came_one_at_a_time(tmp_path):
     assert "The other exhibits Held As a read-only copy" in text
     assert "Contents 76 files" in text
     assert "Not analysed, 8 files" in text
-    for event, mark, total in (("Transferred", "Recipient:", 79), ("Note", "Note: On", 79)):
-        assert text.count(mark) + int(re.search(rf"(\d+) marked “{event}”", text)[1]) == total
+    for event, mark in (("Transferred", "Recipient:"), ("Note", "Note On conn")):
+        assert text.count(mark) + int(re.search(rf"(\d+) marked “{event}”", text)[1]) == 79
     assert "Store of conn.0079.log" in text
     assert "exhibits were added (once)" in text
 
