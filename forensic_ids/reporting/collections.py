@@ -76,7 +76,6 @@ def remarks_by_kind(
 
     read = [it for it in evidence if not it.reading.declined]
     causes = [(it.id, sentence(cause)) for it in evidence if (cause := it.reading.declined)]
-    roles = grouped(((it.role, it.role_reason), it.id) for it in read)
     notes = [
         (it.id, note) for it in evidence for note in it.reading.notes + it.reading.time_questions
     ]
@@ -89,12 +88,19 @@ def remarks_by_kind(
             for line in alike(_by_one_cause(causes), partial(naming, most=unread))
         ],
         list(_skipped(evidence, naming)),
-        [f"{role.capitalize()} ({id_ranges(ids)}): {why}." for (role, why), ids in roles.items()],
+        _roles(read, noun),
         list(sentences.labels(read)),
         [line[0].upper() + line[1:] for line in alike(notes + unused, naming)],
         [f"Counted once: {counted(repeated, 'file')} with the content of another."]
         * (repeated > 0),
     ]
+
+
+def _roles(read: Sequence[EvidenceResult], noun: str) -> list[str]:
+    roles = grouped(((it.role, it.role_reason), it.id) for it in read)
+    if len(roles) > 1 and all(role == "questioned" for role, _ in roles):
+        return [f"Questioned evidence: all {counted(len(read), noun)} that could be read."]
+    return [f"{role.capitalize()} ({id_ranges(ids)}): {why}." for (role, why), ids in roles.items()]
 
 
 def _by_one_cause(causes: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -22,14 +22,7 @@ def record_runs(
     Beyond `MOST_RUNS` the longest lists lose their ends, so that every finding keeps some.
     """
     names, exhibits = pa.array(findings, pa.string()), pa.array(units, pa.string())
-    held = pq.read_table(members, read_dictionary=["finding", "evidence"])
-    owner = _places(held["finding"], names) * len(units) + _places(held["evidence"], exhibits)
-    record = held["record"].to_numpy()
-    order = np.lexsort((record, owner))
-    owner, record = owner[order], record[order]
-
-    starts = np.flatnonzero(_changes(owner) | (np.diff(record, prepend=0) > 1))
-    first, last, owner = record[starts], np.maximum.reduceat(record, starts), owner[starts]
+    owner, first, last = _runs(members, names, exhibits)
     opens = np.flatnonzero(_changes(owner))
     lengths = np.diff(opens, append=len(owner))
     place = np.arange(len(owner)) - np.repeat(opens, lengths)
@@ -53,7 +46,19 @@ def record_runs(
     return pa.table(columns), int(sizes[~kept].sum())
 
 
-def _places(column: pa.ChunkedArray, among: pa.Array) -> Integers:
+def _runs(members: Path, findings: pa.Array, exhibits: pa.Array) -> tuple[Integers, ...]:
+    """Each run's owner, which numbers its finding and exhibit together, and its two ends."""
+    owner = _places(members, "finding", findings) * len(exhibits)
+    owner += _places(members, "evidence", exhibits)
+    record = pq.read_table(members, columns=["record"])["record"].to_numpy()
+    order = np.lexsort((record, owner))
+    owner, record = owner[order], record[order]
+    starts = np.flatnonzero(_changes(owner) | (np.diff(record, prepend=0) > 1))
+    return owner[starts], record[starts], np.maximum.reduceat(record, starts)
+
+
+def _places(members: Path, name: str, among: pa.Array) -> Integers:
+    column = pq.read_table(members, columns=[name], read_dictionary=[name])[name]
     places: Integers = pc.index_in(column, among).cast(pa.int64()).to_numpy()
     return places
 
