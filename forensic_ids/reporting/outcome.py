@@ -24,7 +24,8 @@ def reviewed(report: Report) -> str:
     waiting = sum(it.findings for it in own if not it.decision)
     state = f"{counted(waiting)} not reviewed" if waiting < total else "none reviewed"
     state = "" if total == 1 else f" ({state if waiting else 'all reviewed'})"
-    return f"In all, the case has {counted(total, 'finding')}{state}."
+    besides = ", besides those in the reference" * (total < report.finding_count)
+    return f"In all, the case has {counted(total, 'finding')}{state}{besides}."
 
 
 def leading(report: Report) -> list[Finding]:
@@ -83,7 +84,7 @@ def _made(role: str, tally: list[FindingCount]) -> str:
 def _incidents(report: Report) -> Iterator[str]:
     events = [it for it in report.tally if not (it.in_reference or it.kind == ANOMALY)]
     if report.incident_count:
-        yield f"The analysis found {counted(report.incident_count, 'incident')}."
+        yield f"The case has {counted(report.incident_count, 'incident')}."
     elif events and all(it.decision == "dismissed" for it in events):
         yield "No incident remains after the examiner’s review."
     elif events and report.rules:

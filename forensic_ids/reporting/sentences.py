@@ -44,7 +44,7 @@ def left_out(columns: list[LeftOut]) -> Iterator[str]:
 
 def not_features(exhibit: EvidenceResult) -> str | None:
     if exhibit.reading.left_out and (exhibit.role == "reference" or exhibit.labels):
-        return f"Not features: {'; '.join(left_out(exhibit.reading.left_out))}."
+        return f"Columns that no model uses: {'; '.join(left_out(exhibit.reading.left_out))}."
     return None
 
 
@@ -56,7 +56,7 @@ def labels(evidence: Sequence[EvidenceResult]) -> Iterator[str]:
         for it in reading.labels if any(it.as_written.strip() for it in reading.labels) else ():
             meaning = "" if it.name == it.as_written else f" → {it.name or 'unlabelled'}"
             label = f"{it.as_written.strip() or 'blank'}{meaning}"
-            counts[f"Labels in {reading.label_column}"][label] += it.flows
+            counts[f"Labels in the column “{reading.label_column}”"][label] += it.flows
         for origin, marked in exhibit.labels.origins.items() if exhibit.labels else ():
             counts[f"Marked with `fids label` ({origin})"].update(marked)
     for source, classes in counts.items():
