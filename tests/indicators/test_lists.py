@@ -91,6 +91,8 @@ def test_a_line_of_a_text_list(tmp_path, line, expected):
             "2,link,https://reports.example.org,,1\n3,ip-dst,192.0.2.8,,0\n",
             ["domain bad.net", "address 192.0.2.7"],
         ),
+        ("ip,note,url\n192.0.2.7,C2,https://reports.example.org/1\n", ["address 192.0.2.7"]),
+        ("IPs,URLs\n192.0.2.7,http://bad.net/a\n", ["address 192.0.2.7", "url http://bad.net/a"]),
         ("src_ip,dst_ip\n10.0.0.5,192.0.2.7\n", ["address 192.0.2.7"]),
         ("Domains\nbad.net\n\nIPs\n192.0.2.7\n", ["domain bad.net", "address 192.0.2.7"]),
     ],

@@ -75,6 +75,10 @@ def event_of(store: Store, it: Meeting, listings: Sequence[Listing]) -> Event:
         )
     if it.type == "domain" and not (it.is_lookup or {"named", "mail"} & set(it.ways)):
         remarks.append("The name is what the client claimed in its request or handshake.")
+    if "named" in it.ways:
+        remarks.append(
+            "A connection bears the name under which the host had looked its address up."
+        )
     if it.type == "url" and it.value.startswith("https:") and it.ways != ["site"]:
         remarks.append("The list gives the URL with HTTPS. The evidence shows it as plain HTTP.")
     kind = "address" if it.is_of_addresses else it.ways[0] if it.ways[0] in _INNOCENT else "domain"

@@ -14,6 +14,7 @@ _PATH = "regexp_replace(uri, '^(?i:https?)://[^/?]*/?', '/')"
 _URL_HOST = r"lower(regexp_extract(uri, '^(?i:https?)://\[?([^/?:\]]*)', 1))"
 
 # `way` says how a record shows a name or an address. A proxy is asked for a whole URL.
+# A connection bears the name that was looked up, unless it claims another that shares the address.
 _SHOWN = f"""
 CREATE VIEW request AS
 SELECT {_ENDS}, dport, status, method, {_PATH} AS path,
@@ -32,8 +33,12 @@ UNION ALL SELECT if(id IN (SELECT id FROM request WHERE proxied), 'proxy', 'hand
 UNION ALL SELECT 'mail', lower(regexp_extract(unnest(list_concat([sender, header_from],
     recipients, header_to)), '@([\\w.-]*\\w)[^@]*$', 1)), {_ENDS} FROM mail_seen
 UNION ALL SELECT 'named', name, NULL, id, t, src, dst FROM examined JOIN (
-    SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, name
-    FROM names JOIN named USING (evidence) WHERE name NOTNULL AND claimed_name IS NULL) USING (id);
+    SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, name, claimed_name
+    FROM names JOIN named USING (evidence)
+    WHERE name NOTNULL AND name IS DISTINCT FROM claimed_name) USING (id)
+ANTI JOIN (SELECT query AS claimed_name, host AS dst
+    FROM (SELECT query, unnest(answers) AS ip FROM dns) JOIN host USING (ip)
+) USING (claimed_name, dst);
 
 CREATE TABLE shown AS
 SELECT shown, {_IS_ADDRESS.format("shown")} AS is_address

@@ -14,6 +14,10 @@ from forensic_ids.traffic.store import Store
 from forensic_ids.wording import counted, id_ranges, without_query
 
 _SEEN = pa.schema([("type", pa.string()), ("value", pa.string())])
+_SOUGHT_AS: dict[IndicatorType, list[IndicatorType]] = {
+    "network": ["address"],
+    "md5 or ja3": ["md5", "ja3"],
+}
 _FIRST_NOT_SEEN = 5
 _NAMES = """SELECT query AS it FROM dns UNION ALL SELECT host FROM http
     UNION ALL SELECT server_name FROM tls UNION ALL SELECT sender FROM mail"""
@@ -31,6 +35,7 @@ _LACKING = {
     **{it: f"no file with its {TYPE_NAMES[it]}" for it in ("md5", "sha1", "sha256")},
     **{it: f"no handshake with its {TYPE_NAMES[it]}" for it in ("ja3", "ja4")},
 }
+_NO_CERTIFICATES = "These were compared with carried files, and not with certificates."
 _UNREADABLE = "URLs are sought in plain HTTP, so those of HTTPS and FTP could not be sought."
 
 
@@ -77,20 +82,22 @@ def _result(
     first: list[str] | None,
 ) -> TypeResult:
     """A value of open type counts as not seen only where it could be sought as both."""
-    parts = ["address"] if type == "network" else type.split(" or ")
+    parts = _SOUGHT_AS.get(type, [type])
     able = [any(it.able[part] for it in coverages) for part in parts]
     reasons = [reason for part in parts for reason in _limits(part, coverages)]
     if any(able) and not all(able):
-        [sought] = (TYPE_NAMES[it] for it in TYPE_NAMES if it == parts[able.index(True)])
-        reasons.append(f"These were sought only as {sought}{'es' if 'hash' in sought else 's'}.")
+        reasons.append(
+            f"Each was sought only as {'an MD5 hash' if able[0] else 'a JA3 fingerprint'}."
+        )
     reasons += [_UNREADABLE] * bool(unreadable and all(able))
+    reasons += [_NO_CERTIFICATES] * (type == "sha1" and all(able) and seen < listed)
     not_sought = unreadable if all(able) else listed - seen
     examples = [indicator(type, without_query(it)) for it in first or () if all(able)]
     limit = " ".join(dict.fromkeys(reasons)) or None
     return TypeResult(type, listed, seen, listed - seen - not_sought, not_sought, limit, examples)
 
 
-def _limits(type: str, coverages: Sequence[Coverage]) -> Iterator[str]:
+def _limits(type: IndicatorType, coverages: Sequence[Coverage]) -> Iterator[str]:
     if not coverages:
         yield "The case has no questioned evidence that could be read."
         return
@@ -103,4 +110,4 @@ def _limits(type: str, coverages: Sequence[Coverage]) -> Iterator[str]:
     unable = sum((Counter(it.unable) for it in coverages), Counter[str]())[type]
     if unable and type not in ("address", "domain", "url"):
         noun = "handshake" if type.startswith("ja") else "carried file"
-        yield f"No such value is known for {counted(unable, noun)}."
+        yield f"No {TYPE_NAMES[type]} is known for {counted(unable, noun)}."

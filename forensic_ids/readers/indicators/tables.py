@@ -6,8 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from forensic_ids.readers.indicators.misp import NOT_FOR_DETECTION
-from forensic_ids.readers.indicators.text import COMMENTS
-from forensic_ids.readers.indicators.values import Listed, plain_name, stated_type, typed, value_of
+from forensic_ids.readers.indicators.text import A_REFERENCE, COMMENTS
+from forensic_ids.readers.indicators.values import (
+    Listed,
+    plain_name,
+    refanged,
+    stated_type,
+    typed,
+    value_of,
+)
 
 _VALUE = ("indicator", "ioc", "iocvalue", "indicatorvalue", "observable", "attributevalue", "value")
 _VALUE_TOO = ("indicators", "iocs", "observablevalue", "artifact")
@@ -63,6 +70,7 @@ def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
     """A quoted cell may span lines, but a quote that is never closed costs only its own line."""
     type_at, about_at = header.place_of(*_TYPE), header.place_of(*_DESCRIPTION)
     wanted_at, width = header.place_of("toids"), len(header.names)
+    describes = len(header.columns) < len(list(filter(None, header.names)))
     for number, cells in _rows(lines, header):
         if cells is None:
             yield Listed(number, "its quotes do not pair up")
@@ -79,11 +87,19 @@ def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
         elif wanted_at is not None and cells[wanted_at].strip().lower() in ("0", "false"):
             yield Listed(number, NOT_FOR_DETECTION)
             continue
-        for text, stated in held:
-            if not stated and type_at is not None and cells[type_at].strip():
+        for place, (text, stated) in enumerate(held):
+            if stated == "url" and describes and _may_be_a_reference(text, held[:place]):
+                yield Listed(number, A_REFERENCE)
+            elif not stated and type_at is not None and cells[type_at].strip():
                 yield from typed(number, cells[type_at], text, about)
             else:
                 yield Listed(number, value_of(text, stated), about)
+
+
+def _may_be_a_reference(url: str, earlier: Sequence[tuple[str, str | None]]) -> bool:
+    """In a row that describes an indicator, a later URL on another site may lead to a report."""
+    hosts = (it[1] for text, _ in earlier if isinstance(it := value_of(text), tuple))
+    return bool(earlier) and not any(host in refanged(url).lower() for host in hosts)
 
 
 def _rows(lines: Sequence[str], header: Header) -> Iterator[tuple[int, list[str] | None]]:

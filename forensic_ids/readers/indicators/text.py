@@ -13,6 +13,7 @@ from forensic_ids.readers.indicators.values import (
 )
 
 COMMENTS = ("#", ";", "//", "!")
+A_REFERENCE = "it is a URL that follows an indicator, and may be a reference"
 SEVERAL = "it holds several values, and no header says which is the indicator"
 
 _ONE_WORD = re.compile(r"[^\s,;|\"]+")
@@ -63,9 +64,7 @@ def _on_a_line(line: str, is_alone: bool) -> Iterator[tuple[Value | str, str]]:
     if is_a_series and (is_alone or all(it[0] in _HASHES for it in (first, *others))):
         alike = [it for it in others if it[0] != "url" or first[0] == "url"]
         yield from ((it, "") for it in (first, *alike))
-        yield from [("it is a URL after an indicator, and may be a reference", "")] * (
-            len(others) - len(alike)
-        )
+        yield from [(A_REFERENCE, "")] * (len(others) - len(alike))
     elif first[0] != "url" and first[0] in (
         it[0] for it in (others if is_a_series else map(value_of, cells[1:]))
     ):
