@@ -69,15 +69,18 @@ def _borrowed_domains(finding: Finding) -> set[str]:
 def _matched(finding: Finding) -> Iterator[Indicator]:
     types = {label: type for type, label in MATCHED.items()}
     relays = {it.ip for it in finding.leading_destinations if _is_relay(finding)}
+    is_mail = finding.dst_port in (25, 465, 587)
     for detail in finding.details:
-        if type := types.get(detail.label):
+        type = types.get(detail.label)
+        # A request that comes in names the victim's own site.
+        if type and not (type in ("domain", "url") and _comes_in(finding) and not is_mail):
             values = [it for it in detail.values if it not in relays]
             yield from (indicator(type, _whole(it)) for it in values)
 
 
 def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]:
     sources, targets = finding.leading_sources, finding.leading_destinations
-    comes_in = any(it.inside for it in targets) and not any(it.inside for it in sources)
+    comes_in = _comes_in(finding)
     if finding.stage in _ATTACKS or (comes_in and finding.stage not in _CALLS):
         yield from (indicator("address", it.ip) for it in sources if not it.inside)
     elif not comes_in:
@@ -110,7 +113,8 @@ def _peers(finding: Finding, well_known: Collection[str]) -> list[str]:
 
 def _sites(finding: Finding, peers: Collection[str]) -> Iterator[Indicator]:
     names = [name for it in finding.details for name in it.names]
-    names += [it.name for it in finding.leading_destinations if it.name and it.ip in peers]
+    if not _is_relay(finding) and (peers or finding.stage in _CALLS):
+        names += [it.name for it in finding.leading_destinations if it.name and not it.inside]
     yield from (indicator("domain", it.lower()) for it in names)
     for url in (url for it in finding.details for url in it.urls):
         # These URLs are written without their port, which is known only if there was one.
@@ -118,6 +122,11 @@ def _sites(finding: Finding, peers: Collection[str]) -> Iterator[Indicator]:
             is_plain = finding.relayed or finding.dst_port in (None, 80) or ":" in parts[1][6:]
             port = "" if is_plain or not url.startswith("http:") else f":{finding.dst_port}"
             yield indicator("url", parts[1] + port + parts[2])
+
+
+def _comes_in(finding: Finding) -> bool:
+    sources, targets = finding.leading_sources, finding.leading_destinations
+    return any(it.inside for it in targets) and not any(it.inside for it in sources)
 
 
 def _is_relay(finding: Finding) -> bool:

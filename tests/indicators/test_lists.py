@@ -47,6 +47,8 @@ def read(folder, content, encoding="utf-8"):
         ("See https://reports.example.org/1", []),
         ("dropper.exe,https://reports.example.org/1", []),
         ("192.0.2.7,10.0.0.5", []),
+        ("tunnel.sea", ["domain tunnel.sea"]),
+        ("dropper.exe", []),
         ("192.0.2.300", []),
         ("192.0.2.0/33", []),
         ("127.0.0.1 localhost", []),

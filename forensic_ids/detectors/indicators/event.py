@@ -132,7 +132,8 @@ def _what(it: Meeting) -> str:
 
 def _headline(it: Meeting, who: Parties) -> str:
     what, ways = _what(it), set(it.ways)
-    count = counted(it.connections, "record" if it.loose else "connection")
+    parts = {"connection": it.connections - it.loose, "record": it.loose}
+    count = listed(counted(number, noun) for noun, number in parts.items() if number)
     if it.is_inside:
         return f"Inside the network, {what} took part in {count}."
     if it.only_knocked:
@@ -162,7 +163,7 @@ def _headline(it: Meeting, who: Parties) -> str:
     if ways == {"mail"}:
         messages = counted(it.records, "message")
         return f"{who.source} sent {who.target} {messages} with a mail address at {what}."
-    host = it.host or "An unrecorded host"
+    host = it.host if it.host and it.is_of_addresses else who.source
     if ways >= {"to", "from"}:
         return f"{host} had {count} to and from {what}. {_outcome(it)}".rstrip()
     if "from" in ways:
@@ -204,9 +205,9 @@ def _limits(store: Store, it: Meeting) -> list[Limit]:
             "The evidence does not show that any data was exchanged.",
         ),
         (
-            ways == {"from"} and not (it.only_knocked or it.is_inside),
+            it.comes_in and not (it.only_knocked or it.is_inside or ways & {"file", "mail"}),
             "medium",
-            "The listed address began every connection, as a scanner would.",
+            "Every connection was begun from outside, as a scanner's would be.",
         ),
         (it.is_inside, "medium", "The listed address is inside the network."),
         (it.type == "network", "medium", "A network can hold unrelated hosts."),

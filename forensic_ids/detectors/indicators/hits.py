@@ -28,7 +28,7 @@ WITH placed AS (
         from_inside AND way = 'from' OR to_inside AND NOT from_inside AND way = 'to' AS is_own,
         way = 'from' AND NOT is_own AND (c.failed OR c.probe) IS true AS is_knock,
         CASE WHEN is_own THEN -2 WHEN way = 'from' THEN h.dst
-            WHEN way IN ('file', 'mail') AND to_inside AND NOT from_inside THEN h.dst
+            WHEN to_inside AND NOT from_inside THEN h.dst
             ELSE h.src END AS host,
         CASE WHEN is_knock THEN 3 WHEN way IN ('look-up', 'answer') THEN 2
             WHEN way = 'proxy' THEN 1 ELSE 0 END AS distance
@@ -53,7 +53,7 @@ SELECT row_number() OVER (ORDER BY type, value, host) AS event, * FROM (
         min_by([said, t], (t, said)) FILTER (NOT is_member AND distance = 2) AS first_lookup,
         count(DISTINCT said) FILTER (NOT is_member AND distance = 1) AS through_proxy,
         list_sort(list(DISTINCT shown) FILTER (is_member)) AS shown,
-        bool_or(is_member AND to_inside AND NOT from_inside) AS comes_in
+        bool_and(to_inside AND NOT from_inside) FILTER (is_member) IS true AS comes_in
     FROM weighed GROUP BY type, value, host)"""
 _RESOLVERS = "SELECT DISTINCT dst FROM dns_seen WHERE protocol = 'dns' AND rcode NOTNULL"
 

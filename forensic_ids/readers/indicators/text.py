@@ -21,6 +21,10 @@ _COMMENT = re.compile(r"\s(?:#|//|; )")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,6}[.)])\s+")
 _LABEL = re.compile(r"([A-Za-z][\w -]{0,20}?)\s*[:=,;\t ]\s*(?!//)(?=\S)")
 _CELLS = re.compile(r"\s*[,;|\t]\s*")
+_FILE_NAME = re.compile(
+    r"(?i)\.(exe|dll|sys|scr|msi|bat|cmd|ps1|vb[se]|jse?|hta|lnk|jar|apk|elf|bin|dat|tmp|iso|img"
+    r"|rar|gz|tar|(doc|xls|ppt)[xm]?|rtf|pdf|txt|csv|log|ini|json|xml|php|aspx?|jsp|html?|png|jpe?g)$"
+)
 _SINKS = ("0.0.0.0", "127.0.0.1", "::", "::1")  # where a hosts file sends the names that it blocks
 _HASHES = ("md5 or ja3", "md5", "sha1", "sha256")
 
@@ -34,7 +38,7 @@ def text_entries(lines: Sequence[str]) -> Iterator[Listed]:
         line = given.strip(" \t,;\r")
         if not line or given.lstrip().startswith(COMMENTS) or line.startswith('"#'):
             continue
-        if _ONE_WORD.fullmatch(line) and isinstance(value := value_of(line), tuple):
+        if _ONE_WORD.fullmatch(line) and isinstance(value := _lone_word(line), tuple):
             yield Listed(number, value)
         else:
             text, *comment = _COMMENT.split(line, 1)
@@ -43,6 +47,14 @@ def text_entries(lines: Sequence[str]) -> Iterator[Listed]:
             held = [(value_of(url[1]), url[2] or "")] if url else _on_a_line(text, is_alone)
             for each, description in held:
                 yield Listed(number, each, " ".join([description, *comment]).strip(" -–:,;|\t"))
+
+
+def _lone_word(word: str) -> Value | str:
+    """With no prose about it, a name counts even under an unknown top-level domain."""
+    value = value_of(word)
+    return (
+        value if isinstance(value, tuple) or _FILE_NAME.search(word) else value_of(word, "domain")
+    )
 
 
 def _on_a_line(line: str, is_alone: bool) -> Iterator[tuple[Value | str, str]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from ipaddress import ip_address, ip_network, summarize_address_range
-from socket import AF_INET, AF_INET6, inet_pton
+from socket import AF_INET, AF_INET6, inet_ntoa, inet_pton
 from typing import NamedTuple
 
 from forensic_ids.flows.indicators import IndicatorType
@@ -163,8 +163,8 @@ def _plain(text: str, stated: str | None) -> Value | None:
             return (_HASHES[len(text)], text) if len(text) in _HASHES else None
         case "network":
             address, _, length = text.partition("/")
-            is_first = not int.from_bytes(inet_pton(AF_INET, address)) % (1 << 32 - int(length))
-            return "network", text if is_first else str(ip_network(text, strict=False))
+            first = int.from_bytes(inet_pton(AF_INET, address)) & -(1 << 32 - int(length))
+            return "network", f"{inet_ntoa(first.to_bytes(4))}/{length}"
     return "ja4", text
 
 
