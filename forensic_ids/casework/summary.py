@@ -9,6 +9,7 @@ from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
 from forensic_ids.casework.artifacts.indicators import SOUGHT
 from forensic_ids.casework.collections import CollectionResult, summed
+from forensic_ids.casework.indicators import RecordedList, indicator_lists
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
 from forensic_ids.findings.document import Attempts, Incident, Talker, Unexamined
@@ -101,6 +102,7 @@ class AnalysisResult:
     background: list[Attempts] = field(default_factory=list)
     talkers: list[Talker] = field(default_factory=list)
     indicators: list[ListResult] = field(default_factory=list)
+    withdrawn_lists: list[RecordedList] = field(default_factory=list)
 
     @property
     def offering_labels(self) -> list[str]:
@@ -143,6 +145,7 @@ def summarise(analysis: Analysis, collections: Iterable[Collection] = ()) -> Ana
         background=document.background,
         talkers=document.talkers,
         indicators=files.optional(SOUGHT) or [],
+        withdrawn_lists=[it for it in indicator_lists(analysis.workspace) if it.withdrawn],
     )
 
 

@@ -49,6 +49,8 @@ def _show_added(added: "AddedList") -> None:
         say(f"- {it.id} [{marks}] {it.statement}", indent=2)
     if rest := added.findings[MOST_ROWS:]:
         say(f"{len(rest):,} more: fids findings --kind indicator", indent=2)
+    for note in added.notes:
+        say(note, "yellow", 2)
     if added.findings:
         say()
         say(f"Next: fids explain {added.findings[0].id}")

@@ -17,6 +17,7 @@ MATCHED: dict[IndicatorType, str] = {it: f"Matched {name}" for it, name in TYPE_
 """The labels of the details in which a finding of the kind `indicator` says what it met."""
 
 ASKED_INSTEAD = "Little-known names looked up just before"  # where a Host header is in doubt
+UNLISTED = "Listed indicators"  # begins the note that there are too many hits to list
 LISTS = "Lists"  # the label of the detail that names the lists which hold the indicator
 
 _ATTACKS = ("probing", "break-in")  # the destination is the victim

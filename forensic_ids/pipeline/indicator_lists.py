@@ -13,7 +13,7 @@ from forensic_ids.custody.names import as_text
 from forensic_ids.custody.recorder import Output
 from forensic_ids.custody.runner import Runner
 from forensic_ids.errors import UsageError, stated_reason
-from forensic_ids.findings.indicators import lists_behind
+from forensic_ids.findings.indicators import UNLISTED, lists_behind
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.indicators import ListReading, ListResult
 from forensic_ids.ledger.entries import Action
@@ -30,6 +30,7 @@ class AddedList:
     reading: ListReading
     result: ListResult | None
     findings: list[Finding]
+    notes: list[str]
 
 
 def add_list(runner: Runner, path: Path, source: str) -> AddedList:
@@ -53,12 +54,13 @@ def add_list(runner: Runner, path: Path, source: str) -> AddedList:
     recorded = indicator_lists(workspace)[-1]
     reading = read_lists(runner, standing_lists(workspace)[-1:]).read(LIST_READING.of(id))
     if not was_current:
-        return AddedList(recorded, reading, None, [])
+        return AddedList(recorded, reading, None, [], [])
     analyze_again(runner)
     analysis = current_analysis(workspace)
     [result] = (it for it in analysis.files.read(SOUGHT) if it.id == id)
     hits = [it for it in analysis.document.findings if id in lists_behind(it)]
-    return AddedList(recorded, reading, result, hits)
+    notes = [it for it in analysis.document.notes if it.startswith(UNLISTED)]
+    return AddedList(recorded, reading, result, hits, notes)
 
 
 def withdraw_list(runner: Runner, id: str, reason: str) -> RecordedList:

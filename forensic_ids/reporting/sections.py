@@ -34,7 +34,11 @@ def sections(report: Report) -> dict[str, Section]:
         ("opinion", "The examiner’s opinion and its basis", has_opinion),
         ("incidents", "The incidents", bool(report.incidents)),
         ("findings", "Other findings" if report.told else "Findings", _has_other_findings(report)),
-        ("indicators", "Known indicators that were sought", bool(report.analysis.indicators)),
+        (
+            "indicators",
+            "Known indicators that were sought",
+            bool(report.analysis.indicators or report.analysis.withdrawn_lists),
+        ),
         ("traffic", "The hosts and their traffic", True),
         ("instructions", "Instructions and examiner", True),
         ("exhibits", "Evidence and chain of custody", True),

@@ -147,6 +147,8 @@ def test_a_list_is_added_once_and_can_be_withdrawn(searched, case):
     fids("indicators", "withdraw", "ioc001", "--reason", "Retracted", "--case", case)
     assert "Withdrawn: Retracted" in fids("indicators", "list", "--case", case).output
     assert fids_json("findings", "--kind", "indicator", "--case", case)["findings"] == []
+    fids("report", "--format", "html", "--case", case)
+    assert "withdrawing it: Retracted" in next(case.glob("reports/**/*.html")).read_text()
 
 
 def test_the_export_is_valid_and_spares_bystanders(searched, case, tmp_path):

@@ -9,6 +9,7 @@ from forensic_ids.detectors.indicators.event import Meeting, event_of
 from forensic_ids.detectors.indicators.matching import find_hits, same_indicator
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.document import Drafts
+from forensic_ids.findings.indicators import UNLISTED
 from forensic_ids.findings.records import MOST_DETAILED, STRENGTHS
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.records_seen import load_with_records
@@ -78,7 +79,13 @@ def by_indicators(
             m.host = -2, m.host = -3, m.host IN ({_RESOLVERS})
         FROM meeting m LEFT JOIN host h ON h.host = m.host ORDER BY event""")
     events = [event_of(store, it, listings[it.number]) for it in map(Meeting._make, rows)]
-    events.sort(key=lambda it: (it.background, STRENGTHS.index(it.strength or "low")))
+    events.sort(
+        key=lambda it: (
+            it.background,
+            STRENGTHS.index(it.strength or "low"),
+            -it.measurements[0].value,
+        )
+    )
     store.run("""
         CREATE VIEW found AS
         FROM (FROM weighed WHERE is_member) JOIN (SELECT event, type, value, host FROM meeting)
@@ -88,7 +95,7 @@ def by_indicators(
         SELECT DISTINCT event, said, t FROM found WHERE said NOTNULL
             AND event NOT IN (SELECT event FROM found WHERE said IS NULL)""")
     notes = [
-        f"Listed indicators: {counted(len(events) - most, 'further finding')}, none stronger than "
+        f"{UNLISTED}: {counted(len(events) - most, 'further finding')}, none stronger than "
         f"{it.strength}, are not listed. Raise `most_of_a_kind` in case.toml to list them."
         for it in events[most : most + 1]
     ]
