@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from forensic_ids.findings.document import Incident
-from forensic_ids.findings.records import ANOMALY, STRENGTHS, Finding, HostCount
+from forensic_ids.findings.records import ANOMALY, EXAMINER, STRENGTHS, Finding, HostCount
 from forensic_ids.grouping import grouped
 
 _SILENCE = timedelta(days=1)
@@ -70,7 +70,7 @@ def _takes_part(finding: Finding) -> bool:
 
 
 def _is_lead(finding: Finding) -> bool:
-    return finding.strength == "low" and not finding.is_confirmed
+    return finding.strength == "low" and not (finding.is_confirmed or finding.kind == EXAMINER)
 
 
 def _is_background(finding: Finding) -> bool:

@@ -21,7 +21,7 @@ def as_reviewed(document: FindingsDocument, reviewed: Mapping[str, Finding]) -> 
 
 def _keeping_numbers(now: Sequence[Incident], found: Sequence[Incident]) -> Iterator[Incident]:
     """An incident that a review has made, or split from another, gets a new number."""
-    place_of = {id: place for place, it in enumerate(found) for id in it.findings}
+    place_of = {id: place for place, it in enumerate(found) for id in (*it.leads, *it.findings)}
     free, further = set(range(len(found))), count(len(found))
     for incident in now:
         earlier = [place for id in incident.findings if (place := place_of.get(id, -1)) in free]

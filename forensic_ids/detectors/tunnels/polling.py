@@ -1,4 +1,4 @@
-"""An idle channel in DNS: a host keeps asking one obscure domain whether there is anything new."""
+"""An idle channel in DNS: a host keeps asking one little-known domain for anything new."""
 
 from forensic_ids.detectors.citing import first_of
 from forensic_ids.detectors.detector import Scene

@@ -19,7 +19,7 @@ class Tunnel(Detector, frozen=True):
 
     names: Annotated[Levels, about("or answers, different and encoded")] = (4, 8, 100)
     data_bytes: Annotated[Levels, about("that those could carry")] = (80, 160, 3_000)
-    polls: Annotated[Levels, about("for data, under one obscure domain")] = (30, 40, 1_000)
+    polls: Annotated[Levels, about("for data, under one little-known domain")] = (30, 40, 1_000)
     large_queries: Annotated[Levels, about("where names are not recorded")] = (30, 100, 1_000)
     pings: Levels = (6, 10, 100)
 
