@@ -6,7 +6,7 @@ from typing import Annotated
 from forensic_ids.detectors.detector import Detector, Scene
 from forensic_ids.detectors.thresholds import Levels, about
 from forensic_ids.findings.events import Event, at_least, details, limits, noted
-from forensic_ids.findings.records import Technique
+from forensic_ids.findings.records import FORGING_MAC, Technique
 from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, in_quotes, listed
 
@@ -221,7 +221,7 @@ class ArpSpoofing(Detector, frozen=True):
             ),
             [remark for remark, applies in remarks.items() if applies],
             details=details(
-                ("Hardware address that made the claim", "macs", [it.mac]),
+                (FORGING_MAC, "macs", [it.mac]),
                 ("Other hardware addresses seen for the claimed addresses", "macs", it.rivals),
             ),
             true_sources=[it.own] if it.own else [],

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from forensic_ids.findings.records import MOST_LISTED, Finding, HostCount
+from forensic_ids.findings.records import FORGING_MAC, MOST_LISTED, Finding, HostCount
 from forensic_ids.grouping import grouped
 from forensic_ids.traffic.content_records import Host, holder
 from forensic_ids.traffic.content_views import hosts_in
@@ -69,8 +69,13 @@ def _named(finding: Finding, servers: list[_Server], hosts: dict[str, Host]) -> 
     span: tuple[datetime | None, ...] = finding.first, finding.last
     span = span if finding.times == "utc" else (None, None)
 
+    # A silent victim's address may have been seen only with the MAC that forged it.
+    forgers = [mac for it in finding.details if it.label == FORGING_MAC for mac in it.macs]
+
     def named(end: HostCount, as_server: bool) -> HostCount:
-        if end.ip in hosts and (end := with_machine(end, hosts[end.ip], *span)).name:
+        known = with_machine(end, hosts[end.ip], *span) if end.ip in hosts else end
+        end = end if as_server and known.mac in forgers else known
+        if end.name:
             return end
         for ip, name, is_claim in servers if as_server else ():
             if ip == end.ip and not (is_claim and finding.relayed):  # that name lies beyond it

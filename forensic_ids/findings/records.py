@@ -47,6 +47,7 @@ STRENGTHS: tuple[Strength, ...] = ("high", "medium", "low")
 MODEL, ANOMALY, INDICATOR, EXAMINER = "model", "anomaly", "indicator", "examiner"
 MOST_LISTED = 1000
 MOST_DETAILED = 10
+FORGING_MAC = "Hardware address that made the claim"  # the label of a detail
 OF_THE_RULES = (
     "A strength says how far a finding passed its rule's thresholds, not how likely an attack is. "
     "The rules' error rates were measured on known cases, and may not hold here."

@@ -155,6 +155,8 @@ def test_with_no_address_for_the_spoofer_the_incident_is_its_victims(case):
         it for it in Case(case).findings_document().incidents if finding.id in it.findings
     ]
     assert sorted(incident.hosts) == ["10.0.3.1", "10.0.3.5"]
+    assert [it.mac for it in finding.leading_destinations] == [None, None]  # not the forger's
+    assert (finding.times, (finding.last - finding.first).seconds) == ("utc", 18)
 
 
 def test_the_finding_leads_to_its_packets(case, tmp_path):

@@ -82,6 +82,7 @@ class PacketCounts:
     used: int = 0
     snapped: int = 0
     untimed: int = 0
+    timed_arp: int = 0
     _last_time: int = NO_TIME
     _skipped: dict[str, _Count] = field(default_factory=dict)
     _remarks: dict[str, _Count] = field(default_factory=dict)
@@ -98,6 +99,7 @@ class PacketCounts:
         if not used.all():
             is_arp = (skips == Skip.ARP.value) & self.reads_arp
             self.arp += int(np.count_nonzero(is_arp))
+            self.timed_arp += int(np.count_nonzero(is_arp & (packets["time"] != NO_TIME)))
             self._add_skips(packets.compress(~(used | is_arp)))
         times, timed = packets["time"].copy(), numbers
         if (untimed := times == NO_TIME).any():

@@ -65,7 +65,7 @@ def read_capture(
         )
     skipped = counts.skipped(container.stop)
     ticks = min(container.ticks - {0}, default=0)
-    has_times = counts.used > counts.untimed
+    has_times = counts.used > counts.untimed if counts.used else counts.timed_arp > 0
     keys = [name.removeprefix(FEATURE_PREFIX) for name in schema.names if "." in name]
     return ReadSummary(
         format=container.format,
