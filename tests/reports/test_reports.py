@@ -149,7 +149,7 @@ def test_a_laboratory_sets_its_name_logo_and_templates(case):
     report = html_report(case)
     assert "data:image/svg+xml" in report.read_text()
     assert "The Lab" in text_of(report)
-    assert "Our terms. Artifact" in text_of(report)
+    assert "Our terms. Background" in text_of(report)
     assert "never runs" in fids("verify", case, "--replay", exits=3).stdout
     (case / "own/glossary.html").write_text('<img src="file:///etc/hostname">')
     assert "self-contained" in fids("report", "--case", case, exits=2).stderr
