@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from forensic_ids.flows.rows import Flags, Floats
+from forensic_ids.flows.rows import Flags, Floats, Integers
 
 
 def _bits(buffer: pa.Buffer, array: pa.Array) -> Flags:
@@ -98,6 +98,17 @@ class Categories:
         places = {text: place for place, text in enumerate(distinct)}
         codes = np.array([places.get(text or "", -1) for text in self.values], np.int32)
         return dictionary(codes.take(self.codes), strings(list(distinct)))
+
+
+def combinations(columns: Sequence[Categories]) -> tuple[Integers, list[tuple[str, ...]], Integers]:
+    """For each row the number of its combination of values; the combinations; and their counts."""
+    codes = np.zeros(len(columns[0].codes), np.int64)
+    for column in columns:
+        _, rows, codes, counts = np.unique(
+            codes * len(column.values) + column.codes, True, True, True
+        )
+    values = [tuple(it.values[it.codes[row]] or "" for it in columns) for row in rows.tolist()]
+    return codes, values, counts
 
 
 def dictionary(codes: NDArray[np.int32], values: pa.Array) -> pa.Array:

@@ -91,7 +91,7 @@ class Content(io.RawIOBase):
         return filled
 
     def _spend(self, count: int) -> None:
-        """Each compressed byte allows so many others. Little can be saved up for later."""
+        """Limit the expansion of each stretch of the file, not only that of the whole."""
         earned = (self._file.tell() - self._consumed) * self._most_growth
         most_saved = max(_FREE_BYTES, _READ_AHEAD * self._most_growth)
         self._allowance = min(self._allowance + earned, most_saved) - count

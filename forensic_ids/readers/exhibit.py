@@ -36,11 +36,11 @@ _OTHER_FORMATS = {
     rb"PK\x03\x04.*(\[Content_Types\]\.xml|opendocument)|\xd0\xcf\x11\xe0": "an office document "
     "other than a plain xlsx workbook. If it is a spreadsheet of flows, save a copy as CSV, and "
     "add that.",
-    rb"PK(\x03\x04|\x05\x06)|.{257}ustar": "a zip archive or a tar archive within another archive. "
+    rb"PK(\x03\x04|\x05\x06)|.{257}ustar": "a zip or tar archive within another archive. "
     f"{_UNPACK}",
     rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": f"an archive other than zip or tar. {_UNPACK}",
-    rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed twice. Undo one layer, "
-    "and add the result.",
+    rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ": "compressed twice. Decompress a "
+    "copy once, and add that.",
     rb"GMBU|snoop\0|XCP\0|TRSNIFF": f"a capture in a format other than pcap or pcapng. {_CONVERT}",
     rb"ElfFile\0": "a Windows event log, which holds no flow records that fids reads.",
     rb"%PDF-": "a PDF document, not a capture or a flow log.",
@@ -88,7 +88,9 @@ def read_exhibit(
     except DeclinedError as cause:
         write_table(folder / FLOWS.file, CORE, [])
         return ReadSummary(declined=str(cause))
-    return replace(summary, notes=summary.notes + _statements(options), spans=spans_in(folder))
+    return replace(
+        summary, notes=summary.notes + _notes_on_statements(options), spans=spans_in(folder)
+    )
 
 
 def is_capture(source: Path) -> bool:
@@ -151,7 +153,7 @@ def _open_log(source: Path, start: bytes, options: ReadOptions, scratch: Path) -
     if len(re.findall(rb"[\x00-\x08\x0e-\x1a]", top)) > len(top) / 50:
         is_trace = _ETL_NAME.search(start)
         raise DeclinedError(
-            _ETL if is_trace else "It is binary data, and no capture or flow table that fids reads."
+            _ETL if is_trace else "It is binary data in a format that fids does not read."
         )
     return open_text_log(source, head, options.dialect)
 
@@ -163,19 +165,22 @@ def _has_sheets(path: Path) -> bool:
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise DeclinedError(
             "It is a zip archive or an office document whose index, at its end, is cut off or "
-            "damaged. Obtain a whole copy."
+            "damaged. Obtain a complete copy."
         ) from None
 
 
-def _statements(options: ReadOptions) -> list[str]:
+def _notes_on_statements(options: ReadOptions) -> list[str]:
     notes = []
     if options.clock_offset:
         way = "ahead" if options.clock_offset > 0 else "behind"
         seconds = f"{abs(options.clock_offset):,.6f}".rstrip("0").rstrip(".")
-        notes.append(f"As stated, the clock was {seconds} s {way}; times are corrected for that.")
+        notes.append(
+            f"The examiner stated that the clock was {seconds} s {way}, and the times are "
+            "corrected for that."
+        )
     if options.sampling_rate > 1:
         notes.append(
-            f"As stated, 1 in {options.sampling_rate:,} packets or flows was recorded. Counts are "
-            "given as recorded, not scaled up."
+            f"The examiner stated that 1 in {options.sampling_rate:,} packets or flows was "
+            "recorded. Counts are given as recorded, not scaled up."
         )
     return notes

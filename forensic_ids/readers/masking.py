@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 MASK = "[not kept]"
 
-# A secret's name ends in a clear word, has a short one as its last word, or is a lone one.
+# A secret's name ends in one of `_CLEAR`, or has one of `_SHORT` as its last word, or is nothing
+# but a word such as `pin`.
 _CLEAR = (
     r"passw(?:or)?[dt]?|passphrase|passcode|(?:login|user|admin)pass?|pwd|secret|token"
     r"|(?:api|access|auth|private|secret)[_-]?key|sess(?:ion)?[_-]?(?:id|key)|credentials?"
@@ -24,7 +25,8 @@ def _named(before: str, lone: str = "pin|ticket|code") -> str:
     return rf"(?:{_CLEAR}|session|signature|{short}|(?:{before})(?:{lone})){_ENDING}"
 
 
-# What the two groups of each match is kept. Those with escapes are for a URL within a parameter.
+# The mask replaces what lies between each pattern's two groups. Patterns with escapes are for a
+# URL within a parameter.
 _IN_URLS = (
     rf"({_named('^|[?&;#/]')}=)[^&;#][^&]*()",
     rf"({_named('%3f|%26')}%3d)(?:[^&;#%]|%[^2]|%2[^6])+()",

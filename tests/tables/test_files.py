@@ -153,13 +153,13 @@ def zipped(name):
         (b"", "empty"),
         (gzip.compress(b""), "empty"),
         (HEADER, "holds no records"),
-        ("Dear colleague,\nhere are the logs that you asked for.\nRegards\n", "no table"),
+        ("Dear colleague,\nhere are the logs that you asked for.\nRegards\n", "not a table"),
         ("name,colour\nrose,red\n", "--label-column"),
         ("1,2.5,3\n4,5.5,6\n", "no line near its start names columns"),
         (bytes(range(256)) * 20, "binary"),
         (bytes(400) + "C:\\NetTrace.etl\0".encode("utf-16-le"), "pktmon etl2pcap"),
         (b"\x0c\xa5\x02\x00" + bytes(99), "nfdump -r"),
-        (zipped("flows.csv"), "zip archive"),
+        (zipped("flows.csv"), "zip or tar archive"),
         (zipped("xl/workbook.xml"), "as CSV"),
         (parquet(cic_rows(3))[:-20], "cut off"),
         (zeek_tsv([{"ts": 1, "uid": "C1", "mac": "x"}], "dhcp"), "Zeek log (dhcp)"),
@@ -205,3 +205,10 @@ def test_original_records_of_zeek_and_json(tmp_path):
     log = zeek_tsv(zeek_rows(3))
     assert originals(tmp_path, log, 6) == [log.splitlines()[2], log.splitlines()[5]]
     assert json.loads("".join(originals(tmp_path, json.dumps([ZEEK_ROW], indent=1), 2))) == ZEEK_ROW
+
+
+def test_an_original_row_of_parquet_keeps_its_cells_apart(tmp_path):
+    row = {"src_ip": ["10.0.0.1"], "note": ["a,b"], "dst_ip": ["10.0.0.2"]}
+    pq.write_table(pa.table(row), source := tmp_path / "exhibit")
+    shown = original_records(source, ReadOptions(), [1])
+    assert shown == 'src_ip,note,dst_ip\n10.0.0.1,"a,b",10.0.0.2'

@@ -119,7 +119,10 @@ def test_the_python_port_shares_nothing_measured_with_java(read, duration):
 
 def test_a_stated_dialect_overrides_the_values(read):
     assert read(table([CIC_ROW]), dialect="cicflowmeter-v4").keys["PSH Flag Count"] == "psh_packets"
-    assert "no column of zeek-conn" in read(table([CIC_ROW]), dialect="zeek-conn").summary.declined
+    assert (
+        "none of the columns of zeek-conn"
+        in read(table([CIC_ROW]), dialect="zeek-conn").summary.declined
+    )
 
 
 def test_cicflowmeter_outcomes(read):
@@ -141,7 +144,7 @@ def test_cicflowmeter_outcomes(read):
 def test_a_negative_duration_stays_a_feature_but_is_no_fact(read, written):
     found = read(table([CIC_ROW | {"Flow Duration": written}]))
     assert (found["duration"], found.table["f.duration"].to_pylist()) == ([None], [-1])
-    assert found.says("Negative or endless durations")
+    assert found.says("Negative or impossibly long durations")
 
 
 def test_headerless_unsw_nb15(read):

@@ -44,7 +44,7 @@ def test_a_reused_port_gives_two_conversations(read):
 def test_an_ambiguous_reply_is_not_joined(read):
     rows = [nfdump_row(CLIENT, SERVER, second=n, protocol="UDP") for n in (0, 1)]
     found = read(table([*rows, nfdump_row(SERVER, CLIENT, second=2, protocol="UDP")]))
-    assert found["last_record"] == [None] * 3 and found.says("no unambiguous one (3)")
+    assert found["last_record"] == [None] * 3 and found.says("one certain reply (3)")
 
 
 @pytest.mark.parametrize("header", [False, True])

@@ -75,7 +75,7 @@ def test_midnight_and_noon(read):
 
 def test_an_hour_that_daylight_saving_repeats_is_not_guessed(read):
     found = read(log("2023-10-29 00:30:00", "2023-10-29 02:30:00"), timezone="Europe/Berlin")
-    assert found.times() == ["2023-10-28 22:30:00", None] and found.says("change of the clocks")
+    assert found.times() == ["2023-10-28 22:30:00", None] and found.says("daylight saving time")
     assert found.times("clock")[1] == "2023-10-29 00:30:00"
 
 
@@ -166,7 +166,7 @@ def test_a_stray_cell_does_not_unsettle_the_rest(read, good, stray):
 def test_rounded_times_give_their_step(read, times):
     found = read(plain(*times))
     assert (found.summary.times, found.summary.time_resolution) == ("utc", 10_000)
-    assert found.says("good to 83 minutes either way")
+    assert found.says("off by 83 minutes either way")
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_29_february_needs_a_leap_year(read):
 def test_a_shuffled_log_without_years_is_not_given_any(read):
     dates = [f"{moment:%b %d %T}" for moment in moments(2, datetime(2023, 1, 1), 900_000)]
     found = read(plain(*Random(2).sample(dates, len(dates))), timezone="UTC", year=2023)
-    assert found.summary.times == "as-written" and found.says("in no order")
+    assert found.summary.times == "as-written" and found.says("order of the records does not show")
 
 
 @pytest.mark.parametrize("way", [1, -1])

@@ -35,3 +35,9 @@ def test_a_date_and_a_time_of_day_in_two_columns_make_the_start(read):
     found = read(table([ENDS | {"Date": "2025-03-04", "Time": "14:00:05"}]), timezone="+01:00")
     assert found.times() == ["2025-03-04 13:00:05"]
     assert not found.says("may hold")
+
+
+def test_an_unreadable_time_is_quoted_from_the_column_that_held_it(read):
+    row = {"source.ip": "10.0.0.1", "destination.ip": "10.0.0.2", "event.start": None}
+    found = read(table([row | {"@timestamp": "yesterday"}]))
+    assert found.says("column @timestamp that cannot be read") and found.says("'yesterday'")

@@ -137,7 +137,7 @@ def test_a_log_of_content_never_becomes_flows(read, stated):
     rows = [z.HTTP | {"label": "Malicious"}]
     for log in (tsv(rows), json_lines(rows)):
         off = read(log, **stated).summary
-        assert "HTTP log" in off.declined and "`content = true` under `[analysis]`" in off.declined
+        assert "HTTP log" in off.declined and "`content = true`" in off.declined
         on = read(log, content=True, **stated)
         assert on.summary.content == {"http": 1, "logins": 1}
         assert not (on.summary.flows or on.summary.labels) and SECRET not in repr((on, off))
@@ -172,7 +172,7 @@ def test_names_by_port_and_registrations(read):
     expected = [("mdns", None, False), ("llmnr", "A", True), ("nbns", "NB", True)]
     assert found.rows("dns", "protocol type asked") == expected
     assert found.rows("own_names", "address name") == [("10.0.0.1", "PC-1")]
-    assert found.skipped == {"a DNS message that is no look-up": (1, 8)}
+    assert found.skipped == {"a DNS message that is not a query or its reply": (1, 8)}
 
 
 def test_a_login_is_one_attempt(read, small_blocks):
@@ -231,3 +231,11 @@ def test_every_line_of_real_logs_is_accounted_for(read, shared):
         lines = [it for it in path.read_bytes().splitlines() if it and not it.startswith(b"#")]
         assert (summary.format, summary.records_read) == (f"zeek-{path.stem}", len(lines))
         assert not summary.skipped or path.parent.name.startswith("smtp-")
+
+
+@pytest.mark.parametrize("subject", ["=?é?q?x?=", "=?a?q?" * 50_000], ids=["charset", "unclosed"])
+def test_a_subject_that_cannot_be_decoded_stays_as_written(read, subject):
+    [(found,)] = read(json_lines([LOGS["smtp"] | {"subject": subject}]), content=True).rows(
+        "mail", "subject"
+    )
+    assert found == subject[:8192]

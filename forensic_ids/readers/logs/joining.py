@@ -18,7 +18,6 @@ from forensic_ids.readers.logs.writing import write_table
 REPLY_SLACK_SECONDS = 5
 
 _SPAN = 500_000
-_TCP_TRIES = 7
 _GROUP_ROWS = 1 << 16
 # What a dialect may leave out. A `_settled` record has its own outcome, and is never paired.
 _OPTIONAL = """
@@ -155,7 +154,7 @@ def _join_replies(
         notes.append("No record has a reply; the exporter may have seen only one direction.")
     if unsure:
         notes.append(
-            f"Records that have a counterpart but no unambiguous one ({unsure:,}) stay one-way "
+            f"Records that could not be paired with one certain reply ({unsure:,}) stay one-way "
             "flows, whose source is the sender. Their connections hold both directions."
         )
     return (_with_outcome(part, sees_replies) for part in _rows(db, query)), notes
@@ -175,7 +174,9 @@ def _with_outcome(part: pa.Table, sees_replies: bool) -> pa.Table:
     )
     if sees_replies:
         # Beyond a few retries, TCP does not go on sending unless it is answered somehow.
-        lone = (column("_placed") == 1) & ~((column("protocol") == TCP) & (sent > _TCP_TRIES))
+        lone = (column("_placed") == 1) & ~(
+            (column("protocol") == TCP) & (sent > outcomes.MOST_SYN_TRIES)
+        )
         replies = np.where(np.isnan(replies) & lone, 0, replies)
     own = Categories.of(part["outcome"].combine_chunks())
     settled = (column("_settled") == 1) | present(part["stage"].combine_chunks())

@@ -39,7 +39,7 @@ def are_objects(lines: pa.Array) -> bool:
 
 
 def find_objects(path: Path, head: text.Block) -> tuple[text.Text, Unit] | None:
-    """The text of each object, and what their numbers count. None if the file is no JSON."""
+    """The text of each object, and what their numbers count. None if the file is not JSON."""
     start = bytes(head.data[:_LOOK_AHEAD])
     if not start.strip():  # the first line is too long to be in the head
         with text.open_text(path) as (stream, _):

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +13,11 @@ import pyarrow.compute as pc
 
 from forensic_ids.errors import DeclinedError
 from forensic_ids.flows.rows import Flags
-from forensic_ids.readers.arrays import present, to_arrow, whole
+from forensic_ids.readers.arrays import present, to_arrow
 from forensic_ids.readers.logs import lines as text
 from forensic_ids.readers.logs.dialects import recognise
 from forensic_ids.readers.logs.dialects.zeek_logs import spelling_of
+from forensic_ids.readers.logs.expressions import evaluated
 from forensic_ids.readers.logs.json_objects import NO_OBJECT
 from forensic_ids.readers.logs.source import (
     SAMPLE_RECORDS,
@@ -28,9 +28,6 @@ from forensic_ids.readers.logs.source import (
     unique_names,
 )
 
-if TYPE_CHECKING:
-    from forensic_ids.database import Database
-
 KeyPath = tuple[str, ...]
 
 _MAX_DEPTH, _MAX_ENVELOPES = 3, 2
@@ -38,7 +35,6 @@ _SURICATA_COUNTERS = "stats"  # hundreds of fields, none about a flow
 _ELASTIC, _SPLUNK = ("_source",), ("result",)
 _ELASTIC_LISTS = ("fields",)  # where every value is in a list of its own
 _PREVIEW = r'^\s*\{\s*"preview"\s*:\s*true'
-_OPEN = ExitStack()
 
 
 class JsonRecords:
@@ -119,24 +115,6 @@ class JsonRecords:
     def _pointer(self, path: KeyPath, is_list: bool = False) -> str:
         path = (*self._root, *path, *["0"] * (self.wraps_values and not is_list))
         return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
-
-
-@cache
-def _parser() -> "Database":
-    """One for the process, since starting it takes longer than reading a small log."""
-    from forensic_ids.database import database
-
-    return _OPEN.enter_context(database(Path(), threads=1, temp_directory=""))
-
-
-def projected(rows: pa.Table, expressions: str) -> pa.Table:
-    with _parser().cursor() as cursor:
-        return pa.table(cursor.from_arrow(rows).project(expressions))
-
-
-def evaluated(texts: pa.Array, expression: str) -> pa.Array:
-    """In the expression, a text is `t`."""
-    return whole(projected(pa.table({"t": texts}), expression)[0])
 
 
 def _extract(objects: pa.Array, pointers: list[str]) -> tuple[Flags, list[pa.Array]]:

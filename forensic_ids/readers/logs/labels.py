@@ -4,13 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from forensic_ids.errors import DeclinedError
-from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.summary import LabelCount, ReadOptions
 from forensic_ids.flows.table import BENIGN
-from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.label_names import ATTACK, Meaning, meaning_of, same_label
 
 Written = tuple[str, ...]
@@ -28,28 +24,18 @@ class LabelRule:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RowLabel:
     as_written: str
     name: str | None
     doubt: str | None = None
-
-
-def combinations(columns: Sequence[Categories]) -> tuple[Integers, list[Written], Integers]:
-    """For each row its combination of labels; the combinations; and their counts."""
-    codes = np.zeros(len(columns[0].codes), np.int64)
-    for column in columns:
-        _, rows, codes, counts = np.unique(
-            codes * len(column.values) + column.codes, True, True, True
-        )
-    written = [tuple(c.values[c.codes[row]] or "" for c in columns) for row in rows.tolist()]
-    return codes, written, counts
 
 
 def check_variety(seen: Mapping[Written, int], columns: Sequence[str]) -> None:
     if len(seen) > MAX_LABELS:
         raise DeclinedError(
             f"Its label column ({', '.join(columns)}) holds over {MAX_LABELS:,} different values, "
-            'so they are no classes. Name another with --label-column, or map it to "ignore".'
+            "which is too many for classes. Name another column with --label-column, or map this "
+            'one to "ignore".'
         )
 
 
@@ -81,17 +67,17 @@ def learn_rule(seen: Sequence[Written], width: int, options: ReadOptions) -> Lab
     return LabelRule(tuple(usable), tuple(contrast))
 
 
-def judge(written: Written, rule: LabelRule, options: ReadOptions) -> Verdict:
+def judge(written: Written, rule: LabelRule, options: ReadOptions) -> RowLabel:
     cells = [(text, _meaning(text, options)) for text in written]
     if stated := [c for c in cells if any(same_label(c[0], t) for t in options.label_map)]:
-        return Verdict(stated[0][0], stated[0][1].name)
+        return RowLabel(stated[0][0], stated[0][1].name)
     usable = [cell for cell, is_usable in zip(cells, rule.usable, strict=True) if is_usable]
     benign = [text for text, meaning in usable if meaning.kind == "benign"]
     attack = any(meaning.kind == "attack" for _, meaning in usable)
     if benign and attack:
-        return Verdict(" / ".join(written), None, "conflict")
+        return RowLabel(" / ".join(written), None, "conflict")
     if benign:
-        return Verdict(benign[0], BENIGN)
+        return RowLabel(benign[0], BENIGN)
     named = [
         (text, meaning)
         for (text, meaning), contrast in zip(cells, rule.unknown_is_attack, strict=True)
@@ -99,9 +85,9 @@ def judge(written: Written, rule: LabelRule, options: ReadOptions) -> Verdict:
     ]
     if named:
         text, meaning = min(named, key=lambda cell: cell[1].name == ATTACK)
-        return Verdict(text, meaning.name)
+        return RowLabel(text, meaning.name)
     unknown = [text for text, meaning in cells if meaning.name]
-    return Verdict(unknown[0], None, "unknown") if unknown else Verdict(written[-1], None)
+    return RowLabel(unknown[0], None, "unknown") if unknown else RowLabel(written[-1], None)
 
 
 def account(
@@ -112,11 +98,11 @@ def account(
     doubts: Counter[str | None] = Counter()
     naming = []
     for written, flows in seen.items():
-        verdict = judge(written, rule, options)
-        counts[verdict.as_written, verdict.name] += flows
-        doubts[verdict.doubt] += flows
-        if verdict.name:
-            naming.append((verdict.name == BENIGN, written.index(verdict.as_written)))
+        label = judge(written, rule, options)
+        counts[label.as_written, label.name] += flows
+        doubts[label.doubt] += flows
+        if label.name:
+            naming.append((label.name == BENIGN, written.index(label.as_written)))
     notes = []
     if doubts["conflict"]:
         notes.append(
@@ -125,7 +111,7 @@ def account(
         )
     if doubts["unknown"]:
         notes.append(
-            f"Flows whose label is no known name of an attack ({doubts['unknown']:,}) count as "
+            f"Flows whose label is not a known attack name ({doubts['unknown']:,}) count as "
             "unlabelled, because no label in the file is known to mean benign. State the benign "
             "one with --benign-label; all others then count as attacks."
         )

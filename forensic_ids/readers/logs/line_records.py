@@ -67,7 +67,7 @@ class LineRecords:
                 reason = f"a record of a second format, which --dialect {key} would read instead"
                 skips.append((reason, others.numbers[found]))
                 others = others.part(~found)
-            skips.append(("the line is no record of this firewall or flow log", others.numbers))
+            skips.append(("the line is not a record of this firewall or flow log", others.numbers))
         columns = self._format.fields(own.lines) if len(own.lines) else {}
         for name in columns.keys() & own.beside.keys():
             columns[name] = pc.coalesce(columns[name], own.beside[name])

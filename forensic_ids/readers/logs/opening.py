@@ -26,7 +26,7 @@ from forensic_ids.readers.logs.source import SAMPLE_RECORDS, Log, Source, Unit, 
 
 _MAX_WRAPPINGS = 3
 _ZEEK_RECORD = r"^\d[^\t]*\t[CF]\w{12,20}[\t,]"
-_TUPLES_COUNTED = "Each flow tuple counts as one row, in the order in which they stand in the file."
+_TUPLES_COUNTED = "Each flow tuple counts as one row, numbered in the order of the file."
 
 
 def open_text_log(path: Path, head: text.Block, stated: str | None) -> Log:
@@ -40,7 +40,7 @@ def open_text_log(path: Path, head: text.Block, stated: str | None) -> Log:
 
 
 def unwrapped(log: Log, stated: str | None) -> Log:
-    """A record in a sensor's own words is preferred to the fields that a platform made of it."""
+    """The sensor's original record is preferred to the fields that a platform made of it."""
     for _ in range(_MAX_WRAPPINGS):
         outer = recognise(log.source.names)
         if stated == (outer.key if outer else GENERIC.key):
@@ -128,6 +128,6 @@ def _unknown(content: text.Text, head: text.Block, stated: str | None) -> Source
             "or Palo Alto."
         )
     raise DeclinedError(
-        "It is text, but no table of flows: no line near its start names columns. "
+        "It is text, but not a table of flows: no line near its start names columns. "
         "If it is a table without a header, add a copy that has one."
     )

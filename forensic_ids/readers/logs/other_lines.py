@@ -1,4 +1,4 @@
-"""The lines of a delimited table that are no records: empty rows, totals, headings and the like.
+"""The lines of a delimited table that are not records: empty rows, totals, headings and the like.
 
 A line is judged by its own text alone, never by its place in the file.
 """
@@ -50,7 +50,7 @@ def number_columns(lines: Iterable[str], layout: Layout) -> frozenset[str]:
 def no_records(
     lines: pa.Array, looked_at: Flags, layout: Layout, numeric: Callable[[], frozenset[str]]
 ) -> Iterator[tuple[str, Flags]]:
-    """Each reason, with its lines. One that is empty is for lines that are not even counted."""
+    """Each reason, with its lines. The empty reason is for lines that do not count as records."""
     distinct = lines.filter(to_arrow(looked_at)).dictionary_encode()
     reasons = [
         "" if _is_uncounted(line, layout) else _why_no_record(line, layout, numeric())

@@ -8,6 +8,7 @@ from forensic_ids.readers.arrays import Categories
 
 OUTCOMES = ("answered", "rejected", "unanswered", "partial")
 
+MOST_SYN_TRIES = 7
 _LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG, "E": ECE, "C": CWR}
 
 

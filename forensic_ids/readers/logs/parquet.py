@@ -1,5 +1,7 @@
 """Flow tables stored as Parquet."""
 
+import csv
+import io
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -35,7 +37,7 @@ class ParquetTable:
         except _DAMAGE:
             raise DeclinedError(
                 "It is a Parquet file whose index, at its end, is cut off or damaged. "
-                "Obtain a whole copy."
+                "Obtain a complete copy."
             ) from None
 
     def sample(self) -> Chunk:
@@ -45,14 +47,14 @@ class ParquetTable:
         return self._batches(wanted, _BATCH_ROWS)
 
     def originals(self, records: Collection[int]) -> str:
-        lines = [",".join(self.names)]
+        rows = [self.names]
         for chunk in self._batches(self.names, _BATCH_ROWS):
             for at in np.flatnonzero(np.isin(chunk.records, [*records])).tolist():
-                cells = (column[at].as_py() for column in chunk.columns.values())
-                lines.append(",".join("" if cell is None else str(cell) for cell in cells))
-            if len(lines) > len(records):
+                rows.append([column[at].as_py() for column in chunk.columns.values()])
+            if len(rows) > len(records):
                 break
-        return "\n".join(lines)
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+        return text.getvalue().removesuffix("\n")
 
     def _batches(self, names: Collection[str], size: int) -> Iterator[Chunk]:
         done = 0

@@ -45,7 +45,7 @@ _TARGETS = {
     "duration_us": d.number("duration"),
     "fwd_bytes": Role("number", "fwd_bytes", unknown_key("fwd_bytes")),
     "bwd_bytes": Role("number", "bwd_bytes", unknown_key("bwd_bytes")),
-    "alerts": Role("category", "alerts", reason="a sensor's own verdict"),
+    "alerts": d.ALERTS,
     "label": d.LABEL,
 }
 _STORAGE: dict[str, Storage] = {
@@ -87,6 +87,8 @@ class Plan:
 
     @property
     def byte_basis(self) -> ByteBasis | None:
+        if not self.dialect.byte_basis and self.feeds("fwd_bytes"):
+            return None  # that column gives the counts, whatever other columns there are
         return next((b for b in (self.dialect.byte_basis, *_BASES) if self.bytes_key(b)), None)
 
     def key_for(self, base: str) -> str | None:
@@ -115,10 +117,12 @@ class Plan:
 
 
 def check_options(options: ReadOptions) -> None:
-    """Refuse statements that cannot hold for any file."""
+    """Refuse options that are wrong whatever the file."""
     check_statements(options)
     if options.dialect and options.dialect not in DIALECTS:
-        raise UsageError(f"{options.dialect!r} is no dialect. Choose from {', '.join(DIALECTS)}.")
+        raise UsageError(
+            f"{options.dialect!r} is not a known dialect. Choose from {', '.join(DIALECTS)}."
+        )
     if options.sampling_rate < 1:
         raise UsageError("The sampling rate is the N of “1 in N”, so it is at least 1.")
     if not abs(options.clock_offset) < 4e9:

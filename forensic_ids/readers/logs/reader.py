@@ -17,9 +17,9 @@ from forensic_ids.flows.summary import ReadOptions, ReadSummary, Skipped
 from forensic_ids.flows.table import CORE
 from forensic_ids.progress import Progress
 from forensic_ids.readers.logs import labels, times
-from forensic_ids.readers.logs.content.reading import Content, Gathered, Said
+from forensic_ids.readers.logs.content.reading import ContentRows, ContentSplitter, ContentWriter
 from forensic_ids.readers.logs.content.sorting import SENSORS, Sensor
-from forensic_ids.readers.logs.convert import Occurrences, Seen, convert, table_schema
+from forensic_ids.readers.logs.convert import convert, table_schema
 from forensic_ids.readers.logs.delimited import Delimited
 from forensic_ids.readers.logs.dialects.zeek import OTHER_LOG, ZEEK_UNREAD
 from forensic_ids.readers.logs.dialects.zeek_logs import has_connections, only_log
@@ -27,6 +27,7 @@ from forensic_ids.readers.logs.json_records import JsonRecords
 from forensic_ids.readers.logs.line_records import LineRecords
 from forensic_ids.readers.logs.plan import Plan, make_plan, match_header
 from forensic_ids.readers.logs.source import Chunk, Log, Source, in_parallel
+from forensic_ids.readers.logs.tally import Occurrences, Tally
 from forensic_ids.readers.logs.unread import check_usable, not_understood, notes_on_unread
 from forensic_ids.readers.logs.writing import write_table
 
@@ -41,18 +42,18 @@ def read_log(
     plan = make_plan(source, sample, options, frozenset(), {})
     check_usable(plan, sample, options)
     if not sample.is_all:
-        seen = _convert(sample, plan, options, Content(source, plan, options.content))[1]
-        plan = make_plan(source, sample, options, seen.clues, seen.labels)
+        tally = _convert(sample, plan, options, ContentSplitter(source, plan, options.content))[1]
+        plan = make_plan(source, sample, options, tally.clues, tally.labels)
     for passes_left in reversed(range(_MAX_PASSES + sample.is_all)):
         unjoined = scratch / "unjoined.parquet" if plan.dialect.joining else destination
-        seen = Seen()
-        with Gathered(folder, scratch) as gathered:
-            parts = _converted(source, plan, options, seen, gathered, progress)
+        tally = Tally()
+        with ContentWriter(folder, scratch) as content_writer:
+            parts = _converted(source, plan, options, tally, content_writer, progress)
             first = next(parts, None) or convert(Chunk(sample.records[:0], {}), plan, options)[0]
             flows = write_table(unjoined, first.schema, chain([first], parts))
-            informed = make_plan(source, sample, options, seen.clues, seen.labels)
+            informed = make_plan(source, sample, options, tally.clues, tally.labels)
             if informed == plan or not passes_left:
-                content = gathered.finish()
+                content = content_writer.finish()
                 break
         plan = informed
     notes: list[str] = []
@@ -61,75 +62,75 @@ def read_log(
 
         flows, notes = join_records(unjoined, destination, table_schema(plan), plan, scratch)
         unjoined.unlink()
-    account = replace(_account(log, plan, options, seen), flows=flows, content=content)
-    logs = sorted(gathered.logs)
+    account = replace(_account(log, plan, options, tally), flows=flows, content=content)
+    logs = sorted(content_writer.logs)
     if not account.records_read and not has_connections(source.names):
         logs = [it.path for it in [only_log(source.names)] if it]
-    if not flows and plan.dialect.key in SENSORS and (logs or OTHER_LOG in seen.skipped):
+    if not flows and plan.dialect.key in SENSORS and (logs or OTHER_LOG in tally.skipped):
         write_table(destination, CORE, [])
         return _without_flows(account, log, SENSORS[plan.dialect.key], logs, options.content)
-    summary = _of_flows(account, log, plan, options, seen)
+    summary = _of_flows(account, log, plan, options, tally)
     return replace(summary, notes=summary.notes + notes)
 
 
 def _convert(
-    chunk: Chunk, plan: Plan, options: ReadOptions, content: Content
-) -> tuple[pa.Table, Seen, Said]:
-    chunk, said = content.split(chunk)
-    table, seen = convert(chunk, plan, options)
-    seen.add(said.seen)
-    return table, seen, said
+    chunk: Chunk, plan: Plan, options: ReadOptions, splitter: ContentSplitter
+) -> tuple[pa.Table, Tally, ContentRows]:
+    chunk, content_rows = splitter.split(chunk)
+    table, tally = convert(chunk, plan, options)
+    tally.add(content_rows.tally)
+    return table, tally, content_rows
 
 
 def _converted(
     source: Source,
     plan: Plan,
     options: ReadOptions,
-    seen: Seen,
-    gathered: Gathered,
+    tally: Tally,
+    content_writer: ContentWriter,
     progress: Progress,
 ) -> Iterator[pa.Table]:
-    content = Content(source, plan, options.content)
-    chunks = source.chunks(content.wanted() | plan.wanted, lambda cells: match_header(cells, plan))
-    converted = in_parallel(lambda it: (it.share, *_convert(it, plan, options, content)), chunks)
-    for share, table, more, said in converted:
-        seen.add(more)
-        gathered.add(said)
-        labels.check_variety(seen.labels, plan.label_columns)
+    splitter = ContentSplitter(source, plan, options.content)
+    chunks = source.chunks(splitter.wanted() | plan.wanted, lambda cells: match_header(cells, plan))
+    converted = in_parallel(lambda it: (it.share, *_convert(it, plan, options, splitter)), chunks)
+    for share, table, more, content_rows in converted:
+        tally.add(more)
+        content_writer.add(content_rows)
+        labels.check_variety(tally.labels, plan.label_columns)
         progress(share)
         yield table
 
 
-def _account(log: Log, plan: Plan, options: ReadOptions, seen: Seen) -> ReadSummary:
+def _account(log: Log, plan: Plan, options: ReadOptions, tally: Tally) -> ReadSummary:
     """What is said of any log: its records, its times and its damage."""
-    in_order = sorted(seen.skipped.items(), key=lambda item: item[1].first_record)
+    in_order = sorted(tally.skipped.items(), key=lambda item: item[1].first_record)
     skipped = [Skipped(reason, found.count, found.first_record) for reason, found in in_order]
-    questions = times.settle(seen.clues, options, plan.dialect.twelve_hour_clock)[1]
-    resolution = times.resolution(seen.clues)
-    read = seen.used + sum(skip.count for skip in skipped)
-    notes = list(times.notes(plan.convention, options, seen.clues))
+    questions = times.settle(tally.clues, options, plan.dialect.twelve_hour_clock)[1]
+    resolution = times.resolution(tally.clues)
+    read = tally.used + sum(skip.count for skip in skipped)
+    notes = list(times.notes(plan.convention, options, tally.clues))
     if log.source.damage:
         notes.append(f"Reading stopped after {read:,} records, because {log.source.damage}.")
     return ReadSummary(
         record_unit=log.unit,
         records_read=read,
-        records_used=seen.used,
+        records_used=tally.used,
         skipped=skipped,
         times="none" if resolution is None else "as-written" if questions else "utc",
         time_questions=questions,
         time_resolution=resolution and max(resolution, plan.dialect.time_resolution or 0),
-        notes=notes + _cell_notes(seen, log.unit),
+        notes=notes + _cell_notes(tally, log.unit),
     )
 
 
 def _of_flows(
-    account: ReadSummary, log: Log, plan: Plan, options: ReadOptions, seen: Seen
+    account: ReadSummary, log: Log, plan: Plan, options: ReadOptions, tally: Tally
 ) -> ReadSummary:
     source, dialect = log.source, plan.dialect
     label_column, label_counts, label_notes = labels.account(
-        seen.labels, plan.label_columns, plan.label_rule, options
+        tally.labels, plan.label_columns, plan.label_rule, options
     )
-    notes = [*log.notes, *dialect.notes, *notes_on_unread(plan, source.sample(), seen.filled)]
+    notes = [*log.notes, *dialect.notes, *notes_on_unread(plan, source.sample(), tally.filled)]
     notes += label_notes
     if options.label_column and not label_column:
         notes.append(f"It has no column {options.label_column!r}, so its flows are unlabelled.")
@@ -141,14 +142,14 @@ def _of_flows(
         declined=None if account.flows else empty,
         byte_basis=plan.byte_basis,
         cut=dialect.cut,
-        has_addresses={"src_ip", "dst_ip"} <= seen.clues,
+        has_addresses={"src_ip", "dst_ip"} <= tally.clues,
         features=plan.features,
-        left_out=plan.left_out(label_column, seen.filled),
-        not_understood=not_understood(plan, seen.filled),
+        left_out=plan.left_out(label_column, tally.filled),
+        not_understood=not_understood(plan, tally.filled),
         is_table=_is_table(log),
         label_column=label_column,
         labels=label_counts,
-        non_finite_cells=seen.non_finite,
+        non_finite_cells=tally.non_finite,
         notes=notes + account.notes,
     )
 
@@ -169,8 +170,8 @@ def _without_flows(
         declined = f"It is a Zeek log {ZEEK_UNREAD}"
     elif account.records_read and not allowed:
         declined = (
-            f"It is {description}, which holds what the traffic said and no flows. This case reads "
-            "headers only. To read it, set `content = true` under `[analysis]` in case.toml."
+            f"It is {description}, which holds the content of traffic and no flows, and this case "
+            "reads headers only. To read it, set `content = true` in the case's settings."
         )
     elif not account.content:
         declined = _why_empty(description, account.skipped, log.source.damage, "can be used")
@@ -182,15 +183,15 @@ def _why_empty(description: str, skipped: list[Skipped], damage: str | None, wha
     start = f"It is {description}, but"
     if skipped:
         most = max(skipped, key=lambda skip: skip.count)
-        return f"{start} none of its records {what}. The commonest reason: {most.reason}."
+        return f"{start} none of its records {what}. The most common reason: {most.reason}."
     return f"{start} {damage or 'it holds no records'}."
 
 
-def _cell_notes(seen: Seen, unit: str) -> list[str]:
+def _cell_notes(tally: Tally, unit: str) -> list[str]:
     def where(found: Occurrences) -> str:
         return f"{found.count:,} in all, first at {unit} {found.first_record:,}"
 
-    worst = sorted(seen.unreadable.items(), key=lambda item: (-item[1].count, item[0]))
+    worst = sorted(tally.unreadable.items(), key=lambda item: (-item[1].count, item[0]))
     notes = [
         f"Cells of the column {column} that cannot be read count as missing: {where(found)}, "
         f"which has {found.example[:40]!r}."
@@ -198,5 +199,5 @@ def _cell_notes(seen: Seen, unit: str) -> list[str]:
     ]
     if rest := worst[_MAX_COLUMN_NOTES:]:
         found = sum((found for _, found in rest[1:]), rest[0][1])
-        notes.append(f"Other columns have such cells too: {where(found)}.")
-    return notes + [f"{text}: {where(found)}." for text, found in sorted(seen.oddities.items())]
+        notes.append(f"Other columns also have cells that cannot be read: {where(found)}.")
+    return notes + [f"{text}: {where(found)}." for text, found in sorted(tally.remarks.items())]

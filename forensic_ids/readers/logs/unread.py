@@ -23,7 +23,7 @@ _PACKET_LISTS = (
     {"framenumber", "ipsrc", "ipdst"},
     {"framelen", "ipsrc", "ipdst"},
 )
-_MAP = "Map them in case.toml to have them read."
+_MAP = "A column map in the case's settings can say what they hold."
 # What is lacking, the column of the flow table that shows it, and the words of a likely name.
 _SOUGHT = (
     (
@@ -41,7 +41,7 @@ def check_usable(plan: Plan, sample: Chunk, options: ReadOptions) -> None:
     names = list(plan.roles)
     is_listed = any(plan.dialect.canonical(name) in plan.dialect.columns for name in names)
     if plan.dialect is not GENERIC and not is_listed:
-        raise DeclinedError(f"It has no column of {plan.dialect.key}, the dialect stated.")
+        raise DeclinedError(f"It has none of the columns of {plan.dialect.key}, the stated format.")
     if plan.dialect is not GENERIC or _has_ends(plan):
         return
     if {"ts", "uid"} <= set(names) and not plan.label_columns:
@@ -70,11 +70,11 @@ def _why_unusable(plan: Plan, sample: Chunk) -> str:
     if addresses := _with_addresses(plan, sample):
         return (
             f"{start}. It has addresses, in {_quoted(addresses)}, but the names do not show a "
-            "source and a destination. Map its columns in case.toml."
+            f"source and a destination. {_MAP}"
         )
     return (
         f"{start}, and fids finds neither addresses nor a label in them. Name its label column "
-        "with --label-column, or map its columns in case.toml."
+        "with --label-column, or add a column map to the case's settings."
     )
 
 
@@ -83,7 +83,9 @@ def notes_on_unread(plan: Plan, sample: Chunk, filled: set[str]) -> Iterator[str
         yield f"Its columns that may hold {what} were not understood: {_quoted(columns)}. {_MAP}"
     is_unplaced = plan.dialect is GENERIC and not _has_ends(plan)
     if is_unplaced and len(addresses := _with_addresses(plan, sample)) > 1:
-        yield f"The addresses in {_quoted(addresses)} were not read as a flow's ends. {_MAP}"
+        yield (
+            f"The addresses in {_quoted(addresses)} were not read as source and destination. {_MAP}"
+        )
 
 
 def _has_ends(plan: Plan) -> bool:

@@ -50,7 +50,7 @@ def open_workbook(path: Path, scratch: Path, stated: str | None) -> Log:
         try:
             columns[name] = _open(sheet, stated).source.names
         except DeclinedError as cause:
-            causes.append(f"Of its sheet “{name}”: {cause}")
+            causes.append(f"Its sheet “{name}” was declined. {cause}")
     if not columns:
         raise DeclinedError(
             f"It is an Excel workbook with no table. {' '.join(causes[:1])}".strip()

@@ -31,6 +31,10 @@ READINGS = (
 FIELD = re.compile(rf"\b({'|'.join(READINGS)})\(([\w.]+)\)")
 TCP, UDP = str(_TCP), str(_UDP)
 
+NOT_A_LOOK_UP = "a DNS message that is not a query or its reply"
+OTHER_FTP_COMMAND = "an FTP command that names neither a file nor a user"
+NO_CLEAR_MAIL = "an SMTP session with no unencrypted message"
+
 Field = tuple[str, str]  # how it is read, and its name
 
 
@@ -85,7 +89,7 @@ def host(claimed: str) -> str:
 
 
 def dns_protocol(one: str, other: str) -> str:
-    """By the ports. That of a client means nothing beside 53."""
+    """By the ports. Port 53 wins, since the other is then only a client's."""
     ports = {53: "dns", 5353: "mdns", 5355: "llmnr", 137: "nbns"}
     cases = " ".join(f"WHEN {port} IN ({one}, {other}) THEN '{it}'" for port, it in ports.items())
     return f"CASE {cases} ELSE 'dns' END"
@@ -114,7 +118,10 @@ def term(written: str) -> str:
 
 
 def moment(written: str) -> str:
-    """A time that no sensor's clock gave. A number is seconds or milliseconds since 1970."""
+    """A time that is not from the sensor's clock, such as a certificate's.
+
+    A number is seconds or milliseconds since 1970.
+    """
     count = f"try_cast({written} AS DOUBLE)"
     return f"""try(epoch_us(coalesce(
         make_timestamp((if({count} > 3e11, 1e3, 1e6) * {count})::BIGINT),
@@ -129,13 +136,13 @@ def tls_version(written: str) -> str:
     return mapped(written, names, spelled)
 
 
-def single_mac(written: str) -> str:
-    """Null for a group's address, which no machine sends from."""
+def unicast_mac(written: str) -> str:
+    """Null for a multicast or broadcast address, which no machine sends from."""
     own = f"regexp_full_match(lower({written}), '[0-9a-f][02468ace](:[0-9a-f]{{2}}){{5}}')"
     return f"if({own} AND {written} <> '00:00:00:00:00:00', lower({written}), NULL)"
 
 
-def is_no_refusal(error: str) -> str:
+def asks_for_retry(error: str) -> str:
     """With these, a Kerberos server only asks the client to try again in another way."""
     words = "PREAUTH_REQUIRED|NEEDED_PREAUTH|Need to use PA-|RESPONSE_TOO_BIG|MORE_PREAUTH_DATA"
     return f"coalesce(regexp_matches({error}, '{words}'), false)"

@@ -17,12 +17,13 @@ from forensic_ids.readers.content_tables import ContentTables
 from forensic_ids.readers.logs.content.maps import FIELD, Field, Output
 from forensic_ids.readers.logs.content.sorting import SENSORS
 from forensic_ids.readers.logs.content.values import Lines, Values
-from forensic_ids.readers.logs.convert import Seen, count_in
 from forensic_ids.readers.logs.delimited import Delimited
 from forensic_ids.readers.logs.dialects.zeek_logs import key_of
-from forensic_ids.readers.logs.json_records import JsonRecords, projected
+from forensic_ids.readers.logs.expressions import projected
+from forensic_ids.readers.logs.json_records import JsonRecords
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.source import Chunk, Source, Storage
+from forensic_ids.readers.logs.tally import Tally, count_in
 
 _GROUP_ROWS = 1 << 16
 _NO_CLIENTS = "SELECT '' AS uid, '' AS src_ip, 0 AS src_port WHERE false"
@@ -30,16 +31,16 @@ _TAKEN = "is taken"
 
 
 @dataclass
-class Said:
-    """What some lines gave, and the logs that they are of."""
+class ContentRows:
+    """The records that some lines gave, and the logs that those lines belong to."""
 
-    seen: Seen = field(default_factory=Seen)
+    tally: Tally = field(default_factory=Tally)
     rows: list[tuple[Output, pa.Table]] = field(default_factory=list)
     logs: set[str] = field(default_factory=set)
 
 
-class Content:
-    """Unless it is `allowed`, such lines are only told from flows, and skipped."""
+class ContentSplitter:
+    """Separates lines of content from flows. Unless content is `allowed`, they are skipped."""
 
     def __init__(self, source: Source, plan: Plan, allowed: bool) -> None:
         self.sensor = SENSORS.get(plan.dialect.key)
@@ -56,7 +57,7 @@ class Content:
         maps = self.sensor.maps(names) if self._allowed else []
         # In JSON of many types, each type's fields are taken later from its own lines alone.
         is_later = isinstance(source, JsonRecords) and (len(maps) > 2 or source.wraps_values)
-        fields = [("text", name) for name in self.sensor.telling(names)]
+        fields = [("text", name) for name in self.sensor.sorting_fields(names)]
         fields += [] if is_later else [field for it in maps for field in it.fields]
         storage: dict[str, Storage] = {
             key_of(name): "category" if how in ("number", "flag") else "text"
@@ -65,9 +66,9 @@ class Content:
         }
         return {name: storage[key_of(name)] for name in names if key_of(name) in storage}
 
-    def split(self, chunk: Chunk) -> tuple[Chunk, Said]:
-        """The lines that can be flows, and what the lines say."""
-        said, others = Said(), np.zeros(len(chunk.records), bool)
+    def split(self, chunk: Chunk) -> tuple[Chunk, ContentRows]:
+        """The lines that can be flows, and the records of content."""
+        found, others = ContentRows(), np.zeros(len(chunk.records), bool)
         sorted_lines = self.sensor.sort(chunk, self._names) if self.sensor and len(others) else ()
         for name, log, rows in sorted_lines:
             if not (self.sensor and rows.any()):
@@ -75,26 +76,26 @@ class Content:
             lines, used = Lines(chunk, rows), np.zeros(int(rows.sum()), bool)
             if self._allowed:
                 with np.errstate(all="ignore"):
-                    values = Values(lines, self._plan, self._escaped, said.seen).read(log.fields)
+                    values = Values(lines, self._plan, self._escaped, found.tally).read(log.fields)
                 for output in log.outputs:
                     table = _evaluate(output, lines.records, values)
                     taken = flags_of(whole(table[_TAKEN]))
                     table = table.drop_columns(_TAKEN)
                     if taken.any():
                         own = table if taken.all() else table.filter(to_arrow(taken))
-                        said.rows.append((output, own))
+                        found.rows.append((output, own))
                     used |= taken & bool(output.row)
             if not log.is_flow:
                 others |= rows
-                said.logs |= {name} - {""}
-                said.seen.used += int(used.sum())
+                found.logs |= {name} - {""}
+                found.tally.used += int(used.sum())
                 reason = log.otherwise if self._allowed else self.sensor.no_flow
-                count_in(said.seen.skipped, reason, lines.records[~used])
+                count_in(found.tally.skipped, reason, lines.records[~used])
         columns = {name: it for name, it in chunk.columns.items() if name in self._plan.wanted}
         if others.any():
             mask = to_arrow(~others)
             columns = {name: it.filter(mask) for name, it in columns.items()}
-        return replace(chunk, records=chunk.records[~others], columns=columns), said
+        return replace(chunk, records=chunk.records[~others], columns=columns), found
 
 
 def _evaluate(output: Output, records: Integers, values: dict[Field, pa.Array]) -> pa.Table:
@@ -111,7 +112,7 @@ def _evaluate(output: Output, records: Integers, values: dict[Field, pa.Array]) 
     return pa.table(columns | dict(zip(results.schema.names, results.columns, strict=True)))
 
 
-class Gathered:
+class ContentWriter:
     """Writes the records. Those that take several lines wait in `scratch` until `finish`."""
 
     def __init__(self, folder: Path, scratch: Path) -> None:
@@ -129,9 +130,9 @@ class Gathered:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def add(self, said: Said) -> None:
-        self.logs |= said.logs
-        for output, rows in said.rows:
+    def add(self, found: ContentRows) -> None:
+        self.logs |= found.logs
+        for output, rows in found.rows:
             if output.row and not output.then:
                 self._tables.write(CONTENT_KINDS[output.row], rows)
                 continue

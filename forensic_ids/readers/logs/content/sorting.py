@@ -26,7 +26,7 @@ Sorted = Iterator[tuple[str, LogMap, Flags]]
 class Sensor:
     sort: Callable[[Chunk, list[str]], Sorted]  # given the columns of the whole source
     maps: Callable[[list[str]], list[LogMap]]  # that a source with these columns can need
-    telling: Callable[[list[str]], list[str]]  # the fields that `sort` then reads
+    sorting_fields: Callable[[list[str]], list[str]]  # the fields that `sort` then reads
     no_flow: str  # why a line is skipped where content is not read
     describe: Callable[[list[str]], tuple[str, str]]  # the format of a file with only these logs
 

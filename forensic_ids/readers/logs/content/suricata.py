@@ -204,7 +204,7 @@ _ARP = Output(
         "dst_ip": "address(arp.dest_ip)",
         "operation": "text(arp.opcode)",
         "mac": "lower(text(arp.src_mac))",
-        "target_mac": m.single_mac("text(arp.dest_mac)"),
+        "target_mac": m.unicast_mac("text(arp.dest_mac)"),
         "frame_mac": "lower(text(ether.src_mac))",
     },
     where="text(arp.opcode) IN ('request', 'reply') AND text(arp.src_mac) IS NOT NULL",
@@ -227,12 +227,13 @@ _ALERTS = Output(
 
 
 def _frames(side: str, way: str, ends: dict[str, str]) -> Output:
-    """A flow lists the addresses of frames to an end too, so only a lone one is surely its own.
+    """The MAC address of one end, if the flow event lists just one for it.
 
-    Other events give those of a packet, which need not have come from the event's source.
+    A longer list can hold a router's. Other events give the addresses of one packet, which need not
+    have come from the event's source.
     """
     macs = f"texts(ether.{side}_macs)"
-    mac = m.single_mac(f"{macs}[1]")
+    mac = m.unicast_mac(f"{macs}[1]")
     return Output(
         c.Frame,
         {**ends, "time": "time(flow.start)", "mac": mac},
@@ -256,14 +257,14 @@ MAPS = {
     "mdns": names.MDNS,
     "http": LogMap((CLIENT, Output(c.Http, _HTTP))),
     "tls": LogMap((CLIENT, Output(c.Tls, _TLS))),
-    "quic": LogMap((_QUIC,), "a QUIC packet that is not the client's hello"),
+    "quic": LogMap((_QUIC,), "a QUIC packet without a ClientHello"),
     "ssh": LogMap((CLIENT, Output(c.Ssh, _SSH))),
     "dhcp": LogMap((Output(c.Dhcp, _DHCP),)),
-    "fileinfo": LogMap((_FILES,), "a file that HTTP, FTP, SMTP and SMB did not carry"),
+    "fileinfo": LogMap((_FILES,), "a file carried by a protocol other than HTTP, FTP, SMTP or SMB"),
     "krb5": windows.KERBEROS,
     "smb": windows.SMB,
     "dcerpc": windows.DCERPC,
-    "ftp": LogMap(_FTP, "an FTP command that shows neither a file nor a user"),
-    "smtp": LogMap((CLIENT, _SMTP), "an SMTP session with no message in the clear"),
+    "ftp": LogMap(_FTP, m.OTHER_FTP_COMMAND),
+    "smtp": LogMap((CLIENT, _SMTP), m.NO_CLEAR_MAIL),
     "arp": LogMap((_ARP,), "an ARP message that is neither a request nor a reply"),
 }

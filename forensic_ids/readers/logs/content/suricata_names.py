@@ -85,7 +85,7 @@ DNS = LogMap(
             then=_EXCHANGES,
         ),
     ),
-    "a DNS message that is no look-up",
+    m.NOT_A_LOOK_UP,
 )
 
 # A reply goes to the whole network and can speak of many names, so each record is a row.

@@ -1,16 +1,15 @@
 """Suricata's events of Kerberos, SMB and DCE/RPC."""
 
-import numpy as np
 import pyarrow as pa
 
 from forensic_ids.flows import content as c
-from forensic_ids.readers.arrays import Categories, whole
+from forensic_ids.readers.arrays import Categories, combinations, whole
 from forensic_ids.readers.logs.content import maps as m
 from forensic_ids.readers.logs.content.maps import LogMap, Output
 from forensic_ids.readers.logs.content.suricata_ends import AS_WRITTEN, CLIENT, ORIENTED, served_at
 
 _ERROR = "text(krb5.error_code)"
-_GOES_ON = m.is_no_refusal(_ERROR)
+_ASKS_FOR_RETRY = m.asks_for_retry(_ERROR)
 _IS_REQUEST = f"suffix(text(krb5.msg_type), '_REQ') AND {_ERROR} IS NULL"
 _METHOD = """nullif(regexp_extract(
     concat(text(krb5.failed_request), text(krb5.msg_type)), 'KRB_(AS|TGS|AP)_', 1), '')"""
@@ -27,8 +26,8 @@ KERBEROS = LogMap(
                 "domain": "nullif(text(krb5.realm), '<empty>')",
                 "service": "nullif(text(krb5.sname), '<empty>')",
                 "method": _METHOD,
-                "success": f"if({_IS_REQUEST} OR {_GOES_ON}, NULL, {_ERROR} IS NULL)",
-                "reason": f"if({_GOES_ON}, NULL, {m.term(_ERROR)})",
+                "success": f"if({_IS_REQUEST} OR {_ASKS_FOR_RETRY}, NULL, {_ERROR} IS NULL)",
+                "reason": f"if({_ASKS_FOR_RETRY}, NULL, {m.term(_ERROR)})",
                 "is_request": _IS_REQUEST,
             },
             where=f"{_METHOD} IS NOT NULL OR {_ERROR} IS NOT NULL",
@@ -66,12 +65,10 @@ def _with_names(calls: pa.Table) -> pa.Table:
     """Well-known interfaces and operations, by the names that they have in a capture."""
     from forensic_ids.readers.protocols.rpc.interfaces import known
 
-    uuids, numbers = (Categories.of(whole(calls[it])) for it in ("interface", "operation"))
-    width = len(numbers.values)
-    pairs, codes = np.unique(uuids.codes * np.int64(width) + numbers.codes, return_inverse=True)
+    columns = [Categories.of(whole(calls[it])) for it in ("interface", "operation")]
+    codes, pairs, _ = combinations(columns)
     interfaces, operations = [], []
-    for pair in pairs.tolist():
-        uuid, number = uuids.values[pair // width] or "", numbers.values[pair % width]
+    for uuid, number in pairs:
         found = known().get(uuid)
         interfaces.append(found.name if found else uuid)
         operations.append(found.operations.get(int(number), number) if found and number else number)
@@ -148,7 +145,7 @@ SMB = LogMap(
             where=_BY_NTLM,
         ),
     ),
-    "an SMB command that is no login, call or use of a share or a file",
+    "an SMB command that is not a login, a remote call, or access to a share or file",
 )
 DCERPC = LogMap(
     (

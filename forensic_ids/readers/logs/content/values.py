@@ -2,9 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from email.errors import HeaderParseError
-from email.header import decode_header, make_header
 
 import numpy as np
 import pyarrow as pa
@@ -22,13 +19,15 @@ from forensic_ids.readers.arrays import (
 )
 from forensic_ids.readers.logs import cells as parse
 from forensic_ids.readers.logs.content.maps import Field
-from forensic_ids.readers.logs.convert import Seen, count_in, read_start
 from forensic_ids.readers.logs.dialects.zeek_logs import key_of, spelling_of
+from forensic_ids.readers.logs.expressions import evaluated
 from forensic_ids.readers.logs.fields import only
-from forensic_ids.readers.logs.json_records import evaluated
+from forensic_ids.readers.logs.flow_times import read_start
 from forensic_ids.readers.logs.lines import joined, matching
 from forensic_ids.readers.logs.plan import Plan
 from forensic_ids.readers.logs.source import Chunk
+from forensic_ids.readers.logs.tally import Tally, count_in
+from forensic_ids.readers.mail_headers import LONGEST_HEADER, decoded
 from forensic_ids.readers.masking import MASK, masked_urls
 
 _UNSET = strings(["", "-", "(empty)", "[]"])
@@ -74,8 +73,8 @@ def filled(cells: pa.Array) -> Flags:
 class Values:
     """`escaped` says that text is written as in Zeek's TSV. No note quotes a cell."""
 
-    def __init__(self, lines: Lines, plan: Plan, escaped: bool, seen: Seen) -> None:
-        self._lines, self._plan, self._escaped, self._seen = lines, plan, escaped, seen
+    def __init__(self, lines: Lines, plan: Plan, escaped: bool, tally: Tally) -> None:
+        self._lines, self._plan, self._escaped, self._tally = lines, plan, escaped, tally
 
     def read(self, fields: list[Field]) -> dict[Field, pa.Array]:
         lists = (name for how, name in fields if how == "texts")
@@ -92,7 +91,7 @@ class Values:
             case "address":
                 return self._address(name, cells)
             case "time":
-                start = read_start(cells, self._lines.records, self._plan, self._seen)
+                start = read_start(cells, self._lines.records, self._plan, self._tally)
                 return self._whole(name, start.start, start.unreadable)
             case "port":
                 return self._whole(name, *parse.ports(cells, mark))
@@ -106,10 +105,10 @@ class Values:
                 self._note(name, unreadable)
                 return to_arrow(values > 0, ~np.isnan(values))
             case "texts":
-                return self._texts(_set(cells))
-        texts = _unescaped(_set(cells)) if self._escaped else _set(cells)
+                return self._texts(_unless_unset(cells))
+        texts = _unescaped(_unless_unset(cells)) if self._escaped else _unless_unset(cells)
         if how == "header":
-            return _changed(texts, matching(texts, r"=\?"), _decoded)
+            return _changed(texts, matching(texts, r"=\?"), lambda it: decoded(it[:LONGEST_HEADER]))
         return _without_secrets(texts) if how == "prose" else texts
 
     def _address(self, name: str, cells: pa.Array) -> pa.Array:
@@ -134,8 +133,8 @@ class Values:
         return as_numbers(values, np.isfinite(values) & ~unreadable, pa.int64())
 
     def _note(self, name: str, unreadable: Flags) -> None:
-        sentence = f"Cells of the field {name} that cannot be read count as missing"
-        count_in(self._seen.oddities, sentence, self._lines.records[unreadable])
+        sentence = f"Values of the field {name} that cannot be read count as missing"
+        count_in(self._tally.remarks, sentence, self._lines.records[unreadable])
 
 
 _TYPES = {
@@ -148,13 +147,13 @@ _TYPES = {
 def _numbers(cells: pa.Array, mark: str | None) -> tuple[Floats, Flags]:
     """Few are distinct, and many are written as a dash."""
     if not pa.types.is_dictionary(cells.type):
-        return parse.numbers(_set(cells), mark)
+        return parse.numbers(_unless_unset(cells), mark)
     distinct = Categories.of(cells)
     values, unreadable = parse.numbers(strings(distinct.values), mark)
     return values.take(distinct.codes), unreadable.take(distinct.codes)
 
 
-def _set(cells: pa.Array) -> pa.Array:
+def _unless_unset(cells: pa.Array) -> pa.Array:
     cells = as_text(cells)
     return only(cells, filled(cells))
 
@@ -168,7 +167,7 @@ def _changed(texts: pa.Array, rows: Flags, change: Callable[[str], str]) -> pa.A
 
 
 def _unescaped(texts: pa.Array) -> pa.Array:
-    """Bytes that are no UTF-8 stay as Zeek wrote them."""
+    """Bytes that are not UTF-8 stay as Zeek wrote them."""
 
     def plain(text: str) -> str:
         data = _ESCAPE.sub(lambda it: bytes([int(it[1] or b"5c", 16)]), text.encode())
@@ -179,12 +178,6 @@ def _unescaped(texts: pa.Array) -> pa.Array:
     has_bytes = flags_of(pc.match_substring(texts, "\\x"))
     simple = pc.replace_substring(texts, "\\\\", "\\")
     return pc.if_else(to_arrow(has_bytes), _changed(texts, has_bytes, plain), simple)
-
-
-def _decoded(text: str) -> str:
-    with suppress(HeaderParseError, LookupError, ValueError):
-        return str(make_header(decode_header(text)))
-    return text
 
 
 def _without_secrets(texts: pa.Array) -> pa.Array:

@@ -150,7 +150,7 @@ _DHCP = {
 _CARRIER = m.mapped(
     "text(source)", {"HTTP": "http", "FTP_DATA": "ftp", "SMTP": "smtp", "SMB": "smb"}
 )
-# Zeek ends a file without a word when its connection is cut, so only a stated size shows it whole.
+# Zeek does not mark a file whose connection was cut, so only a stated size shows it to be complete.
 _WHOLE = """CASE WHEN number(missing_bytes) > 0 OR number(overflow_bytes) > 0
     OR number(seen_bytes) < number(total_bytes) THEN false
     WHEN number(seen_bytes) = number(total_bytes) THEN true END"""
@@ -253,7 +253,7 @@ _NOTICE = {
 
 
 def _frames(side: str, ends: dict[str, str]) -> Output:
-    mac = m.single_mac(f"text({side}_l2_addr)")
+    mac = m.unicast_mac(f"text({side}_l2_addr)")
     return Output(c.Frame, {**ends, "mac": mac}, f"{mac} IS NOT NULL AND number({side}_pkts) > 0")
 
 
@@ -261,7 +261,7 @@ CONNECTIONS = LogMap(
     (_frames("orig", WITH_PROTO), _frames("resp", m.turned(WITH_PROTO))), is_flow=True
 )
 MAPS = {
-    "dns": LogMap((_DNS, _REGISTRATIONS), "a DNS message that is no look-up"),
+    "dns": LogMap((_DNS, _REGISTRATIONS), m.NOT_A_LOOK_UP),
     "http": LogMap((_HTTP, _BASIC)),
     "ssl": LogMap((Output(c.Tls, _SSL),)),
     "quic": LogMap((Output(c.Tls, _QUIC),)),
@@ -272,10 +272,10 @@ MAPS = {
     "ssh": LogMap((Output(c.Ssh, _SSH),)),
     "dhcp": LogMap((Output(c.Dhcp, _DHCP),)),
     "files": LogMap(
-        (_FILES,), "a certificate, the text of a message, or a file of another protocol"
+        (_FILES,), "a certificate, the body of an email, or a file carried by another protocol"
     ),
     **zeek_windows.MAPS,
-    "ftp": LogMap((_FTP, _FTP_LOGINS), "an FTP command that shows neither a file nor a user"),
-    "smtp": LogMap((_SMTP,), "an SMTP session with no message in the clear"),
+    "ftp": LogMap((_FTP, _FTP_LOGINS), m.OTHER_FTP_COMMAND),
+    "smtp": LogMap((_SMTP,), m.NO_CLEAR_MAIL),
     "notice": LogMap((Output(c.Alert, _NOTICE),)),
 }

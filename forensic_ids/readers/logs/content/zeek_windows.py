@@ -6,16 +6,16 @@ from forensic_ids.readers.logs.content.maps import LogMap, Output
 from forensic_ids.readers.logs.content.zeek_ends import ENDS, OVER_TCP
 
 _PRINCIPAL = m.account("regexp_replace(text(client), '/[^/]*$', '')")
-_GOES_ON = m.is_no_refusal("text(error_msg)")
+_ASKS_FOR_RETRY = m.asks_for_retry("text(error_msg)")
 _KERBEROS = {
     **ENDS,
     "protocol": "'kerberos'",
     "user": _PRINCIPAL["user"],
     "domain": "nullif(regexp_extract(text(client), '/([^/]*)$', 1), '')",
-    "success": f"if({_GOES_ON}, NULL, flag(success))",
+    "success": f"if({_ASKS_FOR_RETRY}, NULL, flag(success))",
     "service": "text(service)",
     "method": "text(request_type)",
-    "reason": f"if({_GOES_ON}, NULL, {m.term('text(error_msg)')})",
+    "reason": f"if({_ASKS_FOR_RETRY}, NULL, {m.term('text(error_msg)')})",
 }
 _NTLM_USER = m.account("text(username)")
 _NTLM = {

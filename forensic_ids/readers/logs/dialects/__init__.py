@@ -8,6 +8,7 @@ from forensic_ids.readers.logs.dialects.azure import AZURE
 from forensic_ids.readers.logs.dialects.cicflowmeter import BUILDS, CICFLOWMETER, stated_build
 from forensic_ids.readers.logs.dialects.dialect import Dialect
 from forensic_ids.readers.logs.dialects.ecs import ECS
+from forensic_ids.readers.logs.dialects.fids_export import FIDS_EXPORT
 from forensic_ids.readers.logs.dialects.fortigate import FORTIGATE
 from forensic_ids.readers.logs.dialects.gcp import GCP
 from forensic_ids.readers.logs.dialects.generic import GENERIC
@@ -24,7 +25,7 @@ from forensic_ids.readers.logs.dialects.windows_firewall import WINDOWS_FIREWALL
 from forensic_ids.readers.logs.dialects.zeek import ZEEK
 
 _RECOGNISED = (
-    *(ZEEK, NATIVE, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
+    *(ZEEK, NATIVE, FIDS_EXPORT, CICFLOWMETER, UNSW_NB15, BOT_IOT, ARGUS),
     *(ECS, NPROBE, VPC, NFDUMP, SURICATA, KITSUNE, KDD),
     *(PALO_ALTO, FORTIGATE, WINDOWS_FIREWALL, PFSENSE, IPTABLES, AZURE, GCP),
 )

@@ -150,7 +150,7 @@ ARGUS = Dialect(
     {
         **_COMMON,
         "ltime": d.END,
-        "srcid": d.helper("category", d.ORIGIN.reason),
+        "srcid": d.SENSOR,
         "proto": d.PROTOCOL,
         "dir": d.helper("category", "it says how sure Argus is of the direction"),
         "stos": d.number("fwd_tos"),

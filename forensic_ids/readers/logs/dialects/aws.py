@@ -65,7 +65,7 @@ VPC = Dialect(
     "aws-vpc",
     "an AWS VPC flow log",
     {
-        "interfaceid": d.helper("category", d.ORIGIN.reason),
+        "interfaceid": d.SENSOR,
         **dict.fromkeys(("srcaddr", "pktsrcaddr"), d.SRC_IP),
         **dict.fromkeys(("dstaddr", "pktdstaddr"), d.DST_IP),
         "srcport": d.SRC_PORT,
@@ -75,9 +75,9 @@ VPC = Dialect(
         "bytes": d.number("fwd_ip_bytes"),
         "start": d.START,
         "end": d.END,
-        "action": d.helper("category", "it is the firewall's decision"),
-        "logstatus": d.helper("category", "it is about the log itself"),
-        "tcpflags": d.helper("category", "it is read as a number"),
+        "action": d.FIREWALL_ACTION,
+        "logstatus": d.helper("category", d.ABOUT_THE_LOG),
+        "tcpflags": d.TCP_FLAGS,
         "type": d.UNUSED,
     },
     headerless=_headerless,
@@ -92,7 +92,7 @@ VPC = Dialect(
     details=("sensor", "fwd_flags", "bwd_flags", "gateway"),
     notes=(
         "AWS gives the bounds of an aggregation interval, which can lie up to 60 seconds from the "
-        "first and last packet. Times and durations are only that exact.",
+        "first and last packet. Times and durations can be off by that much.",
     ),
     epoch_times=True,
     time_resolution=60.0,

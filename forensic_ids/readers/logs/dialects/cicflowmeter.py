@@ -84,7 +84,7 @@ _SPLITS = "CICFlowMeter ends a flow after 120 seconds, so a long connection is s
 _NOTES = {
     "legacy": (
         "This build's flag columns describe only the first packet, under the wrong names: "
-        "its PSH column, for one, shows a SYN. They are read by their true meaning.",
+        "for example, its PSH column shows a SYN. They are read by their true meaning.",
         "This build ends a flow after 120 seconds or at the first FIN, so one connection is often "
         "several flows. Its payload sizes may include Ethernet padding.",
     ),

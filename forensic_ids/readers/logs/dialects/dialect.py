@@ -29,7 +29,7 @@ class Role:
     core: str | None = None
     feature: str | None = None
     scale: float = 1.0
-    reason: str = ""  # why it is no feature
+    reason: str = ""  # why it is not a feature
     tidy: Callable[[str], str | None] | None = None  # for a category
 
 
@@ -50,13 +50,19 @@ def helper(kind: Kind, reason: str) -> Role:
     return Role(kind, reason=reason)
 
 
+def byte_count(kind: Kind, side: str, basis: ByteBasis | None) -> Role:
+    """It is a feature only where it is known which headers it includes."""
+    feature = f"{side}_{basis}_bytes" if basis else None
+    return Role(kind, f"{side}_bytes", feature, reason="it is not known which headers it includes")
+
+
 def service_name(written: str) -> str:
     """That no service was recognised is a finding of the sensor, and so a category."""
     return written.lower() or "-"
 
 
 def services(written: str) -> str | None:
-    """By the names that all sources share. Zeek puts a minus before one that it gave up."""
+    """By the names that all sources share. Zeek puts a minus before one that it ruled out."""
     names = (re.sub("^krb.*", "kerberos", it.strip('[]" ')) for it in written.lower().split(","))
     known = (it for it in names if it[:1].isalnum() and it not in ("failed", "unknown"))
     return ",".join(dict.fromkeys(_SERVICES.get(it, it) for it in known)) or None
@@ -74,12 +80,15 @@ END = Role("time", "end", reason="a time")
 DATE = Role("time", "date", reason="a time")
 TIME_OF_DAY = Role("time", "time_of_day", reason="a time")
 ZONE = Role("time", "zone", reason="a time")
+LOGGED = Role("time", "logged", reason="a time")
+
 SRC_IP = Role("address", "src_ip", reason="an address")
 DST_IP = Role("address", "dst_ip", reason="an address")
 SRC_PORT = Role("port", "src_port", reason="a source port")
 DST_PORT = Role("port", "dst_port", "dst_port")
 PROTOCOL = Role("protocol", "protocol", "protocol")
 PROTOCOL_NAME = Role("protocol", "protocol", "protocol_name")
+ALERTS = Role("category", "alerts", reason="a sensor's own verdict")
 LABEL = Role("label", reason="a second label column")
 IDENTIFIER = unread("an identifier")
 ROW_NUMBER = unread("a row number")
@@ -88,6 +97,12 @@ TIME = unread("a time")
 ORIGIN = unread("it says where the record was made")
 SECOND_LABEL = unread(LABEL.reason)
 UNUSED = unread("a further field of the log, which fids does not interpret")
+SENSOR = helper("category", ORIGIN.reason)
+EVENT_KIND = helper("category", "it names the kind of event")
+FIREWALL_ACTION = helper("category", "it is the firewall's decision")
+TCP_FLAGS = helper("category", "it holds the TCP flags")
+ICMP_FIELD = helper("number", "it names the kind of ICMP message")
+ABOUT_THE_LOG = "it describes the log and not the traffic"
 
 SIZES_WITH_UNITS = "sizes with units"
 """A clue: a column of the kind `size` holds text such as 1.5MB."""
@@ -172,7 +187,7 @@ class Dialect:
     # Columns of the flow table that are worked out, not copied; and the features among them.
     derive: Callable[[Cells], Mapping[str, Values]] | None = None
     derived_features: tuple[str, ...] = ()
-    # Rows that are no flows, by reason.
+    # Rows that are not flows, by reason.
     exclude: Callable[[Cells], Mapping[str, Flags]] | None = None
     # Rows of which the account should say something, by sentence.
     remarks: Callable[[Cells], Mapping[str, Flags]] | None = None

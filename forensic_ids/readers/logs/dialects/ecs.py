@@ -18,7 +18,7 @@ from forensic_ids.flows.table import SO_FAR, feature_column
 from forensic_ids.readers.arrays import Categories, present
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects import firewalls as f
-from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Role, Values
+from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.readers.logs.dialects.fortigate import is_running
 from forensic_ids.readers.logs.dialects.zeek import ZEEK
 from forensic_ids.readers.logs.outcomes import OUTCOMES, first_that_holds, unless
@@ -129,7 +129,7 @@ def _exclude(cells: Cells) -> dict[str, Flags]:
     for name in _LOG_TYPES:
         other |= ~f.is_one_of(cells, name, "", "-", "flow", "traffic")
     other |= cells.category("eventcategory").where(lambda it: it.strip("-") and "network" not in it)
-    return {"an event that is no record of a connection": other | ~cells.has_ends()}
+    return {"an event that does not describe a connection": other | ~cells.has_ends()}
 
 
 def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
@@ -140,14 +140,16 @@ def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
         notes.append("The export does not show whether its byte counts include headers.")
     if "no start" in clues:
         notes.append(
-            "Where a record has no event.start, its @timestamp is taken for the start, though "
+            "Where a record has no event.start, its @timestamp is used as the start, though "
             "some sources log a connection when it ends."
         )
     # Kibana's formats give milliseconds, and Security Onion seconds, where the schema has ns.
     if d.SIZES_WITH_UNITS in clues or "connectionstate" in map(fold, names):
         unread = d.unread("the export does not show its unit")
         dialect = replace(dialect, columns={**dialect.columns, "eventduration": unread})
-        notes.append("The field event.duration was not read, since its unit is in doubt.")
+        notes.append(
+            "The field event.duration was not read, because the export does not show its unit."
+        )
     if "packets" in clues or "intervals" in clues or "one way" in clues:
         dialect = replace(dialect, cut="unknown" if "two ways" in clues else "interval")
     if "one way" in clues and not clues & {"two ways", "packets"}:
@@ -157,13 +159,11 @@ def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
     return replace(dialect, notes=tuple(notes))
 
 
-def _size(side: str, basis: ByteBasis | None) -> Role:
-    feature = f"{side}_{basis}_bytes" if basis else None
-    return Role("size", f"{side}_bytes", feature, reason="it is not known what it includes")
-
-
 def _variant(basis: ByteBasis | None) -> Dialect:
-    columns = {"sourcebytes": _size("fwd", basis), "destinationbytes": _size("bwd", basis)}
+    columns = {
+        "sourcebytes": d.byte_count("size", "fwd", basis),
+        "destinationbytes": d.byte_count("size", "bwd", basis),
+    }
     return replace(ECS, columns={**ECS.columns, **columns}, byte_basis=basis, derive=_DERIVE[basis])
 
 
@@ -176,22 +176,22 @@ ECS = Dialect(
         **f.ENDS,
         "ipproto": d.helper("number", "it repeats the protocol"),
         "eventstart": d.START,
-        "timestamp": Role("time", "logged", reason="a time"),
+        "timestamp": d.LOGGED,
         "eventend": d.END,
         "eventduration": d.number("duration", 1e-3),
         "origpkts": d.number("fwd_packets"),
         "resppkts": d.number("bwd_packets"),
-        "sourcebytes": _size("fwd", None),
-        "destinationbytes": _size("bwd", None),
+        "sourcebytes": d.byte_count("size", "fwd", None),
+        "destinationbytes": d.byte_count("size", "bwd", None),
         "connstate": d.category("zeek_state", d.state_name),
         "icmptype": f.HEADER_FIELD,
-        "eventcode": d.helper("number", f.KIND.reason),
-        **dict.fromkeys(("history", "iptablestcpflags", "pfsensetcpflags"), f.KIND),
+        "eventcode": d.helper("number", d.EVENT_KIND.reason),
+        **dict.fromkeys(("history", "iptablestcpflags", "pfsensetcpflags"), d.EVENT_KIND),
         **dict.fromkeys(
-            ("eventkind", "eventcategory", "eventtype", "flowfinal", *_LOG_TYPES), f.KIND
+            ("eventkind", "eventcategory", "eventtype", "flowfinal", *_LOG_TYPES), d.EVENT_KIND
         ),
-        **dict.fromkeys(("dataset", "datastreamdataset", "observer", "interface"), f.PLACE),
-        "eventaction": f.VERDICT,
+        **dict.fromkeys(("dataset", "datastreamdataset", "observer", "interface"), d.SENSOR),
+        "eventaction": d.FIREWALL_ACTION,
         "labels": d.UNUSED,
     },
     signatures=tuple(

@@ -11,11 +11,8 @@ from forensic_ids.flows.table import feature_column
 from forensic_ids.readers.arrays import Categories
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Role, Values
-from forensic_ids.readers.logs.outcomes import first_that_holds, has, tcp_only
+from forensic_ids.readers.logs.outcomes import MOST_SYN_TRIES, first_that_holds, has, tcp_only
 
-VERDICT = d.helper("category", "it is the firewall's decision")
-PLACE = d.helper("category", d.ORIGIN.reason)
-KIND = d.helper("category", "it names the kind of event")
 HEADER_FIELD = d.helper("number", "it is a field of one packet's header")
 ENDS = {
     "src": d.SRC_IP,
@@ -31,7 +28,6 @@ PACKET_NOTE = (
     "packets that no rule logged, so its counts are not those of whole connections."
 )
 
-_MOST_TRIES = 7  # of a SYN
 _REPLIES_OF_A_HANDSHAKE = 2
 _BARE_TCP = {"ip": 40, "frame": 54, None: 40}  # a SYN-ACK also has options
 _PADDED_FRAME = 60
@@ -74,7 +70,7 @@ def session_outcome(
 ) -> Categories:
     """From counts alone. A session that was cut off after data had flowed was still answered."""
     mean_reply = reply_bytes / replies
-    opening = (protocol == TCP) & (sent <= _MOST_TRIES) & (replies <= sent) & (replies > 0)
+    opening = (protocol == TCP) & (sent <= MOST_SYN_TRIES) & (replies <= sent) & (replies > 0)
     is_bare = mean_reply == _BARE_TCP.get(basis)
     may_be_bare = (sent == replies) & ~(mean_reply > (40 if basis == "ip" else _PADDED_FRAME))
     may_be_reset = opening & (may_be_bare | (sent == 1))
@@ -96,7 +92,7 @@ def one_packet(
     blocked: Flags,
     opens: Flags | bool = False,
 ) -> dict[str, Values]:
-    """A packet that opens nothing is `partial`, even if it was blocked: it is no probe."""
+    """A packet that opens nothing is `partial`, even if it was blocked: it is not a probe."""
     protocol, source, destination = map(cells.core, ("protocol", "src_port", "dst_port"))
     flags = tcp_only(protocol, flags)
     kind, code = (np.where(np.isin(protocol, ANY_ICMP), it, np.nan) for it in icmp)

@@ -72,7 +72,7 @@ def _exclude(cells: Cells) -> dict[str, Flags]:
     within = f.is_one_of(cells, "action", "ip-conn", "dns")
     within |= f.is_one_of(cells, "subtype", "http-transaction")
     return {
-        "an entry of another log than the traffic log, such as a UTM or system event": other,
+        "an entry that is not from the traffic log, such as a UTM or system event": other,
         "a notice of a request or a failure within a session, not the session's record": within,
         **f.damaged(cells),
     }
@@ -89,10 +89,10 @@ FORTIGATE = Dialect(
         "time": d.TIME_OF_DAY,
         "tz": d.ZONE,
         "duration": d.number("duration.rounded", d.SECONDS),
-        "logid": d.helper("number", f.KIND.reason),
-        **dict.fromkeys(("devid", "devname", "vd"), f.PLACE),
-        **dict.fromkeys(("type", "subtype", "service"), f.KIND),
-        "action": f.VERDICT,
+        "logid": d.helper("number", d.EVENT_KIND.reason),
+        **dict.fromkeys(("devid", "devname", "vd"), d.SENSOR),
+        **dict.fromkeys(("type", "subtype", "service"), d.EVENT_KIND),
+        "action": d.FIREWALL_ACTION,
         "attack": d.UNUSED,
     },
     signatures=(("src", "dst", "sentbyte", "rcvdbyte"), ("logid", "type", "subtype", "vd")),
@@ -104,7 +104,7 @@ FORTIGATE = Dialect(
     cut="connection",
     details=("sensor", "stage", "icmp_type", "icmp_code"),
     notes=(
-        "A FortiGate gives the time at which it logged a session. The start is that time less "
+        "A FortiGate gives the time at which it logged a session. The start is that time minus "
         "the duration, which is in whole seconds and can include a wait for the session to expire.",
     ),
     epoch_times=True,

@@ -41,7 +41,10 @@ def _derive(cells: Cells) -> dict[str, Values]:
 
 def _exclude(cells: Cells) -> dict[str, Flags]:
     reported = f.is_one_of(cells, "reporter", "src", "dest", "src_gateway", "dest_gateway")
-    return {"an entry that names no reporter of a flow": ~reported, **f.damaged(cells)}
+    return {
+        "an entry without the reporter field that every flow record has": ~reported,
+        **f.damaged(cells),
+    }
 
 
 GCP = Dialect(
@@ -53,9 +56,9 @@ GCP = Dialect(
         "endtime": d.END,
         "packetssent": d.number("fwd_packets"),
         "bytessent": d.number("fwd_payload_bytes"),
-        "packetsdropped": d.helper("number", f.VERDICT.reason),
-        "disposition": f.VERDICT,
-        "reporter": f.PLACE,
+        "packetsdropped": d.helper("number", d.FIREWALL_ACTION.reason),
+        "disposition": d.FIREWALL_ACTION,
+        "reporter": d.SENSOR,
         "labels": d.UNUSED,
     },
     signatures=(("src", "dst", "reporter", "starttime"),),

@@ -26,6 +26,11 @@ LABEL_NAMES = (
 WEAK_LABEL_NAMES = ("category", "type", "class", "classification", "target", "y")
 """These count only if their values speak of attacks or of benign traffic."""
 
+_COUNTS = [
+    f"{side}_{count}"
+    for side in ("fwd", "bwd")
+    for count in ("packets", "payload_bytes", "ip_bytes", "frame_bytes")
+]
 _MAX_CATEGORIES = 200
 _BY_NAME = [
     (r"unnamed \d+|index( level \d+)?|idx|row( ?(id|num|number|no))?|no|nr|#", d.ROW_NUMBER),
@@ -55,6 +60,9 @@ GENERIC = Dialect(
         "dstport": d.DST_PORT,
         "protocol": d.PROTOCOL_NAME,
         "timestamp": d.START,
+        **{fold(key): d.number(key) for key in _COUNTS},
+        "fwdbytes": Role("number", "fwd_bytes", unknown_key("fwd bytes")),
+        "bwdbytes": Role("number", "bwd_bytes", unknown_key("bwd bytes")),
     },
     aliases=d.spellings(
         """
@@ -67,7 +75,7 @@ protocol: proto, protocol type
 timestamp: ts, start, start time, stime, datetime, date first seen
 """
     ),
-    notes=("Each row is taken to be one flow. Unmapped columns are used without a known meaning.",),
+    notes=("Each row is read as one flow. Columns of unknown meaning are used only by a model.",),
 )
 
 

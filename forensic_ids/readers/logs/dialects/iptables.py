@@ -26,7 +26,7 @@ _PASSED = re.compile(r"(?i:accept|allow|(?<![a-z])pass|audit)|-(A|RET)(-\d+)?\]"
 def _fields(lines: pa.Array) -> dict[str, pa.Array]:
     """An ICMP error quotes another packet after its own fields, so the first of each key counts."""
     before, after = fields.halves(lines, "IN=")
-    # The name of the host and the time since it started are no part of the prefix.
+    # The name of the host and the time since it started are not part of the prefix.
     prefix = pc.replace_substring_regex(
         before, rf"^.*kernel:?\s+(?:\[ *[\d.]+\])?|{fields.SYSLOG_HEADER}|\[ *[\d.]+\]", ""
     )
@@ -70,9 +70,9 @@ IPTABLES = Dialect(
     {
         **f.ENDS,
         "logged": d.START,
-        "prefix": f.VERDICT,
-        **dict.fromkeys(("host", "in", "out"), f.PLACE),
-        "flags": d.helper("category", f.HEADER_FIELD.reason),
+        "prefix": d.FIREWALL_ACTION,
+        **dict.fromkeys(("host", "in", "out"), d.SENSOR),
+        "flags": d.TCP_FLAGS,
         **dict.fromkeys(("len", "type", "code"), f.HEADER_FIELD),
     },
     signatures=(("logged", "prefix", "in", "out", "src", "dst", "len", "flags"),),
@@ -84,7 +84,7 @@ IPTABLES = Dialect(
     details=f.PACKET_DETAILS,
     notes=(
         f.PACKET_NOTE,
-        "A packet is taken as blocked if the prefix that its rule gives it says so.",
+        "A packet counts as blocked if the log prefix of its rule says so.",
     ),
     derive=_derive,
     derived_features=f.PACKET_FEATURES,

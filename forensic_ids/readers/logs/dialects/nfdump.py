@@ -7,12 +7,11 @@ import numpy as np
 from forensic_ids.flows.protocols import ANY_ICMP, SYN, UDP
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.table import FURTHER, feature_column
-from forensic_ids.readers.arrays import Categories
+from forensic_ids.readers.arrays import Categories, combinations
 from forensic_ids.readers.logs.dialects import dialect as d
 from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.readers.logs.outcomes import first_that_holds, flags_from_letters, tcp_only
 
-_ORIGIN = d.helper("category", d.ORIGIN.reason)
 _PATH = ("router", "exporter", "in", "out", "dir")
 _SAMPLED = (
     "Some records are marked as sampled. The collector has already multiplied their counts by the "
@@ -35,12 +34,8 @@ def _observe(cells: Cells) -> set[str]:
 
 
 def _together(parts: list[Categories]) -> Categories:
-    codes, values = np.zeros(len(parts[0].codes), np.int64), [""]
-    for part in parts:
-        pairs, codes = np.unique(codes * len(part.values) + part.codes, return_inverse=True)
-        own = (divmod(pair, len(part.values)) for pair in pairs.tolist())
-        values = [f"{values[before]}/{part.values[at]}" for before, at in own]
-    return Categories(codes, values)
+    codes, combined, _ = combinations(parts)
+    return Categories(codes, ["/" + "/".join(values) for values in combined])
 
 
 def _counts(cells: Cells, basis: str) -> dict[str, Floats]:
@@ -107,15 +102,15 @@ NFDUMP = Dialect(
         "sp": d.SRC_PORT,
         "dp": d.DST_PORT,
         "pr": d.PROTOCOL,
-        "flags": d.helper("category", "it is read as a number"),
+        "flags": d.TCP_FLAGS,
         "ipkt": d.number("fwd_packets"),
         "ibyt": d.number("fwd_ip_bytes"),
         "opkt": d.number("bwd_packets"),
         "obyt": d.number("bwd_ip_bytes"),
-        **dict.fromkeys(_PATH, _ORIGIN),
-        **dict.fromkeys(("icmptype", "icmpcode"), d.helper("number", "it names a kind of message")),
-        "event": d.helper("category", "it names the kind of event"),
-        "sampled": d.helper("number", "it is about the log itself"),
+        **dict.fromkeys(_PATH, d.SENSOR),
+        **dict.fromkeys(("icmptype", "icmpcode"), d.ICMP_FIELD),
+        "event": d.EVENT_KIND,
+        "sampled": d.helper("number", d.ABOUT_THE_LOG),
         "label": d.UNUSED,
         "type": d.UNUSED,
     },

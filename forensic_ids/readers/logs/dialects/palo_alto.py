@@ -67,15 +67,15 @@ def _derive(cells: Cells) -> dict[str, Values]:
 def _exclude(cells: Cells) -> dict[str, Flags]:
     other = ~f.is_one_of(cells, "type", "traffic") & ("type" in cells)
     return {
-        "an entry of another log than the traffic log, such as a threat": other,
+        "an entry that is not from the traffic log, such as a threat": other,
         **f.damaged(cells),
     }
 
 
 def _remarks(cells: Cells) -> dict[str, Flags]:
     sentence = (
-        "Records with a repeat count stand for several like sessions within five seconds. Each is "
-        "one flow, with the ports of one session and the counts of all"
+        "Records with a repeat count stand for several similar sessions within five seconds. Each "
+        "is one flow, with the ports of one session and the counts of all"
     )
     return {sentence: cells.number("repeatcount") > 1}
 
@@ -88,10 +88,10 @@ PALO_ALTO = Dialect(
         **_COUNTERS,
         "starttime": d.START,
         "elapsedtime": d.number("duration.rounded", d.SECONDS),
-        "repeatcount": d.helper("number", "it is about the log itself"),
-        **dict.fromkeys(("serial", "virtualsystem"), f.PLACE),
-        **dict.fromkeys(("type", "subtype", "application"), f.KIND),
-        **dict.fromkeys(("action", "sessionendreason"), f.VERDICT),
+        "repeatcount": d.helper("number", d.ABOUT_THE_LOG),
+        **dict.fromkeys(("serial", "virtualsystem"), d.SENSOR),
+        **dict.fromkeys(("type", "subtype", "application"), d.EVENT_KIND),
+        **dict.fromkeys(("action", "sessionendreason"), d.FIREWALL_ACTION),
         "category": d.UNUSED,
     },
     signatures=(

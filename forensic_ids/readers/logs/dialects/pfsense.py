@@ -62,9 +62,9 @@ PFSENSE = Dialect(
     {
         **f.ENDS,
         "logged": d.START,
-        "action": f.VERDICT,
+        "action": d.FIREWALL_ACTION,
         "length": f.HEADER_FIELD,
-        **dict.fromkeys(("host", "interface"), f.PLACE),
+        **dict.fromkeys(("host", "interface"), d.SENSOR),
         **dict.fromkeys(("tcpflags", "icmpmessage"), d.helper("category", f.HEADER_FIELD.reason)),
     },
     signatures=(("logged", "interface", "action", "src", "dst", "icmpmessage"),),

@@ -9,7 +9,7 @@ from forensic_ids.flows.protocols import ACK, TCP
 from forensic_ids.flows.rows import Flags, Floats
 from forensic_ids.flows.table import SO_FAR, feature_column
 from forensic_ids.readers.logs.dialects import dialect as d
-from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Role, Values
+from forensic_ids.readers.logs.dialects.dialect import Cells, Dialect, Values
 from forensic_ids.readers.logs.outcomes import from_flags, has, tcp_only, unless
 
 NO_FLOW = "an event that is neither a flow nor an alert"
@@ -106,12 +106,11 @@ def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
     return _BOTH if "flow events" in clues else _NETFLOW
 
 
-_AS_NUMBER = d.helper("category", "it is read as a number")
 _COMMON = {
-    "timestamp": Role("time", "logged", reason="a time"),
+    "timestamp": d.LOGGED,
     "flowid": d.helper("category", "an identifier"),
-    "eventtype": d.helper("category", "it names the kind of event"),
-    "host": d.helper("category", d.ORIGIN.reason),
+    "eventtype": d.EVENT_KIND,
+    "host": d.SENSOR,
     "alertsignature": d.helper("category", "it belongs to an alert"),
     "srcip": d.SRC_IP,
     "srcport": d.SRC_PORT,
@@ -119,7 +118,7 @@ _COMMON = {
     "destport": d.DST_PORT,
     "proto": d.PROTOCOL,
     "appproto": d.category("suricata_service", d.service_name),
-    **dict.fromkeys(("icmptype", "icmpcode"), d.helper("number", "it names a kind of message")),
+    **dict.fromkeys(("icmptype", "icmpcode"), d.ICMP_FIELD),
 }
 
 SURICATA = Dialect(
@@ -132,8 +131,8 @@ SURICATA = Dialect(
         "flowend": d.END,
         "flowstate": d.helper("category", "it decides the outcome"),
         **{name: d.number(key) for name, key in _COUNTS},
-        "tcptcpflagsts": _AS_NUMBER,
-        "tcptcpflagstc": _AS_NUMBER,
+        "tcptcpflagsts": d.TCP_FLAGS,
+        "tcptcpflagstc": d.TCP_FLAGS,
     },
     signatures=tuple(("timestamp", "eventtype", name) for name in ("flowid", "stats")),
     others=d.UNUSED,
@@ -159,7 +158,7 @@ _NETFLOW = replace(
         "netflowend": d.END,
         "netflowpkts": d.number("fwd_packets"),
         "netflowbytes": d.number("fwd_frame_bytes"),
-        "tcptcpflags": _AS_NUMBER,
+        "tcptcpflags": d.TCP_FLAGS,
     },
     joining="replies",
     derive=_derive_netflow,

@@ -50,8 +50,8 @@ WINDOWS_FIREWALL = Dialect(
         **f.ENDS,
         "date": d.DATE,
         "time": d.TIME_OF_DAY,
-        "action": f.VERDICT,
-        "tcpflags": d.helper("category", f.HEADER_FIELD.reason),
+        "action": d.FIREWALL_ACTION,
+        "tcpflags": d.TCP_FLAGS,
         **dict.fromkeys(("size", "icmptype", "icmpcode"), f.HEADER_FIELD),
     },
     signatures=(("date", "time", "action", "src", "dst", "tcpflags", "tcpsyn"),),
@@ -74,8 +74,8 @@ proto: protocol
     cut="connection",
     details=("fwd_flags", "icmp_type", "icmp_code"),
     notes=(
-        "Windows logs the start of an allowed connection, with no counts and no word of a reply, "
-        "and each packet that it drops.",
+        "Windows logs the start of an allowed connection, and each packet that it drops. It does "
+        "not log a connection's counts, or whether it was answered.",
     ),
     derive=_derive,
     derived_features=f.PACKET_FEATURES,

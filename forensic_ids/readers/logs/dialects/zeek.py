@@ -128,7 +128,7 @@ def _refine(names: list[str], clues: frozenset[str]) -> Dialect:
     return _OTHER_LOGS if ZEEK.fits(names) and not zeek_logs.has_connections(names) else ZEEK
 
 
-_PLACE = d.unread("it says which network an address is in")
+_LOCAL = d.unread("it says which network an address is in")
 
 ZEEK = Dialect(
     "zeek-conn",
@@ -146,8 +146,8 @@ ZEEK = Dialect(
         "origbytes": d.number("fwd_payload_bytes"),
         "respbytes": d.number("bwd_payload_bytes"),
         "connstate": d.category("zeek_state", d.state_name),
-        "localorig": _PLACE,
-        "localresp": _PLACE,
+        "localorig": _LOCAL,
+        "localresp": _LOCAL,
         "missedbytes": d.number("missed_bytes"),
         "history": d.category("zeek_history", _history),
         "origpkts": d.number("fwd_packets"),
@@ -155,7 +155,7 @@ ZEEK = Dialect(
         "resppkts": d.number("bwd_packets"),
         "respipbytes": d.number("bwd_ip_bytes"),
         "tunnelparents": d.IDENTIFIER,
-        "systemname": d.helper("category", d.ORIGIN.reason),
+        "systemname": d.SENSOR,
         "ipproto": d.helper("number", "it repeats the protocol"),
     },
     headerless=_headerless,
@@ -176,7 +176,7 @@ ZEEK = Dialect(
         _ties,
         {
             "uid": d.helper("text", d.IDENTIFIER.reason),
-            **dict.fromkeys(("localorig", "localresp"), d.helper("category", _PLACE.reason)),
+            **dict.fromkeys(("localorig", "localresp"), d.helper("category", _LOCAL.reason)),
         },
     ),
     notes=(

@@ -31,7 +31,7 @@ class ZeekLog:
     title: str
     marks: str  # that no other log has
     cuts: str = ""  # that are enough in a header, where `zeek-cut` has left no mark
-    unless: str = ""  # that show a log of another protocol with like fields
+    unless: str = ""  # that show a log of another protocol with similar fields
 
     @cached_property
     def signs(self) -> list[list[str]]:

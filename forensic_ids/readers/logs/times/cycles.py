@@ -19,7 +19,7 @@ class Cycle:
     length: int
 
     def clues(self, records: Integers, places: Floats) -> set[str]:
-        """The records at which the log has moved on by more than one place. NaN is no place."""
+        """The records at which the log has moved on by more than one place. NaN is ignored."""
         records, places = records[~np.isnan(places)], places[~np.isnan(places)]
         changes = np.flatnonzero(np.diff(places, prepend=-1))
         found: set[str] = set()
@@ -33,7 +33,7 @@ class Cycle:
         return found
 
     def unrolled(self, clues: frozenset[str]) -> Anchors | None:
-        """The first record is in cycle 0. None if the records are in no order of time."""
+        """The first record is in cycle 0. None if the records are not sorted by time."""
         seen = sorted(tuple(map(int, clue.split())) for clue in clues_of(self.name, clues))
         if not seen:
             return ()

@@ -13,7 +13,7 @@ SCALES = {"seconds": SECOND, "milliseconds": 1e3, "microseconds": 1.0, "nanoseco
 # Each reading that a file can suggest, with the share of its numbers that must then be plausible.
 # "epoch" is any of SCALES: their plausible ranges do not overlap.
 READINGS = {"epoch": 0.5, "calendar": 0.9, "short calendar": 0.9, "spreadsheet": 0.9}
-ON_THE_WALL = ("calendar", "short calendar", "spreadsheet")
+LOCAL_TIME_UNITS = ("calendar", "short calendar", "spreadsheet")
 BY_SIZE = "by size"  # as "epoch", however implausible the date
 
 FIRST_YEAR, LAST_YEAR = 1998, 2059

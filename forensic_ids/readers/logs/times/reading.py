@@ -10,7 +10,12 @@ from forensic_ids.readers.arrays import Categories, as_text, present
 from forensic_ids.readers.logs.cells import MISSING, numbers
 from forensic_ids.readers.logs.lines import matching
 from forensic_ids.readers.logs.times.convention import DAY, SECOND, Convention, clues_of
-from forensic_ids.readers.logs.times.numeric import BY_SIZE, ON_THE_WALL, from_numbers, unit_clues
+from forensic_ids.readers.logs.times.numeric import (
+    BY_SIZE,
+    LOCAL_TIME_UNITS,
+    from_numbers,
+    unit_clues,
+)
 from forensic_ids.readers.logs.times.text import from_text
 from forensic_ids.readers.logs.times.zones import zone_offsets
 
@@ -56,7 +61,7 @@ def read_times(
             unit = BY_SIZE if epoch and convention.unit == "epoch" else convention.unit
             clues |= unit_clues(values, epoch)
             written = np.where(rest, from_numbers(cells, values, unit, clues), written)
-            offsets[rest] = np.nan if unit in ON_THE_WALL else 0
+            offsets[rest] = np.nan if unit in LOCAL_TIME_UNITS else 0
             rest = rest & np.isnan(values)
     written = np.where((written >= 0) & (written < _LATEST), written, np.nan)
     known = ~np.isnan(written)

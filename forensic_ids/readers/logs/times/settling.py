@@ -34,7 +34,9 @@ def check_statements(options: ReadOptions) -> None:
     if options.year is not None and not 1971 <= options.year <= 2150:
         raise UsageError("The year must have four digits, and lie between 1971 and 2150.")
     if options.time_unit and options.time_unit not in _UNITS:
-        raise UsageError(f"{options.time_unit!r} is no unit. Choose from {', '.join(_UNITS)}.")
+        raise UsageError(
+            f"{options.time_unit!r} is not a unit of time. Choose from {', '.join(_UNITS)}."
+        )
 
 
 def settle(
@@ -58,7 +60,7 @@ def settle(
         return replace(convention, zone=None), questions
     if "zoneless" in clues and not options.timezone:
         questions.append(
-            "The times name no time zone. State it with --timezone, such as --timezone UTC or "
+            "The times have no time zone. State it with --timezone, such as --timezone UTC or "
             "--timezone America/Halifax."
         )
     return convention, questions
@@ -112,7 +114,7 @@ def _first_hour(
         "The times have no AM or PM and no hour above 12. State --hours 24 for a 24-hour "
         "clock, or the twelve hours that the clock covers, such as --hours 08-20."
     )
-    # The dial starts where it sets these hours closest together.
+    # Of the twelve hours at which a day could begin, take that which gives the shortest span.
     return min(hours, key=lambda first: (max((hour - first) % 12 for hour in hours), -first))
 
 
@@ -127,11 +129,11 @@ def _unit(clues: frozenset[str], options: ReadOptions, questions: list[str]) -> 
         return options.time_unit
     if len(throughout) == 1 and throughout != ["short calendar"]:
         return throughout[0]
-    # Among written dates, a number that is no plausible time is a damaged cell.
+    # Among written dates, a number that is not a plausible time is a damaged cell.
     if not clues_of("misfits", clues) or ("dated" in clues and not throughout):
         return "epoch"
     questions.append(
-        "The times are numbers that do not show what they count. State it with --time-unit: "
+        "The times are numbers whose unit is not clear. State it with --time-unit: "
         f"{listed(_UNITS, joiner='or')}."
     )
     return throughout[0] if throughout else BY_SIZE
@@ -150,17 +152,17 @@ def _years(
         leap_turns = {min(turns, key=lambda turn: abs(turn[1] - LEAP_DAY))[0]}
     if anchors is None:
         questions.append(
-            "The dates give no year, and the records are in no order that shows where a year "
-            "ends. Add a copy that is in order of time, or that gives the years."
+            "The dates give no year, and the order of the records does not show where a year "
+            "ends. Add a copy that is sorted by time, or that gives the years."
         )
     elif options.year is None:
         questions.append(
-            "The dates give no year. State that of the first record with --year, such as "
+            "The dates give no year. State the year of the first record with --year, such as "
             "--year 2024."
         )
     elif not all(isleap(options.year + turn) for turn in leap_turns):
         questions.append(
-            "The file has a 29 February, which the stated year does not allow. State the year of "
+            "The file has a 29 February, which does not fit the stated year. State the year of "
             "its first record with --year."
         )
     else:
@@ -198,21 +200,21 @@ def notes(convention: Convention, options: ReadOptions, clues: frozenset[str]) -
     if (first := convention.first_hour) is not None and not options.hours:
         yield (
             f"Until the hours are stated, flows are put in order as if each day's records began at "
-            f"{first} o'clock, which sets their times closest together."
+            f"{first} o'clock, which gives the shortest span of time."
         )
     if options.hours not in (None, "24") and "24-hour" in clues:
         yield "The stated --hours is not applied, because the file shows a 24-hour clock."
     if options.timezone and "zoned" in clues and convention.settled:
         yield "The stated time zone is not applied to times that are in UTC or carry an offset."
     if options.year and "no year" not in clues:
-        yield "The stated year is not applied, because no date in the file lacks one."
+        yield "The stated year is not applied, because every date in the file has its own."
     has_doubt = not convention.settled and "fits:epoch" in clues
     if not options.time_unit and (convention.unit != "epoch" or has_doubt):
         yield f"Times that are numbers are read as {_READ_AS[convention.unit]}."
     if (step := _rounded_to(clues)) > 1:
         either_way = span(round(step / 120) * 60 if step > 1200 else step / 2)
         yield (
-            f"The times are rounded, as a spreadsheet leaves them, so each is only good to "
+            f"The times are rounded, as a spreadsheet leaves them, so each may be off by "
             f"{either_way} either way. The original export would give exact times."
         )
     yield from _calendar_notes(convention, clues)
@@ -221,17 +223,17 @@ def notes(convention: Convention, options: ReadOptions, clues: frozenset[str]) -
 def _calendar_notes(convention: Convention, clues: frozenset[str]) -> Iterator[str]:
     if convention.hours is not None:
         days = (
-            "The records are in no order of time, so all are taken to be of one day."
+            "The records are not sorted by time, so all are assumed to be from one day."
             if DAY_AND_NIGHT.unrolled(clues) is None
-            else "A new day is taken to begin where the records pass midnight, and no day to be "
-            "missing."
+            else "It is assumed that a new day begins where the times pass midnight, and that no "
+            "day is missing."
         )
-        yield f"{days} Dates in January 1970 stand in for the unknown ones."
+        yield f"{days} Dates in January 1970 are used in place of the unknown ones."
     elif "no year" in clues:
         if not convention.settled and convention.year < 1980:
-            yield "Until the year is known, one in the 1970s stands in for it."
+            yield "Until the year is known, a year in the 1970s is used in its place."
         if convention.days:
-            yield "The year is taken to change wherever the records pass New Year."
+            yield "The year is assumed to change wherever the dates pass New Year."
     elif "1970" in clues and convention.settled:
         yield (
             "Some times fall in 1970: the sensor's clock was probably not set, or counts from the "

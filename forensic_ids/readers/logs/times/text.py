@@ -31,7 +31,7 @@ _TEXT = (
 def from_text(
     cells: pa.Array, records: Integers, convention: Convention, clues: set[str]
 ) -> tuple[Floats, Floats]:
-    """The time on the wall, and its offset from UTC where the text gives one."""
+    """The local time as written, and its offset from UTC where the text gives one."""
     cells = encoded(cells)
     # The empty text at the end stands for null.
     found = pc.extract_regex(pa.concat_arrays([cells.dictionary, strings([""])]), _TEXT)
@@ -44,17 +44,19 @@ def from_text(
         text[name].numbers(lambda cell: int(cell or 0)) for name in ("hour", "minute", "second")
     )
     offsets = text["zone"].numbers(written_offset)
-    halved, has_date, has_second = (text[name].where(bool) for name in ("half", "date", "second"))
-    valid = present(found) & (hour < np.where(halved, 13, 24)) & (minute < 60) & (second < 61)
+    has_am_pm, has_date, has_second = (
+        text[name].where(bool) for name in ("half", "date", "second")
+    )
+    valid = present(found) & (hour < np.where(has_am_pm, 13, 24)) & (minute < 60) & (second < 61)
     valid &= has_date | has_second
     days = text["date"].numbers(lambda cell: _days(cell, convention.date_order, clues))
     day_of_year = text["date"].numbers(_day_of_year)
 
-    bare = valid & ~halved & np.isnan(offsets)
-    on_dial = bare & (hour >= 1) & (hour <= 12)
-    clues |= {f"hour:{int(value)}" for value in np.unique(hour[on_dial])}
+    bare = valid & ~has_am_pm & np.isnan(offsets)
+    is_1_to_12 = bare & (hour >= 1) & (hour <= 12)
+    clues |= {f"hour:{int(value)}" for value in np.unique(hour[is_1_to_12])}
     tests = {
-        "24-hour": bare & ~on_dial,
+        "24-hour": bare & ~is_1_to_12,
         "step:60": valid & ~has_second,
         "dated": valid & has_date,
         "no date": valid & ~has_date,
@@ -64,9 +66,9 @@ def from_text(
         "24-hour tool": text["joint"].where(lambda joint: "@" in joint) | text["year"].where(bool),
     }
     clues |= {clue for clue, rows in tests.items() if rows.any()}
-    hour = np.where(halved, hour % 12 + 12 * text["half"].where(lambda h: h[:1] in "pP"), hour)
+    hour = np.where(has_am_pm, hour % 12 + 12 * text["half"].where(lambda h: h[:1] in "pP"), hour)
     if (first := convention.first_hour) is not None:
-        hour = np.where(on_dial, (first + (hour - first) % 12) % 24, hour)
+        hour = np.where(is_1_to_12, (first + (hour - first) % 12) % 24, hour)
 
     days = days[codes]
     if tests["no year"].any():

@@ -13,15 +13,15 @@ from forensic_ids.readers.logs.times.convention import HOUR, MINUTE
 
 
 def zone_named(name: str) -> tzinfo:
-    if (offset := written_offset(name)) == offset:
+    if not np.isnan(offset := written_offset(name)):
         return timezone(timedelta(microseconds=offset))
     try:  # from the pinned package, not the system's, so that a replay reads the same rules
         with files("tzdata.zoneinfo").joinpath(*re.findall(r"[\w+-]+", name)).open("rb") as rules:
             return ZoneInfo.from_file(rules, name)
     except (ValueError, OSError):
         raise UsageError(
-            f"{name!r} is no time zone. Give a name such as America/Halifax, or an offset such "
-            "as -03:00."
+            f"{name!r} is not a time zone. Give a name such as America/Halifax, or an offset "
+            "such as -03:00."
         ) from None
 
 

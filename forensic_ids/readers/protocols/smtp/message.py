@@ -2,27 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from email.errors import CloseBoundaryNotFoundDefect, HeaderParseError, InvalidBase64LengthDefect
-from email.header import decode_header
+from email.errors import CloseBoundaryNotFoundDefect, InvalidBase64LengthDefect
 from email.message import Message
 from email.parser import BytesFeedParser, BytesHeaderParser
 from email.policy import Compat32
 from typing import cast
 
 from forensic_ids.flows.content import UPLOAD, File, Mail
+from forensic_ids.readers.mail_headers import LONGEST_HEADER, decoded
 from forensic_ids.readers.protocols.carried import Carried
 from forensic_ids.readers.protocols.dissector import Place, Talk, UnreadableError, text
 from forensic_ids.readers.protocols.spelling import base_name
 
 MOST_PARTS, DEEPEST, MOST_LINES = 1000, 20, 2_000_000
-LONGEST_HEADER = 1 << 15  # characters
 MOST_PARAMETERS = 64  # in a header that describes a part
 
 _AT_ONCE = 1 << 20
 _SENSELESS = (ValueError, TypeError)  # from a parameter with an impossible charset or numbering
 _ENCODINGS = ("", "7bit", "8bit", "binary", "base64", "quoted-printable")
 _FOLD = re.compile(r"\r?\n(?=[ \t])")
-_ENCODED_WORDS = re.compile(r"(?:=\?[\w*-]{1,40}\?[bq]\?[^?]*+\?=(?:\s+(?==\?))?)+", re.I)
 _MAILBOXES = re.compile(r'(?:"(?:[^"\\]|\\.)*+"?|\([^)]*+\)?|<[^>]*+>?|[^,"(<])++').findall
 
 
@@ -50,7 +48,7 @@ def describe(talk: Talk, place: Place, row: Mail, data: bytearray, is_whole: boo
     row.user_agent = _header(message, "user-agent") or _header(message, "x-mailer")
     lists = (value for name in ("to", "cc") for value in message.get_all(name, ()))
     row.header_to = [
-        _decoded(it.strip()) for it in _MAILBOXES(",".join(lists)) if it.strip()
+        decoded(it.strip()) for it in _MAILBOXES(",".join(lists)) if it.strip()
     ] or None
     names = []
     for part, is_cut in parts or ():
@@ -129,24 +127,9 @@ def _file_name(part: Message) -> str | None:
         name = part.get_filename() or ""
     except _SENSELESS:
         return None
-    return base_name(_decoded(name))
+    return base_name(decoded(name))
 
 
 def _header(message: Message, name: str) -> str | None:
     value = message.get(name)
-    return None if value is None else _decoded(value)
-
-
-def _decoded(value: str) -> str:
-    """Encoded words (RFC 2047) that cannot be decoded stay as they were written."""
-
-    def plain(words: re.Match[str]) -> str:
-        try:
-            return "".join(
-                it.decode((charset or "ascii").partition("*")[0], "backslashreplace")
-                for it, charset in decode_header(words[0])
-            )
-        except (HeaderParseError, LookupError, ValueError, AttributeError):
-            return words[0]
-
-    return _ENCODED_WORDS.sub(plain, value).encode("utf-8", "backslashreplace").decode()
+    return None if value is None else decoded(value)
