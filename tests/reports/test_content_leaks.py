@@ -173,6 +173,7 @@ def test_a_sensors_ids_and_services_leave_with_no_synthetic_row_or_model(tmp_pat
     log.write_text("".join(json.dumps(it) + "\n" for it in rows))
     case = new_case(tmp_path / "case", log)
     (case / "case.toml").write_text("[detector]\ntrees = 10")
+    fids("evidence", "set", "E001", "--role", "reference", "--case", case)
     fids("analyze", "--case", case)
     for kind, name in (("synthetic", "rows.csv"), ("model", "model.zip")):
         fids("export", kind, "-o", tmp_path / name, "--override-privacy", "--case", case)
