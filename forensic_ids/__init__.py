@@ -4,7 +4,13 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
-from forensic_ids.errors import FidsError, IntegrityError, NotPossibleError, UsageError
+from forensic_ids.errors import (
+    FidsError,
+    IntegrityError,
+    NotPossibleError,
+    OutdatedWarning,
+    UsageError,
+)
 
 # The API loads on first use, so that a command or a reader imports only what it needs.
 _HOMES = {
@@ -32,6 +38,7 @@ __all__ = [
     "FidsError",
     "IntegrityError",
     "NotPossibleError",
+    "OutdatedWarning",
     "UsageError",
     "timestamp",
     "verify",

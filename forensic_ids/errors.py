@@ -25,6 +25,10 @@ class NotPossibleError(FidsError):
     exit_code = 3
 
 
+class OutdatedWarning(UserWarning):
+    """A bundle or a read-only case is read through an analysis that is out of date."""
+
+
 class DeclinedError(Exception):
     """A reader can take nothing from an exhibit. The message goes into its summary."""
 

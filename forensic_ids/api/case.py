@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
-from forensic_ids.casework.analysis import Analysis, current_analysis, last_analysis
+from forensic_ids.arguments import several
+from forensic_ids.casework.analysis import Analysis, analysis_to_read, last_analysis
 from forensic_ids.casework.explaining import (
     FindingStory,
     IncidentStory,
@@ -40,7 +41,6 @@ from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.ledger.heads import Head
 from forensic_ids.ledger.keys import read_identity
 from forensic_ids.model.explanation.records import FlowExplanation
-from forensic_ids.model.label_options import several
 from forensic_ids.progress import Watcher, no_watcher
 from forensic_ids.traffic.records import Overview
 
@@ -70,6 +70,7 @@ class Case:
     """A case folder. `Case.create` makes one, and `Case(folder)` opens one.
 
     A bundle, zipped or unpacked, opens likewise. It can only be read, and that needs no key.
+    If a bundle's or a read-only case's analysis is outdated, reading it gives an OutdatedWarning.
     """
 
     def __init__(
@@ -370,7 +371,7 @@ class Case:
         """Any packet or line, named like E001:42: its flow, connection, records and findings."""
         from forensic_ids.casework.tracing import trace_flow
 
-        return trace_flow(self.workspace, flow)
+        return trace_flow(self._analysis(), flow)
 
     def import_model(self, package: PathLike, *, trust: str | None = None) -> "PackageOrigin":
         """Take in a model package. `trust` is the fingerprint that must have signed it."""
@@ -731,7 +732,7 @@ class Case:
             return export(recorder, Path(destination), *arguments, **options)
 
     def _analysis(self) -> Analysis:
-        return current_analysis(self.workspace)
+        return analysis_to_read(self.workspace)
 
     def _state(self, action: str, words: Mapping[str, str | None], ids: Ids) -> Entry:
         with recording(self.workspace, action) as recorder:

@@ -1,6 +1,7 @@
 """A case's latest analysis: whether it still holds, and its findings and traffic."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,13 +33,14 @@ from forensic_ids.casework.settings import (
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.exhibits import named_exhibits
 from forensic_ids.custody.workspace import Workspace
-from forensic_ids.errors import NotPossibleError, UsageError
+from forensic_ids.errors import NotPossibleError, OutdatedWarning, UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.reviewed import as_reviewed
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.traffic.records import Overview
+from forensic_ids.wording import moment
 
 if TYPE_CHECKING:
     from forensic_ids.traffic.store import Store
@@ -88,13 +90,14 @@ class Analysis:
             return [exhibit for exhibit, role in roles.items() if role == "questioned"]
         held = named_exhibits(self.workspace, named)
         chosen, by_name = [it.id for it in held if it.id in roles], set(map(str.upper, named))
-        if gone := [
-            it.id for it in held if it.id not in roles and (it.id in by_name or not chosen)
-        ]:
-            raise NotPossibleError(
-                f"{gone[0]} was disposed of, so the latest analysis left it out. To examine it "
-                "again, add the file again and run `fids analyze`."
-            )
+        for it in held:
+            if it.id not in roles and (it.id in by_name or not chosen):
+                raise NotPossibleError(
+                    f"{it.id} was disposed of, so the latest analysis left it out. To examine it "
+                    "again, add the file again and run `fids analyze`."
+                    if it.disposed
+                    else f"{it.id} is not in the latest analysis. {how_to_analyse(self.workspace)}"
+                )
         return chosen
 
     def examined_with(self, exhibit: str) -> list[str]:
@@ -119,7 +122,7 @@ class Analysis:
                 return incident
         if any(it.id == number for it in self.as_found.incidents):
             raise UsageError(
-                f"After the examiner's reviews, {number} is no incident of its own. "
+                f"After the examiner's reviews, {number} is not a separate incident. "
                 "`fids findings` lists the incidents and every finding."
             )
         raise UsageError(f"There is no incident {id}. `fids findings` lists them all.")
@@ -143,7 +146,7 @@ class Analysis:
         workspace, then = self.workspace, recorded_basis(self.workspace, self.entry)
         settings = then.settings
         if not workspace.is_snapshot:
-            # A default that a later release changed is no change to the case.
+            # A default that a later release changed is not a change to the case.
             same_defaults = self.entry.parameters.get("defaults") == defaults_digest()
             in_file = load_settings(workspace.root, None if same_defaults else settings)
             settings = _as_the_command_had_it(in_file, self.entry, settings)
@@ -179,17 +182,38 @@ def standing_analysis(workspace: Workspace) -> Analysis | None:
 
 
 def current_analysis(workspace: Workspace) -> Analysis:
-    last = last_analysis(workspace)
-    if workspace.bundled and (why := last.outdated_because() if last else "there was none"):
-        raise NotPossibleError(
-            f"The bundle holds no current analysis: {why}. Ask for a bundle made after "
-            "`fids analyze`."
-        )
-    if last is None:
-        raise NotPossibleError("The case has not been analysed yet. Run `fids analyze` first.")
+    last = _required_analysis(workspace)
     if reason := last.outdated_because():
-        raise NotPossibleError(f"Since the last analysis, {reason}. Run `fids analyze` again.")
+        raise NotPossibleError(f"Since the last analysis, {reason}. {how_to_analyse(workspace)}")
     return last
+
+
+def analysis_to_read(workspace: Workspace) -> Analysis:
+    """Nobody can analyse a bundle or a read-only case again, so its last analysis must serve."""
+    if not workspace.is_read_only:
+        return current_analysis(workspace)
+    last = _required_analysis(workspace)
+    if reason := last.outdated_because():
+        notice = (
+            f"This comes from an outdated analysis, made on {moment(last.entry.time)} (entry "
+            f"{last.entry.seq}). Since then, {reason}, so a new one could give other results."
+        )
+        warnings.warn(notice, OutdatedWarning, stacklevel=4)  # at the caller of a method of Case
+    return last
+
+
+def how_to_analyse(workspace: Workspace, when: str = "again") -> str:
+    if workspace.bundled:
+        return "Ask for a bundle made after a new `fids analyze`."
+    return f"Run `fids analyze` {when}{', in a copy that can be written' * workspace.is_read_only}."
+
+
+def _required_analysis(workspace: Workspace) -> Analysis:
+    if last := last_analysis(workspace):
+        return last
+    raise NotPossibleError(
+        f"The case has not been analysed yet. {how_to_analyse(workspace, 'first')}"
+    )
 
 
 def steps_behind(entries: Sequence[Entry], closing: Entry) -> list[Entry]:

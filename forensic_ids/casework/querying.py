@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.analysis import Analysis, how_to_analyse
 from forensic_ids.casework.artifacts.content import CONTENT, NAMES, linked, linked_tables
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SUMMARY, exhibit_tables
 from forensic_ids.casework.artifacts.findings import ASSEMBLED, ASSEMBLY, FINDINGS, assemblies
@@ -78,7 +78,7 @@ class Views:
         if lacking := self.lacking():
             raise NotPossibleError(
                 f"The latest analysis was made by an earlier release, and has no view "
-                f"{lacking[0]}. Run `fids analyze` again."
+                f"{lacking[0]}. {how_to_analyse(self.analysis.workspace)}"
             )
 
     @contextmanager

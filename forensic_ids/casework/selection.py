@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from forensic_ids.arguments import several, time_of
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.reviews import Review
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.errors import UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
 from forensic_ids.findings.records import STRENGTHS, Finding
-from forensic_ids.model.label_options import several, time_of
 from forensic_ids.traffic.sought import as_stored, by_address
 from forensic_ids.wording import counted, listed
 
@@ -91,7 +91,7 @@ def one_of(given: str, known: Collection[str], what: str) -> str:
     value = "_".join(given.lower().replace("-", " ").split())
     if value not in known:
         choices = listed(known, len(known), "or")
-        raise UsageError(f"{value!r} is no {what} of a finding. Give {choices}.")
+        raise UsageError(f"{value!r} is not a {what} of a finding. Give {choices}.")
     return value
 
 

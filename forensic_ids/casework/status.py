@@ -34,17 +34,19 @@ class Status:
     next_step: str
     collections: list[str]  # each in a line
     withheld: int = 0  # files that a bundle leaves out
+    outdated_because: str | None = None
 
 
 def status(workspace: Workspace) -> Status:
     chain, analysed, withheld = workspace.chain(), last_analysis(workspace), workspace.withheld
     held = [] if withheld else exhibits(workspace)
     analysis: State = "none"
-    findings = []
+    findings, outdated_because = [], None
     if analysed and withheld:
         analysis = "withheld"
     elif analysed:
-        analysis = "outdated" if analysed.outdated_because() else "current"
+        outdated_because = analysed.outdated_because()
+        analysis = "outdated" if outdated_because else "current"
         findings = analysed.document.findings
     last = next((it for it in reversed(chain.entries) if it.action == Action.REPORT), None)
     report: State = "none"
@@ -57,7 +59,7 @@ def status(workspace: Workspace) -> Status:
             stands = are_unchanged(workspace, chain.producers[last.inputs[STATED]])
         report = "current" if stands else "outdated"
     steps = (
-        (workspace.is_read_only and analysis == "current", "fids findings"),
+        (workspace.is_read_only and analysis in ("current", "outdated"), "fids findings"),
         (chain.closed or workspace.is_read_only, "fids verify"),
         (not held, "fids evidence add FILE..."),
         (analysis != "current", "fids analyze"),
@@ -86,4 +88,5 @@ def status(workspace: Workspace) -> Status:
             for it in (collections(workspace, held) if held else ())
         ],
         withheld=len(withheld),
+        outdated_because=outdated_because,
     )

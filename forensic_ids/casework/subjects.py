@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from ipaddress import ip_address
 from itertools import chain
 
@@ -26,7 +27,7 @@ def by_name(store: Store, wanted: str) -> Sought:
     machines, domain = machines_named(store, wanted) if store.has_content else [], wanted
     with suppress(UnicodeError):
         domain = wanted.encode("idna").decode()
-    return Sought(machines, domain=domain, user=wanted.rpartition("\\")[2])
+    return Sought(machines, domain=domain, user=wanted.rpartition("\\")[2], file_name=wanted)
 
 
 def machines_named(store: Store, wanted: str) -> list[Tenure]:
@@ -63,7 +64,7 @@ def concerning(
     ids = {it.id for it in findings if _names(it, sought)}
     others = [it for it in findings if it.id not in ids]
     by_address = Sought(sought.tenures, sought.network)
-    by_text = Sought(domain=sought.domain, user=sought.user, digest=sought.digest)
+    by_text = replace(sought, tenures=[], network=None)
     questions = (
         (by_address, False, [it for it in others if not 0 < len(it.addresses) < MOST_LISTED]),
         (by_text, False, others),

@@ -9,14 +9,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.archives import contents, options_used
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
 from forensic_ids.casework.placing import Place, place_of
 from forensic_ids.custody.exhibits import Exhibit, one_exhibit
-from forensic_ids.custody.workspace import Workspace
 from forensic_ids.database import objects, parquet_files
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.findings.records import Finding, is_stand_in
@@ -71,11 +70,11 @@ class _Source:
     unavailable: str | None = None
 
 
-def trace_flow(workspace: Workspace, name: str) -> FlowStory:
+def trace_flow(analysis: Analysis, name: str) -> FlowStory:
     if not (parts := _RECORD_NAME.fullmatch(name.strip())):
-        raise UsageError(f"{name} is no packet or line of an exhibit, such as E001:42.")
+        raise UsageError(f"{name} is not a packet or line of an exhibit, such as E001:42.")
+    workspace = analysis.workspace
     exhibit, record = one_exhibit(workspace, parts[1]), int(parts[2])
-    analysis = current_analysis(workspace)
     [id] = analysis.exhibits([exhibit.id])
     together = () if id in analysis.exhibits() else analysis.examined_with(id)
     with ExitStack() as held, analysis.traffic(together) as store:
@@ -187,7 +186,7 @@ def member_records(analysis: Analysis, finding: Finding, evidence: str) -> Integ
 
 
 def flows_behind(analysis: Analysis, id: str) -> pa.Table:
-    """Every flow of a finding, with its exhibit and record. A `loose` record is no flow."""
+    """Every flow of a finding, with its exhibit and record. A `loose` record is not a flow."""
     finding, schema = analysis.finding(id), CORE.insert(0, pa.field("evidence", pa.string()))
     members = pq.read_table(analysis.files.path(MEMBERS), filters=[("finding", "=", finding.id)])
     with analysis.traffic([source.evidence for source in finding.exhibits]) as store:

@@ -1,5 +1,6 @@
 """An analysis in the terminal: what happened, on one screen."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,6 +22,7 @@ _INCIDENTS = 3
 _HAPPENINGS = 9  # for all of them together
 _OTHERS = 3
 _CAUTIONS = 5
+_IN_BRACKETS = re.compile(r" \(([\w -]+)\)")
 
 
 def show_analysis(result: AnalysisResult, details: bool) -> None:
@@ -145,6 +147,21 @@ def _gave(evidence: Sequence[EvidenceResult]) -> str:
     return given(0, sum((Counter(it.reading.content) for it in evidence), Counter[str]()))
 
 
+def _not_analysed(evidence: Sequence[EvidenceResult]) -> Iterator[str]:
+    """The commonest reasons. Those that differ only in a word in brackets are given as one."""
+    said = ((sentence(why), it.id) for it in evidence if (why := it.reading.declined))
+    alike = grouped((_IN_BRACKETS.sub("", why), (why, id)) for why, id in said)
+    ranked = sorted(alike.values(), key=len, reverse=True)
+    for own in ranked[:_OTHERS]:
+        kinds = dict.fromkeys(kind for why, _ in own for kind in _IN_BRACKETS.findall(why)[:1])
+        why = _IN_BRACKETS.sub(f" ({listed(kinds, 4, 'or')})", own[0][0], 1)
+        ids = [id for _, id in own]
+        which = id_ranges(ids) if len(ids) <= _OTHERS else counted(len(ids), "file")
+        yield f"{which}: Not analysed. {why}"
+    if rest := sum(map(len, ranked[_OTHERS:])):
+        yield f"{counted(rest, 'more file')}: Not analysed, for other reasons."
+
+
 def _cautions(result: AnalysisResult) -> Iterator[str]:
     """What the examiner may have to act on."""
     if result.content and not result.content.is_read:
@@ -161,13 +178,9 @@ def _cautions(result: AnalysisResult) -> Iterator[str]:
         for it in result.evidence
         if it.role == "reference"
     ]
-    declined = grouped((it.reading.declined, it.id) for it in result.evidence)
-    declined.pop(None, None)
-    for reason, ids in declined.items():
-        why = f" {sentence(reason or '')}" if len(declined) <= _OTHERS else " The details say why."
-        lines += [(f"Not analysed.{why}", id) for id in ids]
     by_line = grouped(lines)
     yield from (f"{id_ranges(ids, 3)}: {line}" for line, ids in by_line.items())
+    yield from _not_analysed(result.evidence)
     for it in result.untrained:
         yield f"No model from {listed(it.references, 3)}: {it.reason}."
     if result.models:

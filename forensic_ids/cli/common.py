@@ -4,21 +4,24 @@ import atexit
 import functools
 import gc
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from forensic_ids.cli.terminal import printable, spell_out_what_cannot_be_encoded, watching
+from forensic_ids.cli.terminal import printable, say, spell_out_what_cannot_be_encoded, watching
 from forensic_ids.documents import to_json, without_controls
-from forensic_ids.errors import FidsError, NotPossibleError
+from forensic_ids.errors import FidsError, NotPossibleError, OutdatedWarning
 from forensic_ids.interrupts import never_losing_interrupts
 
 INTERRUPTED = 130
 MOST_ROWS = 40
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000  # at Python's 700, a long ledger is walked many times
+# At Python's thresholds, the collector walks a long ledger or list of findings many times.
+_BETWEEN_COLLECTIONS = 20_000, 100
 
 output_option = click.option(
     "-o",
@@ -56,10 +59,11 @@ def command(
         @functools.wraps(function)
         def run(as_json: bool, debug: bool, case: Path | None = None, **options: Any) -> None:
             spell_out_what_cannot_be_encoded()
-            gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+            gc.set_threshold(*_BETWEEN_COLLECTIONS)
             atexit.register(gc.freeze)  # or Python's last collections take half a second
             try:
-                outcome = _call(function, on_case, case, options)
+                with _saying_if_outdated(as_json):
+                    outcome = _call(function, on_case, case, options)
                 if as_json:
                     for part in _as_json(outcome.data):
                         click.echo(part, nl=False)
@@ -91,6 +95,26 @@ def command(
         return made
 
     return decorate
+
+
+@contextmanager
+def _saying_if_outdated(as_json: bool) -> Iterator[None]:
+    """An OutdatedWarning leads the output, once. Other warnings are shown as usual."""
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any) -> None:
+        if not isinstance(message, OutdatedWarning):
+            return show_other(message, *details)
+        warnings.simplefilter("ignore", OutdatedWarning)
+        if as_json:
+            return click.echo(printable(message), err=True)
+        say(message, "bold yellow")
+        return say()
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", OutdatedWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def _as_json(data: object) -> Iterable[bytes]:

@@ -28,7 +28,7 @@ def explain(case: "Case", subject: str, everything: bool) -> Outcome:
     """Tell all that the case shows of an incident, a finding, a packet, an address or a name.
 
     Any packet of a capture or line of a log is named like E001:607. A name can be a machine's, a
-    user's, a domain with its subdomains, or the hash of a file. Defanged text is accepted.
+    user's, a domain with its subdomains, or a file's name or hash. Defanged text is accepted.
     """
     subject, most = subject.strip(), None if everything else MOST_ROWS
     if re.fullmatch(r"[Ii]\d+", subject):
@@ -60,22 +60,23 @@ def _record(case: "Case", name: str, most: int | None) -> Outcome:
     from forensic_ids.cli.flow_view import show_flow
 
     story = case.explain_flow(name)
-
-    def show() -> None:
-        findings = case.findings_document().findings if story.findings else []
-        ids = set(story.findings)
-        show_flow(story, [it for it in findings if it.id in ids], most)
-
-    return Outcome(story, show)
+    ids = set(story.findings)
+    findings = [it for it in case.findings_document().findings if it.id in ids] if ids else []
+    return Outcome(story, lambda: show_flow(story, findings, most))
 
 
 def _named(case: "Case", name: str, most: int | None) -> Outcome:
     from forensic_ids.cli.host_views import show_story
 
     story = case.explain(name)
+    if story.is_empty and re.fullmatch(r"(?i)[CE]\d{3,}(\.\d+)?", name):
+        raise UsageError(
+            f"Name one packet or line, as in E001:42, or run `fids evidence show {name}`."
+        )
     if story.is_empty and not re.search(r"[.:\\@]|\w{32}", story.subject):  # perhaps a slip
         raise UsageError(
-            f"The questioned evidence shows no machine, user or domain called {name}. You can also "
-            "name an incident (I001), a finding (F003), a packet or line (E001:42), or an address."
+            f"The questioned evidence shows no machine, user, domain or file called {name}. "
+            "You can also name an incident (I001), a finding (F003), a packet or line (E001:42), "
+            "or an address."
         )
     return Outcome(story, lambda: show_story(story, most))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _VERDICTS = {
     "malicious": "flagged as malicious",
     "not_flagged": "not flagged, which does not mean safe",
-    "outside_scope": "outside the model's scope, so the score below is no verdict",
+    "outside_scope": "outside the model's scope, so the score below is not a verdict",
 }
 
 

@@ -65,14 +65,15 @@ def status(case: "Case") -> Outcome:
         say(f"Case {state.id}" + " (closed)" * state.closed, "bold")
         found = ", ".join(f"{count:,} {name}" for name, count in state.findings.items() if count)
         unknown = "withheld" if state.analysis == "withheld" else "none"
+        why = f": {state.outdated_because}" * bool(state.outdated_because)
         rows = [
             ("Folder", state.folder),
             ("Examiners", ", ".join(state.examiners)),
             ("Ledger entries", f"{state.entries:,}"),
             ("Exhibits", f"{state.exhibits:,}"),
             *(("" if n else "Collections", line) for n, line in enumerate(state.collections)),
-            ("Analysis", state.analysis),
-            ("Findings", f"{found}; {state.reviewed} reviewed" if found else unknown),
+            ("Analysis", state.analysis + why),
+            ("Findings", f"{found}; {state.reviewed:,} reviewed" if found else unknown),
             ("Validation studies", state.validation_studies),
             ("Report", state.report),
             *(("", path) for path in state.report_files if path.endswith((".html", ".pdf"))),

@@ -46,7 +46,7 @@ def _stamped(path: Path, url: str | None, reply: Path | None) -> bytes:
         raise UsageError(f"{path} has a timestamp already.")
     if reply:
         if not reply.is_file() or reply.stat().st_size > LARGEST_REPLY:
-            raise UsageError(f"{reply} is no timestamp reply: that is a file of at most 1 MB.")
+            raise UsageError(f"{reply} is not a timestamp reply, which is a file of at most 1 MB.")
         token = token_in(reply.read_bytes(), signed.stamped_data)
     elif url:
         token = fetch_token(url, signed.stamped_data)
@@ -69,7 +69,7 @@ def request_for(data: bytes) -> bytes:
 
 def fetch_token(url: str, data: bytes) -> bytes:
     if not url.lower().startswith(("http://", "https://")):
-        raise UsageError(f"{url} is no address of a timestamp authority: give an http(s) URL.")
+        raise UsageError(f"{url} is not the http(s) URL of a timestamp authority.")
     opener = urllib.request.OpenerDirector()  # with no handler for redirects: only `url` is asked
     for handler in ("ProxyHandler", "HTTPHandler", "HTTPSHandler"):
         opener.add_handler(getattr(urllib.request, handler)())

@@ -1,19 +1,17 @@
 """Reading a labelling rule from what the examiner typed."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from ipaddress import ip_network
 from pathlib import Path
 
+from forensic_ids.arguments import Several, several, time_of
 from forensic_ids.errors import UsageError, stated_reason
 from forensic_ids.flows.protocols import NUMBERS
 from forensic_ids.model.label_rules import OUTLIER, LabelRule
 from forensic_ids.readers.indicators.lists import REPEATED, read_list
 from forensic_ids.readers.indicators.values import networks_of, refanged
-
-Several = int | str | Iterable[int | str]
 
 
 def rule_from(
@@ -53,12 +51,6 @@ def rule_from(
         rest_benign=rest_benign,
     )
     return _checked(rule)
-
-
-def several(given: Several) -> list[str]:
-    """From one value, a list, or values with commas between them."""
-    items = [given] if isinstance(given, int | str) else given
-    return [part for item in items for part in str(item).split(",")]
 
 
 def _checked(rule: LabelRule) -> LabelRule:
@@ -107,15 +99,6 @@ def protocol_number(text: str | int) -> int:
     if name not in NUMBERS:
         raise UsageError(f"{text!r} is not a protocol. Give tcp, udp, icmp, icmpv6 or a number.")
     return NUMBERS[name]
-
-
-def time_of(text: str | datetime) -> datetime:
-    """In UTC if it names a zone. Otherwise it is a time as an exhibit writes it."""
-    try:
-        time = datetime.fromisoformat(re.sub(r"(?i)\s*(utc|z)$", "Z", str(text).strip()))
-        return time.astimezone(UTC) if time.tzinfo else time
-    except (ValueError, OverflowError):
-        raise UsageError(f"{text!r} is not a time. Write it like 2024-03-01T14:05:00Z.") from None
 
 
 def read_indicators(path: Path) -> tuple[list[str], int]:

@@ -62,7 +62,9 @@ class _Summing:
     names: tuple[str, ...] = ()
     users: tuple[str, ...] = ()
     digests: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
     mailboxes: str | None = None
+    attachments: str | None = None
     resolved: bool = False  # to an address of the domain, though not under its name
 
     def rows(self, store: Store, sought: Sought) -> str | None:
@@ -75,6 +77,8 @@ class _Summing:
             *_in_any(self.mailboxes, sought.as_mailbox("it")),
             *sought.as_user(*self.users),
             *sought.with_digest(*self.digests),
+            *sought.as_file(*self.paths),
+            *_in_any(self.attachments, sought.as_file("it")),
         ]
         if self.resolved and sought.domain and "dns" in store.linked:
             addresses = f"SELECT answer {_SECTIONS['resolved'].rows(store, sought)}"
@@ -177,6 +181,7 @@ _SECTIONS = {
             coalesce(claimed_name, name) AS server FROM names) USING (connection))""",
         names=(f"coalesce(nullif({_SERVER_IN.format('source')}, ''), server)",),
         digests=("sha256", "sha1", "md5"),
+        paths=("name",),
     ),
     "logins": _Summing(
         "Logins",
@@ -191,16 +196,22 @@ _SECTIONS = {
         "smb",
         "src_ip, dst_ip, action, share, path, interface, operation, status",
         names=(_SERVER_IN.format("share"),),
+        paths=("path", "new_path"),
         users=("user",),
     ),
     "ftp": _Summing(
-        "FTP commands", "ftp", "src_ip, dst_ip, user, command, path, reply", users=("user",)
+        "FTP commands",
+        "ftp",
+        "src_ip, dst_ip, user, command, path, reply",
+        users=("user",),
+        paths=("path",),
     ),
     "mail": _Summing(
         "Mail",
         "mail",
         "src_ip, dst_ip, sender, recipients, subject, attachments",
         mailboxes="[sender] || recipients",
+        attachments="attachments",
     ),
     "alerts": _Summing("Alerts of a sensor", "alerts", "src_ip, dst_ip, sensor, signature"),
 }

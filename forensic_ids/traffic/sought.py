@@ -32,6 +32,7 @@ class Sought:
     domain: str | None = None
     user: str | None = None
     digest: str | None = None
+    file_name: str | None = None
 
     @property
     def accounts(self) -> set[str]:
@@ -73,6 +74,12 @@ class Sought:
     def with_digest(self, *digests: str) -> list[str]:
         return [f"{it} = {_texts([self.digest])}" for it in digests if self.digest]
 
+    def as_file(self, *paths: str) -> list[str]:
+        if not self.file_name:
+            return []
+        last_part = r"lower(regexp_extract({}, '[^/\\]*$'))"
+        return [f"{last_part.format(it)} = {_texts([self.file_name])}" for it in paths]
+
 
 def _texts(texts: Iterable[str]) -> str:
     from forensic_ids.database import sql_list
@@ -98,7 +105,7 @@ def as_stored(typed: str) -> str:
         text = link[1]
     text = text.removeprefix("*.").strip(".")
     if not text or not text.isprintable():
-        raise UsageError(f"{typed!r} is no address or name.")
+        raise UsageError(f"{typed!r} is not an address or a name.")
     return text.replace("-", ":") if re.fullmatch(r"[\da-f]{2}(-[\da-f]{2}){5}", text) else text
 
 
@@ -111,7 +118,7 @@ def by_address(text: str) -> Sought | None:
     except ValueError:
         if re.fullmatch(r"[\d.]+\.[\d.]+(/.*)?|[\da-f:]*::[\da-f:.]*(/.*)?", bare):
             raise UsageError(
-                f"{text} is no address or network. Write it like 192.0.2.7 or 192.0.2.0/24."
+                f"{text} is not an address or a network. Write it like 192.0.2.7 or 192.0.2.0/24."
             ) from None
         return None
     if network.num_addresses > 1:

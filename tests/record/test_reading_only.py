@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from forensic_ids import Case
+from forensic_ids import Case, OutdatedWarning
 from tests.commands import fids, fids_json, new_case
 from tests.findings.traffic import CLIENT, scan, zeek_log
 
@@ -91,3 +91,25 @@ def test_another_file_is_no_bundle(handed, tmp_path):
     other = shutil.make_archive(tmp_path / "other", "zip", handed[0] / "case/evidence")
     for path in (other, handed[0] / "conn.log"):
         assert "bundle" in fids("status", "--case", path, exits=2).stderr
+
+
+@pytest.mark.parametrize("form", ["old.zip", "case"])
+def test_an_outdated_analysis_is_shown_and_called_so(tmp_path, form):
+    case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", scan()))
+    fids("analyze", "--case", case)
+    fids("evidence", "add", zeek_log(tmp_path / "later.log", list(scan())[:5]), "--case", case)
+    assert "Run `fids analyze` again" in fids("findings", "--case", case, exits=3).stderr
+    fids("export", "bundle", "-o", tmp_path / "old.zip", "--case", case)
+    case.chmod(0o555)
+    handed = ("--case", tmp_path / form)
+    for command in (["findings"], ["hosts"], ["explain", "E001:7"], ["query", "FROM flows"]):
+        first, rest = fids(*command, *handed).stdout.split("\n", 1)
+        assert "outdated analysis" in first and "E002 has been added" in first
+        assert CLIENT in rest and "outdated" not in rest
+    assert len(fids_json("query", "FROM flows", *handed)["rows"]) == 300
+    assert "outdated" in fids("findings", "--json", *handed).stderr
+    assert "not in the latest analysis" in fids("explain", "E002:2", *handed, exits=3).stderr
+    assert fids_json("status", *handed)["outdated_because"] == "E002 has been added"
+    with pytest.warns(OutdatedWarning, match="E002") as given:
+        assert Case(tmp_path / form).finding("F001").kind == "port_scan"
+    assert given[0].filename == __file__

@@ -1,6 +1,6 @@
 """Explaining any packet, line, address or name."""
 
-from hashlib import sha256
+from hashlib import md5, sha256
 
 import pytest
 
@@ -8,6 +8,7 @@ from forensic_ids import Case
 from tests.captures import build
 from tests.captures.wireshark import needs_tshark, tshark
 from tests.commands import fids, fids_json, new_case
+from tests.findings.traffic import scan, zeek_log
 from tests.protocols.talks import DOWN, UP, tcp
 from tests.protocols.test_hosts import (
     BEHIND,
@@ -115,6 +116,25 @@ def test_mail_is_found_by_its_domain_or_mailbox_and_a_name_may_hold_escapes(tmp_
     assert "sought" in sections(case, Case(case).query("FROM dns")["query"][0])
 
 
+def test_a_file_is_found_by_its_name_in_any_folder(tmp_path):
+    asked = {"ts": 1709283600, "uid": "C1", "id.orig_p": 4000, "user": "jo", "command": "STOR"}
+    paths = ("/in/Pay.xlsx", "/in/old-pay.xlsx")
+    rows = [asked | {"arg": f"ftp://{SITE}{it}", "reply_code": 226} for it in paths]
+    case = new_case(tmp_path / "case", zeek(tmp_path / "ftp.log", "ftp", *rows))
+    fids("analyze", "--case", case)
+    assert [it["record"] for it in sections(case, "pay.xlsx")["ftp"]["rows"]] == ["E001:1"]
+    assert "evidence show E001" in fids("explain", "E001", "--case", case, exits=2).stderr
+
+
+def test_logs_that_are_not_analysed_for_one_reason_get_one_line(tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for kind in ("dpd", "ntp", "stats", "weird"):
+        (logs / f"{kind}.log").write_text(f"#path\t{kind}\n#fields\tts\t{kind}\n1.0\tx\n")
+    case = new_case(tmp_path / "case", logs, zeek_log(tmp_path / "conn.log", scan()))
+    shown = fids("analyze", "--case", case).stdout
+    assert "4 files: Not analysed. It is a Zeek log (dpd, ntp, stats or weird) without" in shown
+
+
 def test_an_outside_address_has_its_totals_and_findings(case):
     story = fids_json("explain", "198.51.100[.]7:80", "--case", case)
     totals = next(it["totals"] for it in story["activity"] if it["kind"] == "received")
@@ -136,6 +156,7 @@ def test_an_outside_address_has_its_totals_and_findings(case):
         ("CORP\\clerk", "logins"),
         ("clerk@corp.example", "logins"),
         (sha256(BODY).hexdigest().upper(), "files"),
+        (md5(BODY).hexdigest(), "files"),
     ],
 )
 def test_a_subject_is_found_however_it_is_written(case, subject, kind):
