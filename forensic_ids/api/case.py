@@ -10,12 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 
 from forensic_ids.arguments import several
 from forensic_ids.casework.analysis import Analysis, analysis_to_read, last_analysis
-from forensic_ids.casework.explaining import (
-    FindingStory,
-    IncidentStory,
-    finding_story,
-    incident_story,
-)
+from forensic_ids.casework.explaining import FindingStory, finding_story
 from forensic_ids.casework.indicators import RecordedList, indicator_lists, indicator_results
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
@@ -49,6 +44,7 @@ if TYPE_CHECKING:
 
     from forensic_ids.audit.environments import Environment
     from forensic_ids.casework.hosts import HostList, HostStory
+    from forensic_ids.casework.incident_story import IncidentStory
     from forensic_ids.casework.summary import AnalysisResult
     from forensic_ids.casework.tracing import FlowStory
     from forensic_ids.custody.intake import Taken
@@ -424,8 +420,10 @@ class Case:
         """A finding with its incident, its reviews and any SHAP values."""
         return finding_story(self._analysis(), id)
 
-    def explain_incident(self, id: str) -> IncidentStory:
-        """An incident with its findings, told in order of time."""
+    def explain_incident(self, id: str) -> "IncidentStory":
+        """An incident's findings in order of time, with its hosts, files, logins and indicators."""
+        from forensic_ids.casework.incident_story import incident_story
+
         return incident_story(self._analysis(), id)
 
     def finding_flows(self, id: str) -> "pd.DataFrame":

@@ -1,12 +1,10 @@
-"""A finding or an incident, with all that is told beside it."""
+"""A finding, with all that is told beside it."""
 
 from dataclasses import dataclass
 
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.reviews import Review
-from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Finding
-from forensic_ids.findings.story import Story, story
 from forensic_ids.model.explanation.records import FlowExplanation
 
 
@@ -20,13 +18,6 @@ class FindingStory:
     reviews: list[Review]
 
 
-@dataclass(frozen=True)
-class IncidentStory:
-    incident: Incident
-    story: Story
-    findings: list[Finding]
-
-
 def finding_story(analysis: Analysis, id: str) -> FindingStory:
     finding = analysis.finding(id)
     return FindingStory(
@@ -35,10 +26,3 @@ def finding_story(analysis: Analysis, id: str) -> FindingStory:
         analysis.explanations().get(finding.id) if finding.explained_flow else None,
         [it for it in analysis.reviews if it.finding == finding.id],
     )
-
-
-def incident_story(analysis: Analysis, id: str) -> IncidentStory:
-    incident = analysis.incident(id)
-    findings = {it: analysis.finding(it) for it in incident.findings}
-    told = story(incident, findings, len(findings))
-    return IncidentStory(incident, told, list(findings.values()))

@@ -41,10 +41,11 @@ def explain(case: "Case", subject: str, everything: bool) -> Outcome:
 
 
 def _incident(case: "Case", id: str, most: int | None) -> Outcome:
-    from forensic_ids.cli.incident_views import show_incident
+    from forensic_ids.cli.explained_incident import show_incident
 
     told = case.explain_incident(id)
-    return Outcome({**vars(told.incident), "story": told.story}, lambda: show_incident(told, most))
+    beside = {name: it for name, it in vars(told).items() if name not in ("incident", "findings")}
+    return Outcome(vars(told.incident) | beside, lambda: show_incident(told, most))
 
 
 def _finding(case: "Case", id: str) -> Outcome:

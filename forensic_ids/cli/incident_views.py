@@ -2,23 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 
-from forensic_ids.casework.explaining import IncidentStory
 from forensic_ids.casework.selection import Listing
 from forensic_ids.cli.finding_views import show_findings
 from forensic_ids.cli.terminal import say, table
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Finding
-from forensic_ids.findings.story import ONLY_SEQUENCE, Story, story
+from forensic_ids.findings.story import Story, story
 from forensic_ids.wording import counted, id_ranges, listed
 
 _MOST_INCIDENTS = 10
 
 
 def show_story(incident: Incident, told: Story, findings: Mapping[str, Finding]) -> None:
-    """A date is given where it changes."""
-    say(f"{incident.id} [{_rank(incident)}] {told.title}", "bold")
+    show_title(incident, told)
     say(" ".join(told.who), indent=2)
+    show_timeline(incident, told, findings)
+
+
+def show_title(incident: Incident, told: Story) -> None:
+    say(f"{incident.id} [{_rank(incident)}] {told.title}", "bold")
+
+
+def show_timeline(incident: Incident, told: Story, findings: Mapping[str, Finding]) -> None:
+    """A date is given where it changes."""
     day = None
     for it in told.happenings:
         time = it.time or ""
@@ -30,15 +37,6 @@ def show_story(incident: Incident, told: Story, findings: Mapping[str, Finding])
             say(it.verdict, indent=4)
     if told.untold:
         say(f"- {counted(told.untold, 'more finding')}: fids explain {incident.id} --all", indent=2)
-
-
-def show_incident(whole: IncidentStory, most: int | None) -> None:
-    incident, findings = whole.incident, {it.id: it for it in whole.findings}
-    show_story(incident, story(incident, findings, most) if most else whole.story, findings)
-    say()
-    if incident.leads:
-        say(f"Low findings on the same hosts, not tied to these: {id_ranges(incident.leads)}.")
-    say(ONLY_SEQUENCE, "dim")
 
 
 def show_listing(chosen: Listing, most: int | None) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from forensic_ids.casework.incident_answers import answers
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import Finding
 from forensic_ids.reporting import outcome, synopsis
-from forensic_ids.reporting.answers import answers
 from forensic_ids.reporting.incidents import IncidentPart, shares
 from forensic_ids.reporting.measuring import clipped, lines
 from forensic_ids.reporting.model import Report
@@ -175,8 +175,11 @@ class _Writer:
             kinds = listed((KIND_NAMES[it] for it in part.kinds if it not in shown), 5)
             among = f", including {kinds}" * bool(kinds)
             yield Paragraph("item", f"The incident has {more} ({where}){among}.")
-        for question, answer in answers(part, self._report):
-            yield self._short("plain", answer, f"{question}:", part.incident.id)
+        if part.facts:
+            own = [it for it in self._report.analysis.findings if it.id in part.told]
+            was_read = bool(self._report.content_sources)
+            for question, answer in answers(part.incident, part.facts, own, was_read):
+                yield self._short("plain", answer, f"{question}:", part.incident.id)
 
     def _finding(self, finding: Finding) -> Iterator[Paragraph]:
         time = source_time(finding.first, finding.first_written)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.basis import recorded_settings
+from forensic_ids.casework.incident_facts import incident_facts
+from forensic_ids.casework.incident_indicators import indicator_rows
+from forensic_ids.casework.linked_content import open_content
 from forensic_ids.casework.summary import AnalysisResult
 from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.findings.records import Finding
 from forensic_ids.reporting.hosts import HostPart
-from forensic_ids.reporting.incident_indicators import indicator_rows
 from forensic_ids.reporting.incidents import IncidentPart
-from forensic_ids.reporting.records.incident_facts import incident_facts
-from forensic_ids.reporting.records.reading import open_content
 from forensic_ids.reporting.records.trails import Record, Trails, first_record, sightings, trails
 from forensic_ids.traffic.highlight_records import Highlights
 
@@ -46,7 +46,10 @@ def with_records(
 def _cited(
     parts: Sequence[IncidentPart], hosts: Sequence[HostPart], said: Highlights | None
 ) -> Iterator[Record]:
-    yield from (record for it in parts if it.facts for record in it.facts.cited())
+    for facts in (it.facts for it in parts if it.facts):
+        for party in facts.parties:
+            yield from sightings(party.host.ip, [party.machine] if party.machine else [])
+        yield from (first_record(it.first) for it in (*facts.files, *facts.logins))
     yield from (record for it in hosts for record in sightings(it.host.ip, it.host.machines))
     if said:
         rows = (*said.contacted, *said.looked_up, *said.files, *said.logins, *said.mail)

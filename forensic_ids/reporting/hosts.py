@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from forensic_ids.casework.artifacts.content import HOSTS, SIGHTINGS
+from forensic_ids.casework.artifacts.content import HOSTS
+from forensic_ids.casework.linked_content import cut_short, hosts_at
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.findings.records import ANOMALY, Finding, HostCount
 from forensic_ids.grouping import grouped
-from forensic_ids.traffic.content_records import Host, Machine, holder
-from forensic_ids.traffic.content_views import hosts_from
+from forensic_ids.traffic.content_records import Host, holder
 from forensic_ids.traffic.highlight_records import Server
 from forensic_ids.traffic.records import Overview
 
-_MOST_HOSTS, _MOST_MACHINES, _MOST_NAMES, _MOST_USERS = 20, 4, 3, 5
+_MOST_HOSTS, _MOST_MACHINES = 20, 4
 
 
 @dataclass(frozen=True)
@@ -64,25 +62,10 @@ def named_addresses(
     ]
 
 
-def hosts_at(files: Artifacts, addresses: list[str]) -> dict[str, Host]:
-    if not addresses:
-        return {}
-    chosen = pc.field("ip").isin(addresses)
-    hosts, sightings = (
-        pq.read_table(files.path(it), filters=chosen) if it in files else pa.table({})
-        for it in (HOSTS, SIGHTINGS)
-    )
-    return {it.ip: it for it in hosts_from(hosts, sightings)}
-
-
 def _part(host: Host, findings: list[str]) -> HostPart:
     machines = [cut_short(it) for it in host.machines[:_MOST_MACHINES]]
     short = replace(host, macs=[], names=[], users=[], machines=machines)
     return HostPart(short, len(host.machines), _facts(host) - _facts(short), findings)
-
-
-def cut_short(it: Machine) -> Machine:
-    return replace(it, names=it.names[:_MOST_NAMES], users=it.users[:_MOST_USERS])
 
 
 def _facts(host: Host) -> int:

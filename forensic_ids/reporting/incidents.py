@@ -8,12 +8,12 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from forensic_ids.casework.incident_facts import IncidentFacts
+from forensic_ids.casework.incident_indicators import IndicatorRow
 from forensic_ids.casework.reviews import Review
 from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import ANOMALY, Finding
 from forensic_ids.findings.story import Story, story
-from forensic_ids.reporting.incident_indicators import IndicatorRow
-from forensic_ids.reporting.records.incident_facts import IncidentFacts
 
 _MOST_TOLD, _MOST_CONFIRMED_TOLD, _MOST_LISTED = 3, 5, 20
 _HAPPENINGS = 12  # for all stories together, unless more findings are to have a page

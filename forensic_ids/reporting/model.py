@@ -13,6 +13,7 @@ from forensic_ids.casework.artifacts.content import HIGHLIGHTS
 from forensic_ids.casework.artifacts.models import EXAMPLES, PLAN
 from forensic_ids.casework.basis import recorded_settings
 from forensic_ids.casework.labels import RecordedRule, rules
+from forensic_ids.casework.linked_content import content_sources
 from forensic_ids.casework.report_inputs import ExaminerText, ReportInputs
 from forensic_ids.casework.reviews import Review
 from forensic_ids.casework.settings import CaseDetails, ReportSettings
@@ -180,11 +181,7 @@ class Report:
     def content_sources(self) -> set[str]:
         """Whether content was sought in "captures", found in "logs", both or neither."""
         readings = (it.reading for it in self.analysis.evidence if it.role == "questioned")
-        return {
-            "captures" if it.record_unit == "packet" else "logs"
-            for it in readings
-            if self.reads_content and (it.content or (it.record_unit == "packet" and it.flows))
-        }
+        return content_sources(readings) if self.reads_content else set()
 
     @property
     def simulated(self) -> list[str]:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from forensic_ids.casework.linked_content import place_of
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import Happening
 from forensic_ids.flows.content import DOWNLOAD, UPLOAD
 from forensic_ids.reporting.incidents import IncidentPart
 from forensic_ids.reporting.model import Report
-from forensic_ids.reporting.records.reading import place_of
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.traffic.highlight_records import Attempts, Carried
 from forensic_ids.wording import account, counted, defanged, quoted, source_time

@@ -135,6 +135,16 @@ def test_logs_that_are_not_analysed_for_one_reason_get_one_line(tmp_path):
     assert "4 files: Not analysed. It is a Zeek log (dpd, ntp, stats or weird) without" in shown
 
 
+def test_an_incident_answers_the_usual_questions(case):
+    answers = fids_json("explain", "I001", "--case", case)["answers"]
+    assert all(it in answers["Machine and user"] for it in ("Front-Desk", HOST, DESK, "Clerk"))
+    assert "www[.]shop[.]example" in answers["Domains and addresses"]
+    assert "1 succeeded (including as Clerk)" in answers["Logins"]
+    shown = fids("explain", "I001", "--case", case).stdout
+    assert all(f"{question}: {answer}" in shown for question, answer in answers.items())
+    assert sha256(BODY).hexdigest() in shown and "198[.]51[.]100[.]7" in shown
+
+
 def test_an_outside_address_has_its_totals_and_findings(case):
     story = fids_json("explain", "198.51.100[.]7:80", "--case", case)
     totals = next(it["totals"] for it in story["activity"] if it["kind"] == "received")

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+from forensic_ids.casework.linked_content import names_of, place_of
 from forensic_ids.custody.exhibits import Exhibit
 from forensic_ids.findings.records import Contact, Finding, SampleFlow
 from forensic_ids.grouping import grouped
 from forensic_ids.identifying import FileName, Sentence
-from forensic_ids.reporting.records.reading import Row, content_at, names_of, place_of
+from forensic_ids.reporting.records.reading import Row, content_at
 from forensic_ids.reporting.records.saying import connection_says, content_says
 from forensic_ids.traffic.content_records import Machine
 from forensic_ids.traffic.highlight_records import First

@@ -3,28 +3,27 @@
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
+from forensic_ids.casework.incident_facts import IncidentFacts, Party
+from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Finding
-from forensic_ids.reporting.incidents import IncidentPart
-from forensic_ids.reporting.model import Report
-from forensic_ids.reporting.records.incident_facts import IncidentFacts, Party
+from forensic_ids.findings.story import story
 from forensic_ids.traffic.highlight_records import Carried, FileSort
 from forensic_ids.wording import account, counted, listed, quoted, size
 
 _MOST_MACHINES, _MOST_NAMED, _MOST_FILES = 2, 3, 3
 
 
-def answers(part: IncidentPart, report: Report) -> Iterator[tuple[str, str]]:
-    if not (facts := part.facts):
-        return
-    own = [it for it in report.analysis.findings if it.id in part.told]
+def answers(
+    incident: Incident, facts: IncidentFacts, own: Sequence[Finding], was_read: bool
+) -> Iterator[tuple[str, str]]:
+    """`own` are its findings that are told. `was_read`: the evidence gave content to read."""
     parties = [it for it in facts.parties if not it.relay]
-    inside = [it for it in parties if it.host.inside and it.host.ip in part.incident.hosts]
+    inside = [it for it in parties if it.host.inside and it.host.ip in incident.hosts]
     if inside:
         yield "Machine and user", " ".join(map(_machine, inside[:_MOST_MACHINES]))
-    yield "Began", _began(part, facts, report)
+    yield "Began", _began(incident, facts, own)
     if others := _others([it for it in parties if it not in inside[:_MOST_MACHINES]], facts, own):
         yield "Domains and addresses", others
-    was_read = bool(report.content_sources)
     if moved := " ".join([*_volume(own), *(_files(facts) if was_read else ())]):
         yield "Moved", moved
     yield "Logins", _logins(facts) if was_read else "fids had no record of logins to read."
@@ -43,11 +42,12 @@ def _machine(party: Party) -> str:
     return f"{name}{host.ip}{mac}, {logins}."
 
 
-def _began(part: IncidentPart, facts: IncidentFacts, report: Report) -> str:
+def _began(incident: Incident, facts: IncidentFacts, own: Sequence[Finding]) -> str:
     if not facts.began:
         return "The evidence gives no time."
-    first = part.story(report.analysis.findings).happenings[:1]
-    earlier = [f" At {it.time}, {it.sentence}" for it in first if it.source not in part.told]
+    told = {it.id: it for it in own}
+    first = story(incident, told, len(told)).happenings[:1]
+    earlier = [f" At {it.time}, {it.sentence}" for it in first if it.source not in told]
     return f"{facts.began}, with {facts.opening}.{''.join(earlier)}"
 
 

@@ -1,16 +1,21 @@
-"""What the records show of an incident as a whole: its hosts, files, logins and indicators."""
+"""What the records show of an incident as a whole: its hosts, files and logins."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from forensic_ids.casework.linked_content import (
+    PLACE,
+    cut_short,
+    hosts_at,
+    names_of,
+    place_of,
+    texts,
+)
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Finding, HostCount
 from forensic_ids.grouping import grouped
-from forensic_ids.reporting.hosts import cut_short, hosts_at
-from forensic_ids.reporting.records.reading import PLACE, names_of, place_of, texts
-from forensic_ids.reporting.records.trails import Record, first_record, sightings
 from forensic_ids.traffic.content_records import Host, Machine, holder
 from forensic_ids.traffic.highlight_records import Attempts, Carried, First
 from forensic_ids.traffic.highlights import leading_files, leading_logins, login_outcomes
@@ -56,11 +61,6 @@ class IncidentFacts:
     logins: list[Attempts]
     login_outcomes: dict[str, int]
     apart: list[str]
-
-    def cited(self) -> Iterator[Record]:
-        for it in self.parties:
-            yield from sightings(it.host.ip, [it.machine] if it.machine else [])
-        yield from (first_record(it.first) for it in (*self.files, *self.logins))
 
 
 def incident_facts(

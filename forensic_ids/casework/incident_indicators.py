@@ -1,4 +1,4 @@
-"""The indicators of compromise that an incident's section lists."""
+"""The indicators of compromise that an incident's findings give, by type."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,9 @@ class IndicatorRow:
         return list(dict.fromkeys(map(_defanged, self.first)))
 
 
-def indicator_rows(findings: Sequence[Finding], well_known: Collection[str]) -> list[IndicatorRow]:
+def indicator_rows(
+    findings: Sequence[Finding], well_known: Collection[str], whole: bool = False
+) -> list[IndicatorRow]:
     given = grouped(
         (each.type, (each, it.id)) for it in findings for each in indicators_of(it, well_known)
     )
@@ -34,7 +36,8 @@ def indicator_rows(findings: Sequence[Finding], well_known: Collection[str]) -> 
     for pairs in (given[type] for type in TYPE_NAMES if type in given):
         own = list(dict.fromkeys(it for it, _ in pairs))
         most = _MOST_LONG if own[0].url or own[0].digest else _MOST_SHORT
-        rows.append(IndicatorRow(own[:most], len(own), list(dict.fromkeys(id for _, id in pairs))))
+        ids = list(dict.fromkeys(id for _, id in pairs))
+        rows.append(IndicatorRow(own if whole else own[:most], len(own), ids))
     return rows
 
 
