@@ -135,10 +135,14 @@ class HostCount:
     def label(self) -> str:
         if not self.name:
             return self.ip
-        lead = {"looked up": "looked up as ", "claimed": "claimed to be "}.get(
+        return f"{self.ip} ({self.before_name}{quoted(self.name)})"
+
+    @property
+    def before_name(self) -> str:
+        """A claim is the client's, so the words must not suggest that the server made it."""
+        return {"looked up": "looked up as ", "claimed": "addressed as "}.get(
             self.name_is or "", ""
         )
-        return f"{self.ip} ({lead}{quoted(self.name)})"
 
 
 @dataclass(frozen=True)

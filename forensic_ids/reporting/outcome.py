@@ -67,7 +67,7 @@ def _counts(report: Report) -> Iterator[str]:
     if unlisted := report.analysis.unlisted:
         yield f"It counted {counted(unlisted, 'further event')} without listing them."
     if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
-        yield f"fids also lists {counted(leads, 'unusual connection')}, for a look only."
+        yield f"fids also picked out {counted(leads, 'unusual connection')}, as leads at most."
 
 
 def _made(role: str, tally: list[FindingCount]) -> str:

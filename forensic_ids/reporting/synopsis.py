@@ -126,11 +126,13 @@ def not_judged(report: Report) -> Iterator[str]:
     if gone := [it.id for it in report.exhibits if it.id not in analysed]:
         yield f"The analysis did not include {id_ranges(gone)}, which had been disposed of."
     if partly := [it for it in evidence if it.gave_anything and it.records_skipped]:
-        skipped = counted(sum(it.records_skipped for it in partly), "record")
+        skipped = counted(sum(it.records_skipped for it in partly), "record was", "records were")
         which = id_ranges(it.id for it in partly)
         # ARP packets give no flow, and are read all the same.
-        purpose = " for flows" * any(it.kind == "arp" for it in (content.counts if content else ()))
-        yield f"In {which}, {skipped} could not be used{purpose}; {named['exhibits']} says why."
+        purpose = " in making the flows" * any(
+            it.kind == "arp" for it in (content.counts if content else ())
+        )
+        yield f"In {which}, {skipped} skipped{purpose}; {named['exhibits']} says why."
     questioned = [it for it in evidence if it.role == "questioned" and it.flows]
     if questioned and report.analysis.models:
         verdicts = [it.judgement for it in questioned if it.judgement]

@@ -1,6 +1,6 @@
 """What is recorded of the sites, files, logins, mail and alerts that matter most."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -107,7 +107,10 @@ class Server:
 
 @dataclass(frozen=True)
 class Highlights:
-    """`file_sorts` and `login_outcomes` count every record, listed or not."""
+    """`file_sorts` and `login_outcomes` count every record, listed or not.
+
+    `ssh_guesses` counts the SSH sessions by what a sensor took the outcome of their login to be.
+    """
 
     contacted: list[Contacted]
     looked_up: list[LookedUp]
@@ -118,3 +121,4 @@ class Highlights:
     mail: list[Message]
     alerts: list[Alerts]
     servers: list[Server]
+    ssh_guesses: dict[str, int] = field(default_factory=dict)

@@ -73,6 +73,9 @@ SELECT CASE success WHEN true THEN 'accepted' WHEN false THEN 'refused' ELSE 'no
 _OF_EACH_OUTCOME = (
     f"QUALIFY row_number() OVER (PARTITION BY success ORDER BY {{order}}) <= {_MOST_OF_AN_OUTCOME}"
 )
+_SSH_GUESSES = """
+SELECT CASE WHEN guessed_success THEN 'accepted' WHEN NOT guessed_success THEN 'refused'
+    ELSE 'unknown' END AS outcome, count(*) FROM ssh GROUP BY outcome ORDER BY outcome"""
 _MAIL = f"""(
 SELECT * REPLACE (
         [coalesce(it, '') FOR it IN coalesce(recipients[:{_MOST_IN_A_MAIL}], [])] AS recipients,
@@ -118,6 +121,7 @@ def highlights(store: Store) -> records.Highlights:
             order="severity NULLS LAST, count DESC",
         ),
         servers=[records.Server(*row) for row in store.rows(_SERVERS)],
+        ssh_guesses=dict(store.rows(_SSH_GUESSES)),
     )
 
 

@@ -190,3 +190,15 @@ def test_hostile_names_stay_short_inert_text(tmp_path):
     marks = [it.get_object() for page in pages for it in page.get("/Annots", ())]
     assert marks
     assert [it for it in marks if "/A" in it or "/AA" in it] == []
+
+
+def test_the_outcome_of_an_ssh_login_is_given_only_as_the_sensors_guess(tmp_path):
+    ends = {"id.orig_h": DESK, "id.resp_h": SERVER, "id.resp_p": 22, "version": 2, "_path": "ssh"}
+    outcomes = [{"auth_success": True}, {"auth_success": False}, {"auth_success": False}, {}]
+    lines = (
+        {"ts": 1.7e9 + n, "uid": f"C{n}", "id.orig_p": 2000 + n, "auth_attempts": 1} | ends | it
+        for n, it in enumerate(outcomes)
+    )
+    (tmp_path / "ssh.log").write_text("".join(json.dumps(it) + "\n" for it in lines))
+    text = text_of(Path(reported(new_case(tmp_path / "case", tmp_path / "ssh.log"))["html"]))
+    assert "the sensor took the login for accepted in 1 of them, and for refused in 2." in text

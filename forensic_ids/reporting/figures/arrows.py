@@ -72,8 +72,7 @@ def _hosts(leading: Sequence[HostCount], count: int) -> End:
     for it in shown:
         lines.append((it.ip, True))
         if it.name:
-            lead = {"looked up": "looked up as ", "claimed": "claimed to be "}
-            lines.append((lead.get(it.name_is or "", "") + quoted(it.name, _LONGEST), False))
+            lines.append((it.before_name + quoted(it.name, _LONGEST), False))
     if count == 1 and (users := leading[0].users):
         accounts = (account(it) if len(it) <= _LONGEST else quoted(it, _LONGEST) for it in users)
         lines.append((f"logins as {listed(accounts, 2)}", False))
@@ -102,8 +101,11 @@ def _first_few(items: Sequence[T], count: int) -> Sequence[T]:
 
 def label(it: Finding) -> Iterator[str]:
     yield f"{it.id} {KIND_NAMES[it.kind]}"
-    ports = counted(it.port_count, "port") if it.dst_port is None else f"port {it.dst_port}"
-    service = f"{protocol_name(it.protocol)} {ports if it.port_count else ''}".strip()
+    service = protocol_name(it.protocol)
+    if it.dst_port is not None:
+        service = f"{service} port {it.dst_port}".strip()
+    elif it.port_count:
+        service = f"{it.port_count:,} {service} ports".replace("  ", " ")
     yield ", ".join(filter(None, (counted(it.count, it.unit), service)))
     for volume in it.volumes[:2]:
         ways = ((volume.fwd_bytes, "sent"), (volume.bwd_bytes, "received"))

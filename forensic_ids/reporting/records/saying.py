@@ -22,7 +22,7 @@ def connection_says(flow: SampleFlow, unit: str, name: tuple[str, bool] | None) 
         flow.packets is not None and counted(flow.packets, "packet"),
         flow.bytes is not None and f"{size(flow.bytes)} in all",
         flow.duration and f"lasting {span(flow.duration)}",
-        name and f"server {'claimed to be' if name[1] else 'looked up as'} {in_quotes(name[0])}",
+        name and f"server {'addressed as' if name[1] else 'looked up as'} {in_quotes(name[0])}",
     )
 
 
