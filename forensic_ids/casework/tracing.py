@@ -1,6 +1,5 @@
 """From a packet or a line to its flow, its connection and its findings; and back from a finding."""
 
-import re
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from forensic_ids.arguments import record_named
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.archives import contents, options_used
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
@@ -26,7 +26,6 @@ from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.traffic.look_ups import Row, connection_of, content_at, content_in, flow_at
 from forensic_ids.traffic.store import Store
 
-_RECORD_NAME = re.compile(r"([CE]\d+(?:\.\d+)?)[:/#.-](\d{1,18})", re.IGNORECASE)
 _DELETED = "The exhibit was deleted on disposal, so its records cannot be shown."
 
 
@@ -71,10 +70,10 @@ class _Source:
 
 
 def trace_flow(analysis: Analysis, name: str) -> FlowStory:
-    if not (parts := _RECORD_NAME.fullmatch(name.strip())):
+    if not (parts := record_named(name)):
         raise UsageError(f"{name} is not a packet or line of an exhibit, such as E001:42.")
     workspace = analysis.workspace
-    exhibit, record = one_exhibit(workspace, parts[1]), int(parts[2])
+    exhibit, record = one_exhibit(workspace, parts[0]), parts[1]
     [id] = analysis.exhibits([exhibit.id])
     together = () if id in analysis.exhibits() else analysis.examined_with(id)
     with ExitStack() as held, analysis.traffic(together) as store:

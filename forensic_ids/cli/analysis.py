@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forensic_ids.cli.common import Outcome, command, output_option, scheduler_option
-from forensic_ids.cli.terminal import heading, say
+from forensic_ids.cli.terminal import heading, say, say_written
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.wording import counted
 
@@ -66,8 +66,8 @@ def import_model(case: "Case", package: Path, trust: str | None) -> Outcome:
 def export_flows(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outcome:
     """One row for each questioned flow, with its verdict, as .csv or .parquet."""
     exported = case.export_flows(output, *exhibits)
-    hint = "" if exported.rows or exhibits else " To export a reference exhibit's flows, name it."
-    return _written(exported, f"{exported.rows:,} flows", hint)
+    hint = "" if exported.rows or exhibits else "To export a reference exhibit's flows, name it."
+    return _written(exported, counted(exported.rows, "flow"), hint)
 
 
 @command("connections", example="fids export connections -o connections.csv")
@@ -76,7 +76,7 @@ def export_flows(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outco
 def export_connections(case: "Case", exhibits: tuple[str, ...], output: Path) -> Outcome:
     """One row for each questioned connection, counted once, as .csv or .parquet."""
     exported = case.export_connections(output, *exhibits)
-    hint = "" if exported.rows or exhibits else " To export those of a reference exhibit, name it."
+    hint = "" if exported.rows or exhibits else "To export those of a reference exhibit, name it."
     return _written(exported, counted(exported.rows, "connection"), hint)
 
 
@@ -89,7 +89,7 @@ def export_synthetic(
 ) -> Outcome:
     """The synthetic rows that pass the privacy audit, as .csv or .parquet."""
     exported = case.export_synthetic(output, model=model, override_privacy=override_privacy)
-    return _written(exported, f"{exported.rows:,} synthetic rows")
+    return _written(exported, counted(exported.rows, "synthetic row"))
 
 
 @command("model", example="fids export model -o detector.zip")
@@ -104,8 +104,7 @@ def export_model(case: "Case", output: Path, model: str | None, override_privacy
 
 def _written(exported: "Exported", content: str, hint: str = "") -> Outcome:
     def show() -> None:
-        say(f"Wrote {content} to {exported.path}.{hint}")
-        say(f"SHA-256: {exported.sha256}")
+        say_written(content, exported.path, exported.sha256, filter(None, [hint]))
         if exported.left_out:
             heading("Classes left out")
         for name, reason in exported.left_out.items():

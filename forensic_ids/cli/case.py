@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forensic_ids.cli.common import Outcome, command, output_option
+from forensic_ids.cli.common import Outcome, command, output_option, reason_option
 from forensic_ids.cli.terminal import say
 from forensic_ids.progress import Watcher
 
@@ -33,9 +33,6 @@ def init(watcher: Watcher, folder: Path, case_id: str | None, examiner: str | No
 
     data = {"case": as_text(case.folder), "id": case.id, "examiner": case.examiner}
     return Outcome({**data, "fingerprint": case.fingerprint}, show)
-
-
-_reason = click.option("--reason", required=True, metavar="TEXT", help="Why.")
 
 
 def recorded(entry: "Entry", then: str = "") -> Outcome:
@@ -73,7 +70,7 @@ def correct(case: "Case", seq: int, text: str) -> Outcome:
 
 
 @command("resume", example="fids case resume --reason 'Restored from the backup of 3 May'")
-@_reason
+@reason_option
 def resume(case: "Case", reason: str) -> Outcome:
     """Go on from an earlier copy of the case, and record the gap."""
     return recorded(case.resume(reason), "Every later verification will show the gap.")
@@ -88,7 +85,7 @@ def close(case: "Case", reason: str | None) -> Outcome:
 
 
 @command("reopen", example="fids case reopen --reason 'Further evidence has come in'")
-@_reason
+@reason_option
 def reopen(case: "Case", reason: str) -> Outcome:
     """Open a closed case again, on the record."""
     return recorded(case.reopen(reason))

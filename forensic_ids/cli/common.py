@@ -33,6 +33,7 @@ output_option = click.option(
 all_option = click.option(
     "--all", "everything", is_flag=True, help=f"Do not stop at {MOST_ROWS} rows of a kind."
 )
+reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why.")
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run independent steps on this Dask cluster."
 )

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from forensic_ids.arguments import record_named
 from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command
 from forensic_ids.errors import UsageError
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
-
-_RECORD = r"(?i)[CE]\d+(\.\d+)?[:/#.-]\d{1,18}"
 
 
 @command(
@@ -35,7 +34,7 @@ def explain(case: "Case", subject: str, everything: bool) -> Outcome:
         return _incident(case, subject, most)
     if re.fullmatch(r"[Ff]\d{1,9}", subject):
         return _finding(case, subject)
-    if re.fullmatch(_RECORD, subject):
+    if record_named(subject):
         return _record(case, subject, most)
     return _named(case, subject, most)
 

@@ -1,22 +1,19 @@
-"""Findings and labelling rules in the terminal."""
+"""Findings and reviews in the terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from forensic_ids.cli.shap_view import show_explanation
 from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.protocols import protocol_name
 from forensic_ids.flows.summary import basis_in_brackets
-from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, id_ranges, listed, size, source_time, span
 
 if TYPE_CHECKING:
     from forensic_ids.casework.explaining import FindingStory
-    from forensic_ids.casework.labels import RecordedRule
     from forensic_ids.casework.reviews import Review
     from forensic_ids.findings.records import Finding, SampleFlow
-    from forensic_ids.pipeline.labels import Marked
 
 _EXHIBITS_ONE_BY_ONE = 8
 _STATES = {
@@ -161,38 +158,3 @@ def show_review(review: "Review", indent: int = 0) -> None:
         f"(entry {review.seq}): “{review.note}”{_STATES[review.state]}",
         indent=indent,
     )
-
-
-def show_rule(rule: "RecordedRule") -> None:
-    say(f"{rule.id}  {rule.description}", "bold" if rule.withdrawn is None else "dim")
-    say(rule.extent, indent=6)
-    say(f"{rule.examiner}, {source_time(rule.time)} (entry {rule.seq}): “{rule.reason}”", indent=6)
-    if rule.withdrawn is not None:
-        say(f"Withdrawn: “{rule.withdrawn}”", indent=6)
-
-
-def show_marked(marked: "Marked") -> None:
-    show_rule(marked.rule)
-    heading("Labels from all rules")
-    table(("Exhibit", "Class", "Flows", "Origin"), _label_rows(marked), right=(2,))
-    say()
-    by_reason = grouped((reason, name) for name, reason in marked.passed_over.items())
-    for reason, names in by_reason.items():
-        say(f"The rule does not apply to {id_ranges(names)}: {reason}.")
-    if any(labels.unmarked for labels in marked.labels.values()):
-        say("The model ignores unmarked flows in training. If they are benign, use --rest benign.")
-    say("Next: fids analyze")
-
-
-def _label_rows(marked: "Marked") -> Iterator[tuple[str, str, str, str | None]]:
-    """Many exhibits are summed, by class and origin."""
-    counts: list[tuple[str, str, str | None, int]] = []
-    for name, labels in marked.labels.items():
-        for origin, classes in labels.origins.items():
-            counts += [(name, label, origin, count) for label, count in classes.items()]
-        if labels.unmarked:
-            counts.append((name, "(unmarked)", None, labels.unmarked))
-    apart = len(marked.labels) <= _EXHIBITS_ONE_BY_ONE
-    alike = grouped(((name * apart, label, by), (name, n)) for name, label, by, n in counts)
-    for (_, label, by), own in alike.items():
-        yield id_ranges(name for name, _ in own), label, f"{sum(n for _, n in own):,}", by

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command, output_option
-from forensic_ids.cli.terminal import say
+from forensic_ids.cli.terminal import say_written
 from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
@@ -44,11 +44,5 @@ def export_file(case: "Case", which: str, output: Path) -> Outcome:
     could run, such as one with .exe, is given the ending .inert.
     """
     made = case.export_file(which, output)
-
-    def show() -> None:
-        say(f"Wrote {counted(made.size, 'byte')} to {made.path}.")
-        say(f"SHA-256 {made.sha256}")
-        for note in made.notes:
-            say(note)
-
-    return Outcome(made, show)
+    what = counted(made.size, "byte")
+    return Outcome(made, lambda: say_written(what, made.path, made.sha256, made.notes))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forensic_ids.cli.case import recorded
-from forensic_ids.cli.common import Outcome, command, output_option
+from forensic_ids.cli.common import Outcome, command, output_option, reason_option
 from forensic_ids.cli.terminal import say, table
 from forensic_ids.progress import Watcher
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _which = click.option(
     "--examiner", "key", metavar="NAME", help="Whose key, or its fingerprint, if there are several."
 )
-_reason = click.option("--reason", required=True, metavar="TEXT", help="Why.")
 _file = click.argument("path", metavar="FILE", type=click.Path(path_type=Path))
 
 
@@ -89,14 +88,14 @@ def enrol(case: "Case", path: Path) -> Outcome:
 
 @command("revoke", example="fids key revoke 3f9a61c2 --reason 'Left the laboratory'")
 @click.argument("fingerprint")
-@_reason
+@reason_option
 def revoke(case: "Case", fingerprint: str, reason: str) -> Outcome:
     """Bar a key from further entries in the case."""
     return recorded(case.revoke(fingerprint, reason), "What the key has signed stays valid.")
 
 
 @command("replace", example="fids key replace --reason 'Yearly change'")
-@_reason
+@reason_option
 @click.option(
     "--with", "successor", metavar="FINGERPRINT", help="A key of yours. Default: a new one."
 )

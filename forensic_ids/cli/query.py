@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forensic_ids.cli.common import Outcome, command
-from forensic_ids.cli.terminal import say
+from forensic_ids.cli.common import MOST_ROWS, Outcome, command
+from forensic_ids.cli.terminal import say_written
 from forensic_ids.errors import UsageError
 from forensic_ids.wording import counted
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
-
-_ROWS = 40
 
 
 @command(
@@ -33,9 +31,9 @@ fids query "FROM http WHERE src_ip = '10.0.0.5'" -o requests.csv""",
 @click.option(
     "--rows",
     type=click.IntRange(0, 100_000),
-    default=_ROWS,
+    default=MOST_ROWS,
     metavar="N",
-    help=f"How many rows to show. Default: {_ROWS}. --json and -o give all.",
+    help=f"How many rows to show. Default: {MOST_ROWS}. --json and -o give all.",
 )
 def query(case: "Case", sql: str | None, output: Path | None, rows: int) -> Outcome:
     """Ask the questioned evidence anything, in read-only SQL.
@@ -50,14 +48,8 @@ def query(case: "Case", sql: str | None, output: Path | None, rows: int) -> Outc
         views = case.views()
         return Outcome(views, lambda: show_views(views))
     if output:
-        exported = case.export_query(sql, output)
-
-        def show() -> None:
-            say(f"Wrote {counted(exported.rows, 'row')} to {exported.path}.")
-            say(f"SHA-256: {exported.sha256}")
-            for note in exported.notes:
-                say(note)
-
-        return Outcome(exported, show)
+        made = case.export_query(sql, output)
+        what = counted(made.rows, "row")
+        return Outcome(made, lambda: say_written(what, made.path, made.sha256, made.notes))
     asked = case.prepare_query(sql)
     return Outcome(asked.json(), lambda: show_rows(asked.preview(rows), asked.views.notes()))

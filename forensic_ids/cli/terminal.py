@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 from rich.cells import cell_len
@@ -46,6 +47,11 @@ def say(text: object = "", style: str | None = None, indent: int = 0) -> None:
 def heading(text: str) -> None:
     say()
     say(text, "bold")
+
+
+def say_written(what: str, path: Path, sha256: str, notes: Iterable[str] = ()) -> None:
+    for line in (f"Wrote {what} to {path}.", f"SHA-256 {sha256}", *notes):
+        say(line)
 
 
 def table(

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from forensic_ids.arguments import record_named
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.archives import contents
 from forensic_ids.casework.artifacts.content import CONTENT, DISSECTION, captured, linked
@@ -28,7 +29,6 @@ _HARMLESS = re.compile(
     r"|zip|gz|bz2|xz|7z|rar|tar|pcap|pcapng))?"
 )
 _HASH = re.compile(r"[0-9A-Fa-f]{6,64}")
-_PACKET = re.compile(r"([Ee][0-9]+(?:\.[0-9]+)?):([0-9]{1,18})")
 _CAPTURED, _LINKED = captured(CONTENT_KINDS[File]), linked("files")
 _MOST_LISTED = 10
 _LISTING = '`fids query "SELECT evidence, record, name, sha256 FROM files"` lists them.'
@@ -100,8 +100,8 @@ def _chosen(analysis: Analysis, which: str) -> tuple[str, Record]:
 
 
 def _condition(which: str) -> pc.Expression:
-    if place := _PACKET.fullmatch(which):
-        return (pc.field("evidence") == place[1].upper()) & (pc.field("record") == int(place[2]))
+    if place := record_named(which):
+        return (pc.field("evidence") == place[0]) & (pc.field("record") == place[1])
     if _HASH.fullmatch(which):
         return pc.starts_with(pc.field("sha256"), which.lower())
     raise UsageError(

@@ -96,7 +96,9 @@ def token_in(reply: bytes, data: bytes) -> bytes:
         status = parsed["status"].native
         token = bytes(parsed["token"].dump())
     except (ValueError, TypeError) as error:
-        raise UsageError("That is no RFC 3161 reply, as `openssl ts -reply` writes.") from error
+        raise UsageError(
+            "That is not an RFC 3161 reply, such as `openssl ts -reply` writes."
+        ) from error
     if status["status"] not in ("granted", "granted_with_mods"):
         reason = " ".join(status["status_string"] or [status["status"]])
         raise NotPossibleError(f"The timestamp authority refused: {reason}")

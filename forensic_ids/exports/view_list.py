@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.analysis import Analysis, how_to_analyse
 from forensic_ids.casework.querying import VIEWS, Views
 from forensic_ids.database import Database
 from forensic_ids.exports.queries import on_views
@@ -41,8 +41,8 @@ def list_views(analysis: Analysis) -> ViewList:
     notes = views.notes()
     if lacking:
         notes.append(
-            f"The latest analysis was made by an earlier release. For {listed(lacking, 20)}, run "
-            "`fids analyze` again."
+            f"The latest analysis was made by an earlier release, and lacks "
+            f"{listed(lacking, 20)}. {how_to_analyse(analysis.workspace)}"
         )
     described = on_views(views, lambda db: [_described(db, it) for it in views.names])
     return ViewList(described, FUNCTIONS, EXAMPLES, notes)

@@ -112,7 +112,7 @@ _COLUMNS = {
     "not_before not_after": "a limit of the certificate's validity",
     "certificate_names": "the names that the certificate is for",
     "guessed_attempts guessed_success": "a sensor's guess at logins, from sizes of packets",
-    "sha256 sha1": "the hash of the whole file",
+    "sha256 sha1 md5": "the hash of the whole file",
     "complete": "whether every byte was seen",
     "seen_bytes": "how much of it the evidence holds",
     "success": "null where the evidence does not show",
