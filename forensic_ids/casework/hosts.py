@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.analysis import Analysis, how_to_analyse
 from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.querying import VIEWS, Views
@@ -109,7 +109,8 @@ def _content(analysis: Analysis) -> Content:
         return content
     raise NotPossibleError(
         "The latest analysis lists no hosts. They come from questioned evidence that gives "
-        "addresses. If the case has some, run `fids analyze` again."
+        "addresses. If the case has some, its analysis is from an earlier release. "
+        f"{how_to_analyse(analysis.workspace)}"
     )
 
 

@@ -60,10 +60,12 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
     named = [it.host.label if it.host.inside else it.host.ip for it in parties[:_MOST_NAMED]]
     rest = facts.host_count - len(facts.parties) + len(parties) - len(named)
     addresses = listed(named + [f"at least {counted(rest, 'other')}"] * (rest > 0))
+    other = "other " * (len(parties) < sum(not it.relay for it in facts.parties))
     claims = any(it.host.name_is == "claimed" for it in parties)
     sentences = (
         names and f"The findings name {listed(names[:4] + ['more'] * bool(names[4:]))}.",
-        addresses and f"The other {'ends are' if named[1:] or rest > 0 else 'end is'} {addresses}.",
+        addresses
+        and f"The {other}{'hosts are' if named[1:] or rest > 0 else 'host is'} {addresses}.",
         claims and "Not every name is shown to belong to its address.",
     )
     return " ".join(it for it in sentences if isinstance(it, str) and it)
@@ -73,10 +75,11 @@ def _volume(own: Sequence[Finding]) -> Iterator[str]:
     """Findings can share connections, so their volumes are never added up."""
     volumes = [(volume, it) for it in own for volume in it.volumes if volume.fwd_bytes]
     if volumes:
-        most, finding = max(volumes, key=lambda it: it[0].fwd_bytes or 0)
-        back = f" and {size(most.bwd_bytes)} came back" * (most.bwd_bytes is not None)
+        most, finding = max(volumes, key=lambda it: (it[0].fwd_bytes or 0) + (it[0].bwd_bytes or 0))
+        sender = finding.src_ip or "the hosts that opened the connections"
+        back = f" and received {size(most.bwd_bytes)}" * (most.bwd_bytes is not None)
         in_part = "one part of " * (len(finding.volumes) > 1)
-        yield f"In {in_part}{finding.id}, {size(most.fwd_bytes)} was sent{back}."
+        yield f"In {in_part}{finding.id}, {sender} sent {size(most.fwd_bytes)}{back}."
 
 
 def _files(facts: IncidentFacts) -> Iterator[str]:

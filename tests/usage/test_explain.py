@@ -1,5 +1,8 @@
 """Explaining any packet, line, address or name."""
 
+import os
+import subprocess
+import sys
 from hashlib import md5, sha256
 
 import pytest
@@ -64,6 +67,14 @@ def test_any_packet_is_told_as_wireshark_has_it(case):
     assert asked.time.timestamp() == pytest.approx(float(time), abs=2e-6)
     assert story.record == int(packets[0][0])
     assert [it["kind"] for it in story.said] == ["http", "files"]
+
+
+@pytest.mark.slow
+def test_a_packet_is_explained_where_numba_has_no_cache(case):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    command = [sys.executable, "-m", "forensic_ids", "explain", "E001:5", "--case", case]
+    done = subprocess.run(command, env=os.environ | nowhere, capture_output=True, text=True)
+    assert done.stdout == fids("explain", "E001:5", "--case", case).stdout
 
 
 def test_a_packet_leads_to_the_findings_that_hold_it(case):
@@ -139,6 +150,7 @@ def test_an_incident_answers_the_usual_questions(case):
     answers = fids_json("explain", "I001", "--case", case)["answers"]
     assert all(it in answers["Machine and user"] for it in ("Front-Desk", HOST, DESK, "Clerk"))
     assert "www[.]shop[.]example" in answers["Domains and addresses"]
+    assert f", {HOST} sent 160 bytes and received 80 bytes." in answers["Moved"]
     assert "1 succeeded (including as Clerk)" in answers["Logins"]
     shown = fids("explain", "I001", "--case", case).stdout
     assert all(f"{question}: {answer}" in shown for question, answer in answers.items())
