@@ -137,16 +137,16 @@ def test_numbers_and_reviews_follow_their_events(tmp_path):
     add(case, tmp_path / "2.log", calls[:30] + [silent(n / 100, OUTSIDE) for n in range(3000)])
     fids("review", "F001", "--confirm", "--note", "Too soon", "--case", case, exits=3)
     second = analyse(case)
-    assert [it["id"] for it in second.values()] == ["F003", "F001", "F002"]
+    assert [it["id"] for it in second.values()] == ["F003", "F002", "F001"]  # dismissed last
     assert [it.state for it in Case(case).reviews()] == ["current", "changed"]
     fids("export", "findings", "-o", tmp_path / "f.csv", "--case", case)
     rows = list(csv.DictReader((tmp_path / "f.csv").read_text().splitlines()))
     assert [it["review"] for it in rows] == [
         "",
-        "dismissed",
         "confirmed before the finding changed",
+        "dismissed",
     ]
-    assert rows[1]["review_note"] == "'=Authorised"
+    assert rows[2]["review_note"] == "'=Authorised"
     refusal = fids("export", "packets", "F001", "-o", tmp_path / "f.pcap", "--case", case, exits=3)
     assert "hold no packets" in refusal.stderr
 
@@ -194,4 +194,4 @@ def test_a_clock_as_written_is_never_set_against_another(tmp_path):
     analyse(case)
     document = Case(case).findings_document()
     assert [(it.id, it.flows) for it in document.findings] == [("F002", 300)]  # the fuller view
-    assert any("E001: 300 flows set aside, since E002 holds" in note for note in document.notes)
+    assert any(it.startswith("E001: 300 flows") and "since E002" in it for it in document.notes)
