@@ -1,5 +1,6 @@
 """Typed values as JSON. The same value always gives the same bytes."""
 
+import gc
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,4 +41,11 @@ def write_json(path: Path, value: object) -> None:
 
 
 def read_json(path: Path, kind: type[T]) -> T:
-    return msgspec.json.decode(path.read_bytes(), type=kind)
+    """The collector waits, or it would walk a large document many times while it is built."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    finally:
+        if was_collecting:
+            gc.enable()

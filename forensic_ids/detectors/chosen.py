@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from forensic_ids.database import parquet_files
+from forensic_ids.detectors.indicators.given import indicators_given
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.document import Drafts
 from forensic_ids.findings.events import Event, Holding, Parties, details, noted
@@ -67,10 +68,12 @@ def by_examiner(
         stated_strength=strength,
         subject=subject,
     )
+    given, further = indicators_given(store)
     findings = describe_events(store, [event] * bool(count), members)
     # A review is bound to the digest, and later evidence must not undo one that withdrew this.
     digest = hashlib.sha256(subject.encode() + chosen.read_bytes()).hexdigest()
-    return Drafts([replace(it, digest=digest) for it in findings])
+    own = (replace(it, indicators=given, further_indicators=further) for it in findings)
+    return Drafts([replace(it, digest=digest) for it in own])
 
 
 _APART = """

@@ -17,7 +17,7 @@ from forensic_ids.documents import to_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
-from forensic_ids.findings.indicators import indicators_of
+from forensic_ids.findings.indicators import gives_only_some, indicators_of
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.indicators import Indicator
 from forensic_ids.grouping import grouped
@@ -58,10 +58,17 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
     barren = [it.id for it in confirmed if it.id not in giving]
     why = (
         f"{listed(barren)} gave no indicator. Inside hosts, resolvers, proxies, the targets of "
-        "attacks and well-known domains are never exported."
+        "attacks and well-known domains are never exported. If the inside hosts have public "
+        "addresses, state them as `inside` under [network] in case.toml."
     )
     if not found:
         raise NotPossibleError(why)
+    notes = [why] * bool(barren)
+    if cut := [it.id for it in confirmed if it.id in giving and gives_only_some(it)]:
+        notes.append(
+            f"The records behind {listed(cut)} hold more addresses, names, URLs or hashes than "
+            "a finding keeps, so only the first were exported. `fids query` can list the rest."
+        )
 
     def write(draft: Path) -> None:
         rows = [_row(it, own, workspace.case_id) for it, own in found.items()]
@@ -72,7 +79,7 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
 
     entry, _ = recorder.export(path, "indicators", write, inputs=analysis.files.cite(FINDINGS))
     sha256 = entry.parameters["sha256"]
-    return FindingExport(path, sha256, len(found), "indicator", [why] * bool(barren))
+    return FindingExport(path, sha256, len(found), "indicator", notes)
 
 
 def _row(indicator: Indicator, findings: Sequence[Finding], case: str) -> dict[str, Any]:

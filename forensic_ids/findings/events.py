@@ -130,7 +130,7 @@ def details(*rows: tuple[str, Holding, Iterable[str | None] | None]) -> list[Det
     for label, holding, given in rows:
         texts = (without_query(it) if holding == "urls" else it for it in given or () if it)
         if values := list(dict.fromkeys(texts)):
-            most = MOST_LISTED if holding == "names" else MOST_DETAILED
+            most = MOST_LISTED if holding in ("names", "urls", "digests") else MOST_DETAILED
             made.append(Detail(label, len(values), **{holding: values[:most]}))
     return made
 

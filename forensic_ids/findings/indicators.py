@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from ipaddress import ip_address
 
-from forensic_ids.findings.records import INDICATOR, Finding, HostCount
+from forensic_ids.findings.records import EXAMINER, INDICATOR, Finding, HostCount
 from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, IndicatorType, indicator
 from forensic_ids.traffic.domains import registered_domain
 from forensic_ids.traffic.well_known import dynamic_name, public_domain, repute
@@ -19,10 +19,10 @@ MATCHED: dict[IndicatorType, str] = {it: f"Matched {name}" for it, name in TYPE_
 ASKED_INSTEAD = "Little-known names looked up just before"  # where a Host header is in doubt
 UNLISTED = "Listed indicators"  # begins the note that there are too many hits to list
 LISTS = "Lists"  # the label of the detail that names the lists which hold the indicator
+RELAY_PORTS = (53, 853, 3128, 5353, 5355)  # of resolvers and proxies
 
 _ATTACKS = ("probing", "break-in")  # the destination is the victim
 _CALLS = ("control", "download", "data out")  # the source is the victim
-_RELAY_PORTS = {53, 853, 3128, 5353, 5355}  # of resolvers and proxies
 _LOCAL = r"(0|10|127|255|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.|(f[cd]..|fe[89ab].):|::1?$"
 _BY_LENGTH: dict[int, IndicatorType] = {32: "md5", 40: "sha1", 64: "sha256"}
 
@@ -53,8 +53,31 @@ def indicators_of(finding: Finding, well_known: Collection[str] = ()) -> list[In
         site = re.match(r"\w+://(\[.*?\]|[^/:]*)", it.url or "")
         return bool(it.digest) or is_foreign(site[1] if site else it.value)
 
-    given = _matched(finding) if finding.origin == INDICATOR else _shown(finding, well_known)
+    if finding.origin == INDICATOR:
+        given = _matched(finding)
+    elif finding.origin == EXAMINER and (finding.stage not in _ATTACKS or _comes_in(finding)):
+        given = iter(finding.indicators)
+    else:
+        given = _shown(finding, well_known)
     return list(filter(is_fit, dict.fromkeys(given)))
+
+
+def gives_only_some(finding: Finding) -> bool:
+    """Whether its records hold more addresses, names, URLs or hashes than the finding keeps."""
+    if finding.origin == EXAMINER:
+        return bool(finding.further_indicators)
+    if finding.stage in _ATTACKS:
+        return _comes_in(finding) and finding.source_count > len(finding.leading_sources)
+    kept = (
+        it
+        for it in finding.details
+        if it.names or it.urls or it.digests or it.label == MATCHED["address"]
+    )
+    given = sum(it.type == "address" for it in indicators_of(finding))
+    return any(it.total > len(it.values) for it in kept) or (
+        finding.origin != INDICATOR
+        and finding.destination_count > max(given, len(finding.leading_destinations))
+    )
 
 
 def _borrowed_domains(finding: Finding) -> set[str]:
@@ -62,9 +85,8 @@ def _borrowed_domains(finding: Finding) -> set[str]:
     claimed = Counter(it.name for it in finding.leading_destinations if it.name_is == "claimed")
     is_doubted = any(it.label == ASKED_INSTEAD for it in finding.details)
     doubted = (name for name, servers in claimed.items() if name and (servers > 2 or is_doubted))
-    return (
-        set() if finding.origin == INDICATOR else set(filter(None, map(registered_domain, doubted)))
-    )
+    is_judged = finding.origin in (INDICATOR, EXAMINER)  # by a list, or by the finding's own step
+    return set() if is_judged else set(filter(None, map(registered_domain, doubted)))
 
 
 def _matched(finding: Finding) -> Iterator[Indicator]:
@@ -89,7 +111,7 @@ def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]
         yield from (indicator("address", it) for it in peers)
         if _is_relay(finding) or not all(it.inside for it in targets):
             yield from _sites(finding, peers)
-    for detail in finding.details:
+    for detail in () if finding.origin == EXAMINER else finding.details:
         for digest in detail.digests:
             named: list[IndicatorType] = ["ja3", "ja4"]
             type = next((it for it in named if it in detail.label.lower()), None)
@@ -132,7 +154,7 @@ def _comes_in(finding: Finding) -> bool:
 
 def _is_relay(finding: Finding) -> bool:
     """A tunnel that is not relayed goes straight to its operator's server."""
-    on_their_ports = any(it.port in _RELAY_PORTS for it in finding.leading_ports)
+    on_their_ports = any(it.port in RELAY_PORTS for it in finding.leading_ports)
     return finding.relayed or (on_their_ports and finding.origin != "tunnel")
 
 

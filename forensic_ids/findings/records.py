@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
+from forensic_ids.flows.indicators import Indicator
 from forensic_ids.flows.summary import Times
 from forensic_ids.identifying import (
     ClassName,
@@ -251,6 +252,7 @@ class Finding:
     `relayed`: the destinations only passed the traffic on, as a resolver or a proxy does.
     `background`: attempts from outside, with no sign that any got in.
     `subject` keeps apart the numbers of findings of one kind that rest on the same flows.
+    `indicators` are the first that an examiner's own finding gives, and others have none here.
 
     The fields from `title` on are the examiner's, and are added when an analysis is read.
     `lapsed` is a review made before the finding changed, and `found_as` the kind before a review
@@ -305,6 +307,8 @@ class Finding:
     first_contact: Contact | None = None
     flagged: Flagged | None = None
     subject: GuessableHash = ""
+    indicators: list[Indicator] = field(default_factory=list)
+    further_indicators: int = 0
     title: FreeText | None = None
     verdict: Verdict | None = None
     lapsed: Verdict | None = None

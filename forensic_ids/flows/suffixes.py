@@ -10,6 +10,12 @@ def private_suffixes() -> frozenset[str]:
     return frozenset(rule.removeprefix("*.").encode("idna").decode() for rule in rules)
 
 
+def registry_suffixes() -> frozenset[str]:
+    """Those such as co.uk, which belong to no owner."""
+    rules = _rules(_list_text().replace("\n!", "\n//").partition("===BEGIN PRIVATE DOMAINS===")[0])
+    return frozenset(rule for rule in rules if rule.isascii())
+
+
 @cache
 def top_level_domains() -> frozenset[str]:
     tops = {ending.rpartition(".")[2] for ending in ruled_endings()}

@@ -31,7 +31,7 @@ from forensic_ids.traffic.loading import open_store
 from forensic_ids.traffic.read_only import require_repeatable, views_read, without_semicolons
 from forensic_ids.wording import counted
 
-_LIBRARIES = ("duckdb", "numpy", "pyarrow")
+_LIBRARIES = ("duckdb", "numpy", "publicsuffixlist", "pyarrow")
 
 
 class Describing(Examining, frozen=True):
@@ -82,7 +82,7 @@ CHOOSE = Step(
     "choose-records",
     Choice,
     _choose,
-    (*_LIBRARIES, "numba", "publicsuffixlist"),
+    (*_LIBRARIES, "numba"),
     private=("query",),
 )
 DESCRIBE = Step(

@@ -13,6 +13,7 @@ from forensic_ids.database import write_rows
 from forensic_ids.errors import UsageError
 from forensic_ids.flows.records import FLOWS
 from forensic_ids.traffic.content_views import LINKED
+from forensic_ids.traffic.query_records import with_records
 from forensic_ids.traffic.store import RECORD_BITS, Store
 from forensic_ids.traffic.user_views import show_only
 
@@ -20,8 +21,8 @@ Ranges = Sequence[tuple[int, int]]
 
 CHOSEN = pa.schema([("evidence", pa.string()), ("record", pa.int64()), ("kind", pa.string())])
 _WHAT_TO_SELECT = (
-    "The query must say which records the finding rests on. Select the columns evidence and "
-    "record, or the column connection. SELECT * from a view gives them."
+    "It is not clear which records lie behind the rows of this query. Select the columns evidence "
+    "and record, or the column connection. SELECT * from a view gives them."
 )
 
 
@@ -30,13 +31,15 @@ def by_query(store: Store, sql: str, views: Sequence[str], path: Path) -> None:
     store.run("SET threads = 1")
     show_only(store, views, {})
     columns = {it.lower() for it in store.db.sql(sql).columns}
-    if columns >= {"evidence", "record"}:
-        place, kinds = "evidence::VARCHAR, record::BIGINT", [it for it in views if it in LINKED]
-    elif "connection" in columns:
-        parts = "string_split(connection::VARCHAR, ':')"
-        place, kinds = f"{parts}[1], try_cast({parts}[2] AS BIGINT)", []
-    else:
-        raise UsageError(_WHAT_TO_SELECT)
+    place, kinds = "evidence::VARCHAR, record::BIGINT", [it for it in views if it in LINKED]
+    if not columns >= {"evidence", "record"}:
+        if "connection" in columns:
+            parts = "string_split(connection::VARCHAR, ':')"
+            place, kinds = f"{parts}[1], try_cast({parts}[2] AS BIGINT)", []
+        elif wider := with_records(store.db, sql):
+            sql = wider
+        else:
+            raise UsageError(_WHAT_TO_SELECT)
     kinds = kinds if store.has_content else []
     each = (
         f"""SELECT evidence, record, '{it}' AS kind

@@ -6,6 +6,7 @@ the database opens no file but those of the views, and its settings are locked.
 """
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -18,17 +19,18 @@ from forensic_ids.wording import listed
 POINTER = "`fids query` with no SQL lists the views and their columns."
 _READING = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
 _TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
-_OF_THE_CLOCK = ("current_timestamp", "current_time", "localtime", "localtimestamp")
+_OF_THE_CLOCK = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+# A function that varies in only some of its forms depends on the time zone, which is always UTC.
 _VARYING = r"""
-SELECT DISTINCT function_name FROM duckdb_functions()
-WHERE stability <> 'CONSISTENT' OR regexp_matches(macro_definition, 'current_|now\(')
+SELECT function_name FROM duckdb_functions() GROUP BY function_name
+HAVING bool_and((stability <> 'CONSISTENT' OR macro_definition ~ '.*(current_|now\().*') IS true)
     OR function_name LIKE 'current_%'"""
 
 
 def views_read(sql: str, views: Collection[str]) -> list[str]:
     """Those that the SQL names. Anything but one statement that only reads them is refused."""
     named: set[str] = set()
-    for part, local in _parts(_parsed(sql), frozenset()):
+    for part, local in _parts(parsed(sql), frozenset()):
         kind = part["type"]
         if kind.endswith("_NODE") and kind not in _READING:
             raise _refusal(f"this holds {kind.partition('_')[0]}")
@@ -49,13 +51,14 @@ def views_read(sql: str, views: Collection[str]) -> list[str]:
 
 def require_repeatable(sql: str) -> None:
     """Refuse a query whose rows can depend on the time or on chance."""
-    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as db:
+    with _parser() as db:
         varying = {*_OF_THE_CLOCK, *(name for (name,) in db.execute(_VARYING).fetchall())}
-    for part, _ in _parts(_parsed(sql), frozenset()):
-        names = {
-            it.lower() for it in (part.get("function_name", ""), *part.get("column_names", ()))
-        }
-        if used := sorted(names & varying) or ["SAMPLE"] * bool(part.get("sample")):
+    for part, _ in _parts(parsed(sql), frozenset()):
+        function = part.get("function_name", "").lower()
+        is_until_now = function == "age" and len(part["arguments"]) == 1
+        used = sorted(_OF_THE_CLOCK.intersection(map(str.lower, part.get("column_names", ()))))
+        used += [function] * (function in varying or is_until_now)
+        if used := used or ["SAMPLE"] * bool(part.get("sample")):
             raise UsageError(
                 f"The query uses {used[0]}, so it could give other rows when it is replayed. "
                 "State the times or the records themselves."
@@ -75,8 +78,8 @@ def lock(db: Database) -> None:
     db.execute("SET lock_configuration = true; BEGIN TRANSACTION READ ONLY")
 
 
-def _parsed(sql: str) -> Any:
-    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as db:
+def parsed(sql: str) -> Any:
+    with _parser() as db:
         kinds = [it.type.name for it in db.extract_statements(sql)]
         if kinds in (["MULTI"], ["CREATE", "SELECT"]):
             raise _refusal("this is several. A PIVOT is one only if it lists its values with IN")
@@ -87,6 +90,22 @@ def _parsed(sql: str) -> Any:
     if tree["error"]:
         raise _refusal("this is none")
     return tree
+
+
+def written(tree: Any) -> str | None:
+    """The SQL for a tree that `parsed` gave, if the parser reads it back as the same tree."""
+    with _parser() as db:
+        given = sql_list([json.dumps(tree)])
+        [(sql,)] = db.execute(f"SELECT json_deserialize_sql({given}[1]::JSON)").fetchall()
+    return str(sql) if _without_places(parsed(sql)) == _without_places(tree) else None
+
+
+def _without_places(tree: Any) -> str:
+    return re.sub(r'"query_location\w*": \d+', "", json.dumps(tree))
+
+
+def _parser() -> Database:
+    return duckdb.connect(config={"enable_external_access": False, "threads": 1})
 
 
 def _parts(tree: Any, local: frozenset[str]) -> Iterator[tuple[dict[str, Any], frozenset[str]]]:

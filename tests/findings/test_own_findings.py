@@ -115,7 +115,10 @@ def test_replay_finds_records_that_the_query_did_not_give(case):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--query", "SELECT query FROM dns"], "Select the columns evidence and record"),
+        (
+            ["--query", "SELECT DISTINCT query FROM dns LIMIT 1"],
+            "Select the columns evidence and record",
+        ),
         (["--query", "FROM dns WHERE false"], "gives no rows"),
         (["--query", "SELECT connection FROM dns"], "name no connection and no record"),
         (["--query", "FROM findings"], "cannot read the view findings"),

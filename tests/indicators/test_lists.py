@@ -44,6 +44,16 @@ def read(folder, content, encoding="utf-8"):
         (JA4, [f"ja4 {JA4}"]),
         ("bad.net,https://reports.example.org/1", ["domain bad.net"]),
         ("2024-03-01,bad.net,https://reports.example.org/1", ["domain bad.net"]),
+        (f"SHA256 hash: {SHA256}", [f"sha256 {SHA256}"]),
+        (f"loader.dll {SHA256}", [f"sha256 {SHA256}"]),
+        ("C2 servers: a.net, 192.0.2.7", ["domain a.net", "address 192.0.2.7"]),
+        ("File location: hxxp://bad[.]net/a", ["url http://bad.net/a"]),
+        ("09:00 10.0.0[.]5 to 192.0.2[.]7:80 (bad[.]net)", ["address 192.0.2.7", "domain bad.net"]),
+        ("“bad[.net”", ["domain bad.net"]),
+        ("h[tt]p://bad.]net/a", ["url http://bad.net/a"]),
+        ("||bad.net^$all", ["domain bad.net"]),
+        ("co.uk", []),
+        ("File name: invoice.zip", []),
         ("See https://reports.example.org/1", []),
         ("dropper.exe,https://reports.example.org/1", []),
         ("192.0.2.7,10.0.0.5", []),
@@ -95,6 +105,13 @@ def test_a_line_of_a_text_list(tmp_path, line, expected):
         ),
         ("ip,note,url\n192.0.2.7,C2,https://reports.example.org/1\n", ["address 192.0.2.7"]),
         ("IPs,URLs\n192.0.2.7,http://bad.net/a\n", ["address 192.0.2.7", "url http://bad.net/a"]),
+        ("Indicator_type,Data\nfile_name,a.zip\nC2,bad.net\n", ["domain bad.net"]),
+        ('type,value\ndomain,"a.net; b.net"\n', ["domain a.net", "domain b.net"]),
+        (
+            f"| Hash | Name |\n|---|---|\n| `{SHA1}` | a.zip |\n\n* c[.]net\n\n"
+            "| IP | Domain |\n|---|---|\n| 192.0.2[.]7 | **bad.net** |\n",
+            [f"sha1 {SHA1}", "domain c.net", "address 192.0.2.7", "domain bad.net"],
+        ),
         ("src_ip,dst_ip\n10.0.0.5,192.0.2.7\n", ["address 192.0.2.7"]),
         ("Domains\nbad.net\n\nIPs\n192.0.2.7\n", ["domain bad.net", "address 192.0.2.7"]),
     ],
@@ -119,6 +136,7 @@ def test_stix_is_never_taken_to_say_more_than_it_does(tmp_path):
         "[ipv4-addr:value ISSUBSET '198.51.100.0/24']",
         "[network-traffic:dst_ref.value = '192.0.2.3' AND network-traffic:dst_port = 443]",
         "[domain-name:value = 'd.net'] REPEATS 5 TIMES",
+        f"[file:name = 'a.exe' AND file:hashes.MD5 = '{MD5}']",
         "[domain-name:value != 'e.net']",
         "[domain-name:value NOT = 'f.net']",
     )
@@ -127,7 +145,7 @@ def test_stix_is_never_taken_to_say_more_than_it_does(tmp_path):
     found, skipped = read(tmp_path, {"type": "bundle", "objects": objects})
     assert [it.split()[1] for it in found] == [
         *("192.0.2.1", "a.net", "b.net", "http://c.net/it's/AND", SHA256, "192.0.2.2"),
-        *("198.51.100.0/24", "h.net"),
+        *("198.51.100.0/24", MD5, "h.net"),
     ]
     assert "2 entries (first at object 5): its pattern needs several conditions" in skipped
     assert "revoked" in skipped

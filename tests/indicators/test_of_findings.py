@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from forensic_ids.api.case import Case
-from forensic_ids.findings.indicators import indicators_of
+from forensic_ids.findings.indicators import gives_only_some, indicators_of
 from forensic_ids.findings.records import Detail, HostCount
 from forensic_ids.simulation.scenarios import simulate_intrusion
 from tests.findings.traffic import CLIENT, OUTSIDE, beacon, examined, scan
@@ -29,6 +29,8 @@ def test_a_call_gives_its_peer_unless_that_serves_others(tmp_path):
         assert values(replace(call, leading_destinations=[peer])) == expected
     urls = Detail("URLs", 2, urls=["http://bad-site.net/a?…", f"http://{CLIENT}/b"])
     assert values(replace(call, details=[urls])) == [OUTSIDE, "http://bad-site.net:4444/a"]
+    assert not gives_only_some(replace(call, details=[urls]))
+    assert gives_only_some(replace(call, details=[replace(urls, total=3)]))
 
 
 @pytest.mark.parametrize(

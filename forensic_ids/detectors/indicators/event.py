@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from forensic_ids.detectors.citing import cite, first_of
 from forensic_ids.findings.events import Event, Holding, Limit, Parties, details, limits, noted
 from forensic_ids.findings.indicators import LISTS, MATCHED
-from forensic_ids.findings.records import INDICATOR, Detail
+from forensic_ids.findings.records import INDICATOR, Detail, Finding
 from forensic_ids.flows.indicators import TYPE_NAMES, IndicatorType
 from forensic_ids.traffic.store import Store
-from forensic_ids.traffic.well_known import repute
+from forensic_ids.traffic.well_known import public_domain, repute
 from forensic_ids.wording import counted, in_quotes, listed, without_query
 
 Listing = tuple[str, str, str, str]  # a list's id and source, and the description and type in it
@@ -56,7 +57,8 @@ class Meeting(NamedTuple):
         return bool({"look-up", "answer"} & set(self.ways))
 
 
-def event_of(store: Store, it: Meeting, listings: Sequence[Listing]) -> Event:
+def with_listings(finding: Finding, it: Meeting, listings: Sequence[Listing]) -> Finding:
+    """This comes after the digest, so that a review outlasts another list with the indicator."""
     ids = list(dict.fromkeys(id for id, *_ in listings))
     remarks = [f"The indicator is in the list{'s' * (len(ids) > 1)} {listed(ids)}."]
     if any(type != it.type for *_, type in listings):
@@ -64,6 +66,19 @@ def event_of(store: Store, it: Meeting, listings: Sequence[Listing]) -> Event:
             "The list does not say whether this is an MD5 hash or a JA3 fingerprint. Both were "
             f"sought, and it matched as {'an' if it.type == 'md5' else 'a'} {TYPE_NAMES[it.type]}."
         )
+    sources = details(
+        ("Source of the list", "texts", (source for _, source, *_ in listings)),
+        ("What the list says of it", "texts", (about for _, _, about, _ in listings)),
+    )
+    return replace(
+        finding,
+        remarks=[*remarks, *finding.remarks],
+        details=[*finding.details, Detail(LISTS, len(ids), texts=list(ids)), *sources],
+    )
+
+
+def event_of(store: Store, it: Meeting) -> Event:
+    remarks = []
     if it.first_lookup:
         remarks.append(
             f"It is also in {counted(it.lookups, 'look-up')} of this host, or in the answers. "
@@ -91,14 +106,7 @@ def event_of(store: Store, it: Meeting, listings: Sequence[Listing]) -> Event:
         limits=_limits(store, it),
         remarks=remarks,
         kind=INDICATOR,
-        details=[
-            *_details(it),
-            Detail(LISTS, len(ids), texts=list(ids)),
-            *details(
-                ("Source of the list", "texts", (source for _, source, *_ in listings)),
-                ("What the list says of it", "texts", (about for _, _, about, _ in listings)),
-            ),
-        ],
+        details=_details(it),
         stage="indicator",
         background=it.only_knocked,
         relayed=it.is_lookup or it.ways == ["proxy"],
@@ -132,8 +140,8 @@ def _what(it: Meeting) -> str:
 
 def _headline(it: Meeting, who: Parties) -> str:
     what, ways = _what(it), set(it.ways)
-    parts = {"connection": it.connections - it.loose, "record": it.loose}
-    count = listed(counted(number, noun) for noun, number in parts.items() if number)
+    parts = [counted(it.connections - it.loose, "connection")] * (it.connections > it.loose)
+    count = listed(parts + [f"{counted(it.loose, 'record')} of traffic"] * bool(it.loose))
     if it.is_inside:
         return f"Inside the network, {what} took part in {count}."
     if it.only_knocked:
@@ -188,10 +196,13 @@ def _outcome(it: Meeting) -> str:
 def _limits(store: Store, it: Meeting) -> list[Limit]:
     ways = set(it.ways)
     is_common = it.type == "domain" and repute(it.value, store.network.domains) == "well known"
+    owners = map(public_domain, it.shown)
+    is_provider = it.type == "domain" and public_domain(it.value) not in owners
     on_connections_alone = ways <= {"to", "from", "named"}
     return limits(
         (it.only_knocked, "low", "Listed addresses try every address on the Internet."),
         (is_common, "low", "The domain is well known, and has many ordinary uses."),
+        (is_provider and not is_common, "low", "Unrelated owners have names under this domain."),
         ("site" in ways, "low", "The evidence does not show that the URL itself was asked for."),
         (
             it.is_lookup and it.is_resolver,

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from forensic_ids.database import add_text_function
-from forensic_ids.detectors.indicators.event import Meeting, event_of
+from forensic_ids.detectors.indicators.event import Meeting, event_of, with_listings
 from forensic_ids.detectors.indicators.matching import find_hits, same_indicator
 from forensic_ids.findings.describe import describe_events
 from forensic_ids.findings.document import Drafts
@@ -78,7 +78,8 @@ def by_indicators(
         SELECT m.* EXCLUDE (host) REPLACE (shown[:{MOST_DETAILED}] AS shown), len(shown), ip,
             m.host = -2, m.host = -3, m.host IN ({_RESOLVERS})
         FROM meeting m LEFT JOIN host h ON h.host = m.host ORDER BY event""")
-    events = [event_of(store, it, listings[it.number]) for it in map(Meeting._make, rows)]
+    meetings = {it.number: it for it in map(Meeting._make, rows)}
+    events = [event_of(store, it) for it in meetings.values()]
     events.sort(
         key=lambda it: (
             it.background,
@@ -99,5 +100,6 @@ def by_indicators(
         f"{it.strength}, are not listed. Raise `most_of_a_kind` in case.toml to list them."
         for it in events[most : most + 1]
     ]
-    findings = describe_events(store, events[:most], members)
+    described = zip(describe_events(store, events[:most], members), events, strict=False)
+    findings = [with_listings(it, meetings[n.number], listings[n.number]) for it, n in described]
     return Drafts(findings, notes, unlisted=len(events[most:]))

@@ -11,11 +11,12 @@ _IS_ADDRESS = (
 )
 _ENDS = "said, id, t, src, dst"
 _PATH = "regexp_replace(uri, '^(?i:https?)://[^/?]*/?', '/')"
-_URL_HOST = r"lower(regexp_extract(uri, '^(?i:https?)://\[?([^/?:\]]*)', 1))"
+_TARGET = "if(method = 'CONNECT', 'http://' || uri, uri)"
+_URL_HOST = rf"lower(regexp_extract({_TARGET}, '^(?i:https?)://(\[[^\]]*|[^/?: ]*)', 1))"
+_DECODED = "coalesce(try(url_decode({0})), {0})"  # a list may write a path with or without escapes
 
-# `way` says how a record shows a name or an address. A proxy is asked for a whole URL.
-# A connection bears the name that was looked up, unless it claims another that shares the address.
-_SHOWN = f"""
+# A proxy is asked for a whole URL, or to connect to a host.
+REQUESTS_AND_NAMES = f"""
 CREATE VIEW request AS
 SELECT {_ENDS}, dport, status, method, {_PATH} AS path,
     rtrim(trim(coalesce(host, nullif({_URL_HOST}, ''), dst_ip), '[]'), '.') AS site,
@@ -23,6 +24,13 @@ SELECT {_ENDS}, dport, status, method, {_PATH} AS path,
         false) AS proxied
 FROM http_seen;
 
+CREATE VIEW server_names AS
+SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, name, claimed_name
+FROM names JOIN named USING (evidence)"""
+
+# `way` says how a record shows a name or an address.
+# A connection bears the name that was looked up, unless it claims another that shares the address.
+_SHOWN = f"""
 CREATE VIEW naming AS
 SELECT 'look-up' AS way, query AS shown, {_ENDS} FROM dns_seen
 UNION ALL SELECT 'answer', lower(rtrim(unnest(answers), '.')), {_ENDS} FROM dns_seen
@@ -33,9 +41,7 @@ UNION ALL SELECT if(id IN (SELECT id FROM request WHERE proxied), 'proxy', 'hand
 UNION ALL SELECT 'mail', lower(regexp_extract(unnest(list_concat([sender, header_from],
     recipients, header_to)), '@([\\w.-]*\\w)[^@]*$', 1)), {_ENDS} FROM mail_seen
 UNION ALL SELECT 'named', name, NULL, id, t, src, dst FROM examined JOIN (
-    SELECT (exhibit::BIGINT << {RECORD_BITS}) + record AS id, name, claimed_name
-    FROM names JOIN named USING (evidence)
-    WHERE name NOTNULL AND name IS DISTINCT FROM claimed_name) USING (id)
+    FROM server_names WHERE name NOTNULL AND name IS DISTINCT FROM claimed_name) USING (id)
 ANTI JOIN (SELECT query AS claimed_name, host AS dst
     FROM (SELECT query, unnest(answers) AS ip FROM dns) JOIN host USING (ip)
 ) USING (claimed_name, dst);
@@ -74,7 +80,9 @@ UNION SELECT type, value, shown FROM parents JOIN (FROM listed WHERE type = 'dom
 _HITS = f"""
 CREATE VIEW contact AS FROM examined UNION ALL FROM loose;
 CREATE TABLE met_host AS SELECT type, value, shown, host FROM host JOIN met ON shown = ip;
-CREATE VIEW url AS SELECT DISTINCT type, value, site, port, path FROM listed WHERE type = 'url';
+CREATE TABLE url AS
+SELECT DISTINCT type, value, site, port, {_DECODED.format("path")} AS path
+FROM listed SEMI JOIN shown ON shown = site WHERE type = 'url';
 
 CREATE TABLE hit AS
 SELECT type, value, 'to' AS way, shown, NULL::BIGINT AS said, id, t, src, dst
@@ -84,8 +92,9 @@ FROM contact JOIN met_host ON host = src
 UNION ALL SELECT type, value, way, shown, {_ENDS} FROM naming JOIN met USING (shown)
 WHERE type = 'domain' OR way IN ('answer', 'proxy')
 UNION ALL SELECT DISTINCT type, value, if(proxied, 'proxy', 'request'), value, {_ENDS} FROM (
-    SELECT * EXCLUDE (path), unnest([path, split_part(path, '?', 1)]) AS path FROM request
-    SEMI JOIN url USING (site)
+    SELECT * REPLACE ({_DECODED.format("path")} AS path) FROM (
+        SELECT * EXCLUDE (path), unnest([path, split_part(path, '?', 1)]) AS path FROM request
+        SEMI JOIN url USING (site))
 ) JOIN url USING (site, path)
 WHERE value NOT LIKE 'ftp:%' AND (port IN ('', dport::VARCHAR) OR proxied)
 UNION ALL SELECT type, value, 'site', site, {_ENDS}
@@ -114,4 +123,6 @@ def same_indicator(listed: str, hit: str) -> str:
 
 def find_hits(store: Store, tables: Iterable[Path]) -> None:
     """Make the table `hit`: each connection or record that meets an indicator, and in what way."""
-    store.run(f"CREATE VIEW listed AS {listed_rows(tables)}; {_SHOWN}; {_MET}; {_HITS}")
+    store.run(
+        f"CREATE VIEW listed AS {listed_rows(tables)}; {REQUESTS_AND_NAMES}; {_SHOWN}; {_MET}; {_HITS}"
+    )

@@ -19,7 +19,8 @@ _SOUGHT_AS: dict[IndicatorType, list[IndicatorType]] = {
     "md5 or ja3": ["md5", "ja3"],
 }
 _FIRST_NOT_SEEN = 5
-_NAMES = """SELECT query AS it FROM dns UNION ALL SELECT host FROM http
+_NAMES = """SELECT query AS it FROM dns
+    UNION ALL SELECT coalesce(host, if(method = 'CONNECT', uri, NULL)) FROM http
     UNION ALL SELECT server_name FROM tls UNION ALL SELECT sender FROM mail"""
 _HOLDERS = {
     "address": "SELECT ip AS it FROM host",

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,7 +40,7 @@ class _Opened:
 def require_indicators(path: Path) -> None:
     """This reads only as far as the first."""
     opened = _open(path)
-    if not any(isinstance(it.value, tuple) for it in opened.entries):
+    if not any(isinstance(value, tuple) for _, value, _ in opened.entries):
         reasons = read_list(path)[1].reasons or [_FORMATS]
         raise UsageError(" ".join([f"{path.name} holds no indicator to seek.", *reasons]))
 
@@ -104,12 +105,28 @@ def _open(path: Path) -> _Opened:
     if re.match(r'\s*(\{|\[\s*[{"\]])', text):
         return _open_json(text, path.name)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if re.search(r"\n\| ?(:?---|===)", f"\n{text}"):
+        return _Opened("a document with tables", "line", _document_entries(lines))
     if header := find_header(lines):
         places = listed(at + 1 for at in header.columns)
         note = f"The header is line {header.line}. Indicators were taken only from "
         note += f"column{'s' * (len(header.columns) > 1)} {places}."
         return _Opened("a table", "line", table_entries(lines, header), [note])
     return _Opened("a text list", "line", text_entries(lines))
+
+
+def _document_entries(lines: list[str]) -> Iterator[Listed]:
+    """In Markdown or AsciiDoc, each table has its own header, and text lies between them."""
+    lines = ["|" if re.fullmatch(r"\|[-=:| ]*", it) else it for it in lines]
+    before = 0
+    for is_table, run in groupby(lines, lambda it: it.startswith("|")):
+        own = list(run)
+        if is_table and (header := find_header(own)):
+            entries = table_entries(own, header)
+        else:
+            entries = text_entries([it.strip("|") for it in own] if is_table else own)
+        yield from ((before + place, value, about) for place, value, about in entries)
+        before += len(own)
 
 
 def _open_json(text: str, name: str) -> _Opened:

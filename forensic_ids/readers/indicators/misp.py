@@ -26,15 +26,13 @@ def attributes_in(document: Any, deleted: bool = False) -> Iterator[dict[str, An
 def misp_entries(attributes: list[dict[str, Any]]) -> Iterator[Listed]:
     for number, it in enumerate(attributes, 1):
         if it["deleted"]:
-            yield Listed(number, "it is marked as deleted")
+            yield number, "it is marked as deleted", ""
         elif _flag(it.get("to_ids")) is False:
-            yield Listed(number, NOT_FOR_DETECTION)
+            yield number, NOT_FOR_DETECTION, ""
         else:
-            value, about = (
-                it.get("value", it.get("indicator")),
-                it.get("comment") or it.get("title"),
-            )
-            yield from typed(number, str(it["type"]), str(value), str(about or ""))
+            text = str(it.get("value", it.get("indicator")))
+            about = str(it.get("comment") or it.get("title") or "")
+            yield from ((number, value, about) for value in typed(str(it["type"]), text))
 
 
 def _flag(value: object) -> bool | None:

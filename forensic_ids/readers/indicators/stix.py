@@ -1,7 +1,7 @@
 """STIX 2: the patterns of indicators, and observables.
 
-A pattern is read only if any one of its comparisons is enough to meet it. To seek a part of any
-other pattern would match more than the pattern says.
+A pattern is read only if any one of its comparisons is enough to meet it, or it gives the hash of
+one file. To seek a part of any other pattern would match more than the pattern says.
 """
 
 import re
@@ -29,6 +29,7 @@ _OBSERVABLES = {
     "ipv4-addr": "address",
     "ipv6-addr": "address",
     "domain-name": "domain",
+    "hostname": "domain",  # OpenCTI's own
     "url": "url",
 }
 _NO_INDICATOR = "it is neither an indicator nor an observable that fids seeks"
@@ -72,18 +73,18 @@ def stix_entries(objects: list[Any]) -> Iterator[Listed]:
     }
     for number, it in enumerate(objects, 1):
         if not isinstance(it, dict):
-            yield Listed(number, _NO_INDICATOR)
+            yield number, _NO_INDICATOR, ""
         elif reason := obstacle(it):
-            yield Listed(number, reason)
+            yield number, reason, ""
         elif it.get("type") == "indicator":
             about = str(it.get("name") or it.get("description") or "")
-            yield from (Listed(number, value, about) for value in _of_pattern(it))
+            yield from ((number, value, about) for value in _of_pattern(it))
         else:
             for stated, text in _observed(it) or [(None, "")]:
                 if stated and text.lower() in spoken_for:
-                    yield Listed(number, "it is an observable that an indicator's pattern holds")
+                    yield number, "it is an observable that an indicator's pattern holds", ""
                 else:
-                    yield Listed(number, value_of(text, stated) if stated else _NO_INDICATOR)
+                    yield number, value_of(text, stated) if stated else _NO_INDICATOR, ""
 
 
 def _observed(it: dict[str, Any]) -> list[tuple[str | None, str]]:
@@ -100,6 +101,9 @@ def _of_pattern(it: dict[str, Any]) -> Iterator[Value | str]:
     pattern = _TYPE_OF_AN_END.sub("", str(it.get("pattern", "")))
     comparisons = _COMPARISON.findall(pattern)
     joints = set(re.findall(r"[^\s\[\]()]+", _COMPARISON.sub(" ", pattern))) - {"OR"}
+    hashes = [it for it in comparisons if it[0].startswith("file:hashes.")]
+    if hashes and joints == {"AND"} and _is_of_one_file(pattern, comparisons):
+        comparisons, joints = hashes, set()
     if joints & {"AND", "FOLLOWEDBY", "WITHIN", "REPEATS", "START"}:
         yield "its pattern needs several conditions at once (AND, FOLLOWEDBY, a time or a count)"
     elif joints or not comparisons:
@@ -114,6 +118,12 @@ def _of_pattern(it: dict[str, Any]) -> Iterator[Value | str]:
                 for text in map(_unquoted, re.findall(_STRING, values) or ["''"]):
                     is_network = "_ref" in path and "/" in text
                     yield value_of(text, "address" if is_network else stated)
+
+
+def _is_of_one_file(pattern: str, comparisons: list[tuple[str, str, str]]) -> bool:
+    """Then any of its hashes identifies it, whatever its name or size is said to be."""
+    is_one = _COMPARISON.sub("", pattern).count("[") == 1
+    return is_one and all(path.startswith("file:") and how == "=" for path, how, _ in comparisons)
 
 
 def _type_at(path: str) -> str | None:

@@ -2,18 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forensic_ids.readers.indicators.misp import NOT_FOR_DETECTION
 from forensic_ids.readers.indicators.text import A_REFERENCE, COMMENTS
 from forensic_ids.readers.indicators.values import (
     Listed,
+    Value,
     plain_name,
     refanged,
     stated_type,
     typed,
     value_of,
+    values_in,
 )
 
 _VALUE = ("indicator", "ioc", "iocvalue", "indicatorvalue", "observable", "attributevalue", "value")
@@ -23,7 +25,7 @@ _DESCRIPTION = (
     *("description", "metadesc", "malwareprintable", "malware", "signature", "listingreason"),
     *("threat", "comment", "comments", "note", "notes", "title"),
 )
-_LATEST_HEADER = 200  # lines
+_LATEST_HEADER, _LONGEST_ROW = 200, 20  # lines
 _NO_VALUE = ("", "-", "n/a", "none", "null")
 
 
@@ -73,7 +75,7 @@ def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
     describes = len(header.columns) < len(list(filter(None, header.names)))
     for number, cells in _rows(lines, header):
         if cells is None:
-            yield Listed(number, "its quotes do not pair up")
+            yield number, "its quotes do not pair up", ""
             continue
         cells += [""] * (width - len(cells))
         about = "" if about_at is None else cells[about_at].strip()
@@ -83,17 +85,19 @@ def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
             if (text := cells[at].strip()).lower() not in _NO_VALUE
         ]
         if not held:
-            yield Listed(number, "its cell for the indicator is empty")
+            yield number, "its cell for the indicator is empty", ""
         elif wanted_at is not None and cells[wanted_at].strip().lower() in ("0", "false"):
-            yield Listed(number, NOT_FOR_DETECTION)
+            yield number, NOT_FOR_DETECTION, ""
             continue
         for place, (text, stated) in enumerate(held):
             if stated == "url" and describes and _may_be_a_reference(text, held[:place]):
-                yield Listed(number, A_REFERENCE)
+                values: list[Value | str] = [A_REFERENCE]
             elif not stated and type_at is not None and cells[type_at].strip():
-                yield from typed(number, cells[type_at], text, about)
+                values = typed(cells[type_at], text)
             else:
-                yield Listed(number, value_of(text, stated), about)
+                values = values_in(text, stated)
+            for value in values:
+                yield number, value, about
 
 
 def _may_be_a_reference(url: str, earlier: Sequence[tuple[str, str | None]]) -> bool:
@@ -112,7 +116,9 @@ def _rows(lines: Sequence[str], header: Header) -> Iterator[tuple[int, list[str]
         if '"' not in line or (delimiter == "\t" and '\t"' not in f"\t{line}"):
             yield number, line.split(delimiter)
             continue
-        following = (f"{it}\n" for it in lines[at - 1 : at + _LATEST_HEADER // 10])
+        following: Iterable[str] = [line]
+        if line.count('"') % 2:
+            following = (f"{it}\n" for it in lines[at - 1 : at + _LONGEST_ROW])
         reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             cells = next(reader)
@@ -143,7 +149,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _columns(names: list[str]) -> dict[int, str | None]:
     """Beside a column for indicators of any type, the others only describe them."""
     plain = list(map(plain_name, names))
-    for name in (*_VALUE, *_VALUE_TOO):
+    has_type = not set(_TYPE).isdisjoint(plain)
+    for name in (*_VALUE, *_VALUE_TOO, *["data"] * has_type):
         if name in plain:
             return {plain.index(name): None}
     return {at: stated for at, name in enumerate(names) if (stated := stated_type(name))}

@@ -2,27 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from ipaddress import ip_address, ip_network, summarize_address_range
 from socket import AF_INET, AF_INET6, inet_ntoa, inet_pton
-from typing import NamedTuple
 
 from forensic_ids.flows.indicators import IndicatorType
-from forensic_ids.flows.suffixes import top_level_domains
+from forensic_ids.flows.suffixes import registry_suffixes, top_level_domains
 
 Value = tuple[IndicatorType, str]
+Listed = tuple[int, Value | str, str]
+"""An entry of a list: its line or object, its value or why it is skipped, and its description."""
 
-
-class Listed(NamedTuple):
-    """An entry of a list, at a line or an object. It has a value, or a reason to be skipped."""
-
-    place: int
-    value: Value | str
-    description: str = ""
-
-
-NOT_UNDERSTOOD = "it is no address, network, domain, URL, file hash, JA3 or JA4"
+NOT_UNDERSTOOD = "it is not an address, network, domain, URL, file hash, JA3 or JA4"
 OTHER_TYPE = "its type is not one that fids seeks"
 _WRONG_TYPE = "its value is not of the type that the list gives it"
 
@@ -30,28 +22,32 @@ _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = rf"(?:{_OCTET}\.){{3}}{_OCTET}"
 _DOMAIN = r"(?:[a-z0-9_-]{1,63}+\.)++(?P<top>[a-z][a-z0-9-]{1,62}+)"
 _PLAIN = re.compile(
-    rf"(?P<address>{_IPV4})|(?P<hash>[0-9a-f]{{32,64}}+)|(?P<domain>{_DOMAIN})"
+    rf"(?P<address>{_IPV4})(?::[1-5]?\d{{1,4}})?|(?P<hash>[0-9a-f]{{32,64}}+)|(?P<domain>{_DOMAIN})"
     rf"|(?P<network>{_IPV4}/(?:3[01]|[12]\d|[1-9]))"
     r"|(?P<ja4>[tqd][0-9sd]{2}[di]\d{4}\w\w_[0-9a-f]{12}_[0-9a-f]{12})",
     re.ASCII,
 )
-_DEFANGED = re.compile(r"(?i) ?[\[({] ?(\.|dot|:|://|:/|/|@|at) ?[\])}] ?|\\(\.)")
-_MAY_BE_DEFANGED = re.compile(r"[\[({\\]")
+_DEFANGED = re.compile(
+    r"(?i) ?[\[({] ?(\.|dot|:|://|:/|/|@|at) ?[\])}] ?"
+    r"|\\(\.)|(?<=\w)\[(\.)(?=\w)|(?<=\w)(\.)\](?=\w)|(?:(?<=\bh)|(?<=ttp))\[(tt|xx|s)\]"
+)
+_MAY_BE_DEFANGED = re.compile(r"[\[\]({\\]")
+_AROUND = "\"'<>`+“”‘’«» \t\xa0"  # quotes, and the marks of Markdown and AsciiDoc
 _URL = re.compile(
     r"(?:([a-z]{2,10})://(?:[^/?#@\s]*@)?)?(\[[^\]]+\]|[^/?#:@\s]+)(?::(\d{1,5}))?"
     r"([/?][^#\s]*)?(?:#\S*)?",
     re.IGNORECASE,
 )
-_SCHEME = re.compile(r"^(?:h(?:xx|\*\*|tt)p|meow)(s?)$")
+_SCHEMES = {"hxxp": "http", "hxxps": "https", "meow": "http", "meows": "https", "fxp": "ftp"}
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _HASHES: dict[int, IndicatorType] = {32: "md5 or ja3", 40: "sha1", 64: "sha256"}
-_OF_NOTHING = {hashlib.new(it).hexdigest() for it in ("md5", "sha1", "sha256")}
 _UNOFFICIAL_TOPS = "local lan home corp internal test example invalid onion bit bazar"
 
 # Names of types and columns, in lower case and with only their letters and digits
 _NAMED = {
     "address": r"(dst|dest|destination|c2|remote|malicious)?(ip|ipv4|ipv6)(addr|address)?(es|s)?"
-    r"|ip(src|dst)?(port)?|addr|address|cidr|subnet|net|network|netblock|iprange",
+    r"|ip(src|dst)?(port)?|addr|address|cidr|subnet|net|netblock|iprange",
+    "any": r"(c2|cc|cnc|commandandcontrol)(server|address)?s?|network",
     "domain": r"(c2)?(domain|host|fqdn)(name)?s?",
     "url": r"(c2|malware|phish|phishing)?(url|uri)s?",
     "hash": r"(file)?hash(es)?|filehashvalue",
@@ -61,14 +57,15 @@ _NAMED = {
 }
 _FITTING = {
     "address": ("address", "network"),
-    "domain": ("domain", "address"),
+    "any": ("address", "network", "domain", "url"),
+    "domain": ("domain", "address", "url"),
     "url": ("url", "domain", "address"),
     "hash": ("md5", "sha1", "sha256"),
 }
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower().removeprefix("intel::"))
+    return re.sub(r"[^a-z0-9]", "", re.sub(r"^intel::|(?<=\w) \(.*\)", "", name.lower()))
 
 
 @cache
@@ -78,14 +75,14 @@ def stated_type(name: str) -> str | None:
     return next((it for it, names in _NAMED.items() if re.fullmatch(names, plain)), None)
 
 
-def refanged(text: str) -> str:
-    """Reports write 192.0.2[.]1, so that nobody follows it."""
+def refanged(text: str, mark: str = "") -> str:
+    """Reports write 192.0.2[.]1, so that nobody follows it. `mark` is left at each such place."""
 
-    def mark(found: re.Match[str]) -> str:
-        written = (found[1] or found[2]).lower()
-        return {"dot": ".", "at": "@"}.get(written, written)
+    def plain(found: re.Match[str]) -> str:
+        written = found[found.lastindex or 0].lower()
+        return mark + {"dot": ".", "at": "@"}.get(written, written)
 
-    return _DEFANGED.sub(mark, text) if _MAY_BE_DEFANGED.search(text) else text
+    return _DEFANGED.sub(plain, text) if _MAY_BE_DEFANGED.search(text) else text
 
 
 def value_of(text: str, stated: str | None = None) -> Value | str:
@@ -94,10 +91,8 @@ def value_of(text: str, stated: str | None = None) -> Value | str:
     if not value:
         return _WRONG_TYPE if stated else NOT_UNDERSTOOD
     type, spelled = value
-    if spelled in _OF_NOTHING:
-        return "it is the hash of an empty file"
-    if spelled in ("0.0.0.0", "::", "127.0.0.1", "::1", "0.0.0.0/0", "::/0"):
-        return "it stands for every host, or for the local one"
+    if reason := _too_common().get(spelled):
+        return reason
     if not stated or stated == type:
         return value
     if type == "md5 or ja3":
@@ -105,15 +100,26 @@ def value_of(text: str, stated: str | None = None) -> Value | str:
     return (type, spelled) if type in _FITTING.get(stated, (stated,)) else _WRONG_TYPE
 
 
-def typed(place: int, type: str, text: str, description: str) -> Iterator[Listed]:
+def typed(type: str, text: str) -> list[Value | str]:
     """A value under the name of its type. MISP joins two of each with a bar, as in domain|ip."""
+    if "|" not in type and (stated := stated_type(type)):
+        return values_in(text, stated)
+    type = "filename|md5" if type == "malware-sample" else type
     pairs = [(type, text)]
     if "|" in type and "|" in text:
         pairs = list(zip(type.split("|", 1), text.rsplit("|", 1), strict=True))
     known = [(stated, part) for name, part in pairs if (stated := stated_type(name))]
-    if not known:
-        yield Listed(place, OTHER_TYPE)
-    yield from (Listed(place, value_of(part, stated), description) for stated, part in known)
+    return [it for stated, part in known for it in values_in(part, stated)] or [OTHER_TYPE]
+
+
+def values_in(cell: str, stated: str | None) -> list[Value | str]:
+    """A cell may hold several, if it holds nothing else."""
+    whole = value_of(cell, stated)
+    if isinstance(whole, str) or "%20" in whole[1]:
+        parts = [value_of(it, stated) for it in re.findall(r"[^\s,;]+", refanged(cell))]
+        if parts and all(isinstance(it, tuple) for it in parts):
+            return parts
+    return [whole]
 
 
 def site_of(url: str) -> tuple[str, int | None, str]:
@@ -147,6 +153,21 @@ def bounds_of(network: str) -> tuple[str, str]:
 
 
 @cache
+def _too_common() -> dict[str, str]:
+    """Values that would match unrelated traffic, each with the reason to skip it."""
+    reasons: dict[str, Iterable[str]] = {
+        "it is the hash of an empty file": (
+            hashlib.new(it).hexdigest() for it in ("md5", "sha1", "sha256")
+        ),
+        "it stands for every host, or for the local one": (
+            ("0.0.0.0", "::", "127.0.0.1", "::1", "0.0.0.0/0", "::/0")
+        ),
+        "it is a public suffix, under which anybody can register a domain": registry_suffixes(),
+    }
+    return {value: reason for reason, values in reasons.items() for value in values}
+
+
+@cache
 def _tops() -> frozenset[str]:
     return top_level_domains() | frozenset(_UNOFFICIAL_TOPS.split())
 
@@ -156,7 +177,7 @@ def _plain(text: str, stated: str | None) -> Value | None:
         return None
     match found.lastgroup:
         case "address":
-            return "address", text
+            return "address", found["address"]
         case "domain":  # a file's name looks like one
             return ("domain", text) if stated == "domain" or found["top"] in _tops() else None
         case "hash":
@@ -169,7 +190,11 @@ def _plain(text: str, stated: str | None) -> Value | None:
 
 
 def _spelled_otherwise(text: str, stated: str | None) -> Value | None:
-    text = refanged(text).strip().strip("\"'<>`")
+    text = refanged(text).strip().strip(_AROUND).replace("h**p", "http", 1)
+    if text.startswith("**"):
+        text = text.strip("*")
+    if stated == "url":
+        text = text.replace(" ", "%20")
     if "://" not in text:
         if value := _host(text, stated) or _addresses(text):
             return value
@@ -180,7 +205,8 @@ def _spelled_otherwise(text: str, stated: str | None) -> Value | None:
         return None
     if host[0] not in ("address", "domain") or int(parts[3] or 0) > 65535:
         return None
-    scheme = _SCHEME.sub(r"http\1", (parts[1] or "http").lower()).replace("fxp", "ftp")
+    scheme = (parts[1] or "http").lower()
+    scheme = _SCHEMES.get(scheme, scheme)
     if not parts[4] and (not parts[1] or scheme not in _DEFAULT_PORTS):  # as in tcp://host:4444
         return host
     port = f":{parts[3]}" if parts[3] and parts[3] != _DEFAULT_PORTS.get(scheme) else ""
@@ -194,7 +220,7 @@ def _host(text: str, stated: str | None) -> Value | None:
         return value
     name = text.lower().removeprefix("*").strip(".")
     try:
-        if ":" in name:
+        if name.count(":") > 1:
             address = ip_address(name)
             return "address", str(getattr(address, "ipv4_mapped", None) or address).split("%")[0]
         if re.fullmatch(r"(\d{1,3}\.){3}\d{1,3}", name):  # some lists pad with zeros

@@ -90,6 +90,7 @@ def _cut_down(it: Finding) -> Finding:
         innocent_explanations=[],
         leading_ports=[],
         first_contact=None,
+        indicators=[],
         details=[replace(each, names=each.names[:_MOST_ENDS]) for each in it.details[:1]],
         exhibits=it.exhibits[:1],
         records=it.records[:1],

@@ -1,6 +1,10 @@
 """Suricata's DNS events, in versions 1 to 3 of their format, and its mDNS events."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from forensic_ids.flows import content as c
+from forensic_ids.readers.logs.cells import addresses
 from forensic_ids.readers.logs.content import maps as m
 from forensic_ids.readers.logs.content.maps import LogMap, Output
 from forensic_ids.readers.logs.content.suricata_ends import AS_WRITTEN, served_at
@@ -16,6 +20,18 @@ def _first_of(item: str, *paths: str) -> str:
 
 def _ttl(item: str) -> str:
     return f"try_cast({_first_of(item, 'ttl')} AS BIGINT)"
+
+
+def _with_standard_addresses(rows: pa.Table) -> pa.Table:
+    """Suricata writes an IPv6 answer with all its zeros, which would equal no host's address."""
+    answers = rows["answers"].combine_chunks()
+    is_long = pc.match_substring_regex(answers.values, "^([0-9a-f]{4}:){7}[0-9a-f]{4}$")
+    if not is_long.true_count:
+        return rows
+    short = addresses(answers.values.filter(is_long))[0].cast(answers.values.type)
+    values = pc.replace_with_mask(answers.values, is_long, short)
+    changed = type(answers).from_arrays(answers.offsets, values, mask=answers.is_null())
+    return rows.set_column(rows.column_names.index("answers"), "answers", changed)
 
 
 _ASKS = "text(dns.type) IN ('query', 'request')"
@@ -83,6 +99,7 @@ DNS = LogMap(
             },
             where="text(dns.type) IS NOT NULL AND coalesce(number(dns.opcode), 0) = 0",
             then=_EXCHANGES,
+            finish=_with_standard_addresses,
         ),
     ),
     m.NOT_A_LOOK_UP,
@@ -106,6 +123,7 @@ MDNS = LogMap(
                 SELECT *, {m.domain(_first_of("item", "rrname"))} AS query, {_MDNS_TYPE} AS type,
                     if({_MDNS_DATA} IS NULL, NULL, [{_MDNS_DATA}]) AS answers, {_ttl("item")} AS ttl
                 FROM {_EACH}""",
+            finish=_with_standard_addresses,
         ),
         Output(
             c.OwnName,
