@@ -1,8 +1,10 @@
 """Every other command and API call, on a small case and on a large one."""
 
+import random
 import sys
 import tempfile
 from collections.abc import Iterator
+from ipaddress import IPv4Address
 from pathlib import Path
 
 from benchmarks.captures import grown_capture
@@ -23,6 +25,19 @@ _EXPORTS = {
 _QUERY = """SELECT dst_ip, dst_port, sum(fwd_bytes) AS sent FROM connections
     WHERE NOT in_network(dst_ip, '10.0.0.0/8') GROUP BY ALL ORDER BY sent DESC"""
 _CALLS = ("flows", "findings", "results", "log")
+_INDICATORS = 1_000_000
+
+
+def _indicator_list(path: Path) -> Path:
+    """Simulated: four in ten are addresses, three domains, two hashes and one a URL."""
+    chance = random.Random(0)
+    with path.open("w") as file:
+        for _ in range(_INDICATORS // 10):
+            lines = [str(IPv4Address(chance.getrandbits(32))) for _ in range(4)]
+            lines += [f"{chance.randbytes(6).hex()}.com" for _ in range(3)]
+            lines += [chance.randbytes(32).hex() for _ in range(2)]
+            print(*lines, f"http://{lines[4]}/a.exe", sep="\n", file=file)
+    return path
 
 
 def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
@@ -64,6 +79,10 @@ def _each_command(case: Path, capture: str) -> Iterator[tuple[str, Run]]:
         yield f"`Case.{call}()`", run(sys.executable, "-c", program, case)
     yield "`verify`", run(*FIDS, "verify", case)
     yield "`verify --replay`", run(*FIDS, "verify", case, "--replay")
+    own = "SELECT time, dst_ip FROM connections ORDER BY fwd_bytes DESC LIMIT 100"
+    yield "`finding add`", fids(case, "finding", "add", "--title", "Timed", "--query", own)
+    adding = ("indicators", "add", _indicator_list(out / "list.txt"), "--source", "Timed")
+    yield f"`indicators add`, {_INDICATORS:,} of them", fids(case, *adding)
     rule = ("label", "scan", "--src", finding.leading_sources[0].ip, "--reason", "Timed")
     yield "`label`", fids(case, *rule)
 

@@ -43,7 +43,9 @@ def test_many_findings_are_reviewed_in_one_entry(case):
     made = review(case, "--kind", "port scan", "--host", "10.0.1.0/24", "--dismiss")["reviews"]
     assert (len(made), len(case.entries())) == (3, before + 1)
     assert [it.hosts[0] for it in case.findings_document().incidents] == [CLIENT]
-    assert "I002 is no incident" in fids("explain", "I002", "--case", case.folder, exits=2).stderr
+    assert (
+        "not a separate incident" in fids("explain", "I002", "--case", case.folder, exits=2).stderr
+    )
     named = review(case, "I001", "f3-F004", "--confirm")["reviews"]
     assert {it["finding"] for it in named} == {of(case, CLIENT).id, "F003", "F004"}
     assert (

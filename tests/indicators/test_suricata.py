@@ -36,6 +36,7 @@ TRAFFIC = [
     lookup("printer.victim-firm.com", "10.0.0.99"),
     lookup("six.net", "2001:0db8:0000:0000:0000:0000:0000:0040", "AAAA"),
     lookup("tenant.duckdns.org", "198.51.100.4"),
+    *(lookup(f"part{n}.tunnel-end.net", "198.51.100.9") for n in range(11)),
     lookup("bad-site.net", PEERS[0]),
     (PC, PEERS[0], 80, http("/a%20b.exe?id=1", "bad-site.net") | file(PROGRAM)),
     *((PC, it, 80, http("/gate", "bystander.org", "POST")) for it in PEERS[1:]),
@@ -107,7 +108,7 @@ def test_a_finding_on_mixed_traffic_exports_no_victim_or_bystander(case, tmp_pat
     assert exported == {
         *(*PEERS, "198.51.100.5", "192.0.2.25", "192.0.2.80"),
         *("six.net", "tenant.duckdns.org", "bad-site.net", "hidden.net", "beyond.net"),
-        *("http://bad-site.net/a%20b.exe", JA4),
+        *("http://bad-site.net/a%20b.exe", "tunnel-end.net", JA4),
     }
 
 

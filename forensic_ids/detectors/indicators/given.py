@@ -14,10 +14,11 @@ from forensic_ids.findings.records import MOST_LISTED
 from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, indicator
 from forensic_ids.traffic.domains import add_registered_domain
 from forensic_ids.traffic.store import ADDRESS_TYPES, Store
-from forensic_ids.traffic.well_known import dynamic_name, repute
+from forensic_ids.traffic.well_known import dynamic_name, public_domain, repute
 
 _MOST_TRIED = 5  # more nameless peers than this, which were only tried, are taken for targets
 _MOST_CLAIMING = 2  # servers for which a client may claim one name without looking it up
+_MOST_SUBDOMAINS = 10  # above this, as in a tunnel, their domain stands for them
 _LOGIN_PORTS = (21, 22, 23, 445, 1433, 2323, 3306, 3389, 5900)
 _ASKED_OF_OWN_DOMAIN = r"^(wpad|isatap|_ldap|_kerberos)\.|(^|\.)_msdcs\."
 
@@ -89,7 +90,11 @@ WITH asked AS (
         id IN (SELECT id FROM hostile_end UNION SELECT id FROM foreign_site) AS is_hostile
     FROM tls_seen
 ), each AS (
-    SELECT type, value, id FROM foreign_site
+    SELECT type, CASE WHEN type = 'domain' AND count(DISTINCT site) OVER (
+            PARTITION BY public_domain(site)) > {_MOST_SUBDOMAINS}
+        AND repute(public_domain(site)) <> 'well known' THEN public_domain(site)
+        ELSE value END AS value, id
+    FROM foreign_site
     UNION ALL SELECT 'address', ip, id FROM hostile_end
     UNION ALL SELECT
         CASE WHEN sha256 NOTNULL THEN 'sha256' WHEN sha1 NOTNULL THEN 'sha1' ELSE 'md5' END,
@@ -112,6 +117,7 @@ def indicators_given(store: Store) -> tuple[list[Indicator], int]:
     """
     add_text_function(store.db, "repute", partial(repute, extra=store.network.domains))
     add_text_function(store.db, "dynamic_name", dynamic_name)
+    add_text_function(store.db, "public_domain", public_domain)
     add_registered_domain(store.db)
     store.run(f"{REQUESTS_AND_NAMES}; {_LEGS}")
     rows = store.rows(_GIVEN)

@@ -123,6 +123,5 @@ def same_indicator(listed: str, hit: str) -> str:
 
 def find_hits(store: Store, tables: Iterable[Path]) -> None:
     """Make the table `hit`: each connection or record that meets an indicator, and in what way."""
-    store.run(
-        f"CREATE VIEW listed AS {listed_rows(tables)}; {REQUESTS_AND_NAMES}; {_SHOWN}; {_MET}; {_HITS}"
-    )
+    store.run(f"CREATE VIEW listed AS {listed_rows(tables)}")
+    store.run(f"{REQUESTS_AND_NAMES}; {_SHOWN}; {_MET}; {_HITS}")
