@@ -5,6 +5,7 @@ from typing import get_args
 
 from forensic_ids.casework.incident_facts import IncidentFacts, Party
 from forensic_ids.findings.document import Incident
+from forensic_ids.findings.indicators import ASKED_INSTEAD
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import story
 from forensic_ids.traffic.highlight_records import Carried, FileSort
@@ -56,6 +57,10 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
     detailed = (name for it in own for detail in it.details for name in detail.names)
     found = dict.fromkeys([*outside, *detailed])
     names = [quoted(it, 60) for it in found if not any(each.endswith(f".{it}") for each in found)]
+    asked = (it for each in own for it in each.details if it.label == ASKED_INSTEAD)
+    before = dict.fromkeys(
+        quoted(name, 60) for it in asked for name in it.values if name not in found
+    )
     parties = sorted(parties, key=lambda it: it.host.inside)
     named = [it.host.label if it.host.inside else it.host.ip for it in parties[:_MOST_NAMED]]
     rest = facts.host_count - len(facts.parties) + len(parties) - len(named)
@@ -67,6 +72,7 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
         addresses
         and f"The {other}{'hosts are' if named[1:] or rest > 0 else 'host is'} {addresses}.",
         claims and "Not every name is shown to belong to its address.",
+        before and f"Just before, the client had looked up {listed(before, 4)}.",
     )
     return " ".join(it for it in sentences if isinstance(it, str) and it)
 
@@ -100,7 +106,7 @@ def _file(it: Carried) -> str:
 
 def _logins(facts: IncidentFacts) -> str:
     if not facts.login_outcomes:
-        return "fids could read none in this traffic. An encrypted login would not show."
+        return "fids could read none between these hosts. An encrypted login would not show."
     users = dict.fromkeys(account(it.user) for it in facts.logins if it.success and it.user)
     named = f" (including as {listed(list(users)[:_MOST_NAMED])})" * bool(users)
     words = {
