@@ -39,8 +39,8 @@ fids finding add --title "The first login" --records E001:607-640""",
 def add_finding(case: "Case", title: str, **options: Any) -> Outcome:
     """Record a finding of your own. fids computes its facts, and marks the words as yours.
 
-    The query must give the columns evidence and record, or the column connection, as SELECT *
-    does. The finding counts as confirmed. To withdraw it, dismiss it with `fids review`.
+    It rests on the records behind the rows of the query, or on the packets or lines that you name.
+    The finding counts as confirmed. To withdraw it, dismiss it with `fids review`.
     """
     made = case.add_finding(title, **options)
 
@@ -83,10 +83,8 @@ def review(
 
 
 def _show(made: "list[Review]") -> None:
-    first, numbers = (
-        made[0],
-        listed(sorted((it.finding for it in made), key=lambda it: int(it[1:])), 20),
-    )
+    first = made[0]
+    numbers = listed(sorted((it.finding for it in made), key=lambda it: int(it[1:])), 20)
     which = numbers if len(made) == 1 else f"{counted(len(made), 'finding')} ({numbers})"
     say(f"{which} {first.decision} by {first.examiner} (entry {first.seq}): “{first.note}”")
     if first.kind:

@@ -20,10 +20,8 @@ def add_finding(
     runner: Runner, title: str, note: str, strength: str, query: str | None, records: Iterable[str]
 ) -> list[Finding]:
     workspace = runner.workspace
-    words, strength = (
-        FindingWords(title_of(title), note.strip()),
-        one_of(strength, STRENGTHS, "strength"),
-    )
+    words = FindingWords(title_of(title), note.strip())
+    strength = one_of(strength, STRENGTHS, "strength")
     if not words.title:
         raise UsageError("Say what you found, with --title TEXT. It goes on the record.")
     choice = Choice((query or "").strip(), places_in(workspace, records))

@@ -20,6 +20,7 @@ from forensic_ids.ledger.entries import Action
 from forensic_ids.pipeline.analysis import analyze_again
 from forensic_ids.pipeline.indicators import read_lists
 from forensic_ids.readers.indicators.lists import require_indicators, require_size
+from forensic_ids.wording import listed
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,8 @@ class AddedList:
 def add_list(runner: Runner, path: Path, source: str) -> AddedList:
     workspace, recorder = runner.workspace, runner.recorder
     origin = Origin(stated_reason(source, "--source"), as_text(path.name))
-    id, was_current = (
-        f"IOC{len(indicator_lists(workspace)) + 1:03}",
-        bool(standing_analysis(workspace)),
-    )
+    id = f"IOC{len(indicator_lists(workspace)) + 1:03}"
+    was_current = bool(standing_analysis(workspace))
     require_size(path)
     with workspace.scratch() as scratch:
         copy = Path(shutil.copyfile(path, scratch / path.name))
@@ -60,6 +59,11 @@ def add_list(runner: Runner, path: Path, source: str) -> AddedList:
     [result] = (it for it in analysis.files.read(SOUGHT) if it.id == id)
     hits = [it for it in analysis.document.findings if id in lists_behind(it)]
     notes = [it for it in analysis.document.notes if it.startswith(UNLISTED)]
+    if lapsed := [it.id for it in analysis.document.findings if it.lapsed]:
+        notes.append(
+            f"{listed(lapsed, 10)} changed after you reviewed {'them' if lapsed[1:] else 'it'}, "
+            "so review again with `fids review`."
+        )
     return AddedList(recorded, reading, result, hits, notes)
 
 
@@ -67,10 +71,8 @@ def withdraw_list(runner: Runner, id: str, reason: str) -> RecordedList:
     workspace, id = runner.workspace, id.strip().upper()
     if id not in (it.id for it in standing_lists(workspace)):
         raise UsageError(f"No list {id} is in force. `fids indicators list` shows them all.")
-    private, was_current = (
-        {"reason": stated_reason(reason, "--reason")},
-        bool(standing_analysis(workspace)),
-    )
+    private = {"reason": stated_reason(reason, "--reason")}
+    was_current = bool(standing_analysis(workspace))
     runner.recorder.record(Action.WITHDRAW_INDICATORS, parameters={"list": id}, private=private)
     if was_current:
         analyze_again(runner)

@@ -9,6 +9,7 @@ from forensic_ids.api.case import Case
 from forensic_ids.findings.indicators import gives_only_some, indicators_of
 from forensic_ids.findings.records import Detail, HostCount
 from forensic_ids.simulation.scenarios import simulate_intrusion
+from tests.captures import build
 from tests.findings.traffic import CLIENT, OUTSIDE, beacon, examined, scan
 
 
@@ -54,3 +55,21 @@ def test_a_captured_file_is_found_by_each_of_its_hashes(tmp_path):
     added = case.add_indicators(tmp_path / "list", source="A partner")
     assert {it for finding in added.findings for it in values(finding)} == set(digests)
     assert case.export_packets(added.findings[0].id, tmp_path / "hit.pcap").count > 3
+
+
+@pytest.mark.slow
+def test_the_end_of_a_tunnel_is_a_hit_and_a_lapsed_review_is_named(tmp_path):
+    case = Case.create(tmp_path / "case", id="1", examiner="Examiner")
+
+    def with_more(start):
+        packets = [build.tunnelled(it, "vxlan") for it in build.connection(seq=start)]
+        (tmp_path / f"{start}.pcap").write_bytes(build.pcap(build.timed(packets, start)))
+        case.add_evidence(tmp_path / f"{start}.pcap")
+        case.analyze()
+        (tmp_path / "list").write_text(f"{build.TUNNEL_ENDS[1]} # {start}")
+        return case.add_indicators(tmp_path / "list", source="A partner")
+
+    [hit] = with_more(100).findings
+    assert hit.headline.startswith(f"A tunnel with the listed address {build.TUNNEL_ENDS[1]} ")
+    case.review(hit.id, "confirmed", "Checked")
+    assert with_more(900).notes[0].startswith(f"{hit.id} changed after you reviewed it")

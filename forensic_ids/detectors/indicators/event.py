@@ -168,6 +168,8 @@ def _headline(it: Meeting, who: Parties) -> str:
         return f"{who.source} asked the proxy {who.target} for {what}, in {count}."
     if it.type == "url":
         return f"{who.source} sent {counted(it.records, 'request')} for {what} to {who.service}."
+    if ways == {"tunnel"}:
+        return f"A tunnel with {what} at one end carried {count}{who.route}."
     if ways == {"mail"}:
         messages = counted(it.records, "message")
         return f"{who.source} sent {who.target} {messages} with a mail address at {what}."
@@ -198,7 +200,7 @@ def _limits(store: Store, it: Meeting) -> list[Limit]:
     is_common = it.type == "domain" and repute(it.value, store.network.domains) == "well known"
     owners = map(public_domain, it.shown)
     is_provider = it.type == "domain" and public_domain(it.value) not in owners
-    on_connections_alone = ways <= {"to", "from", "named"}
+    on_connections_alone = ways <= {"to", "from", "named", "tunnel"}
     return limits(
         (it.only_knocked, "low", "Listed addresses try every address on the Internet."),
         (is_common, "low", "The domain is well known, and has many ordinary uses."),
@@ -224,5 +226,6 @@ def _limits(store: Store, it: Meeting) -> list[Limit]:
         (it.type == "network", "medium", "A network can hold unrelated hosts."),
         ("fingerprint" in ways, "medium", "Many programs can share one fingerprint."),
         (ways == {"mail"}, "medium", "A mail address is easily forged."),
+        (ways == {"tunnel"}, "medium", "The end of a tunnel may only pass the traffic on."),
         (ways == {"proxy"}, "medium", "The proxy may not have passed the request on."),
     )

@@ -40,6 +40,9 @@ UNION ALL SELECT if(id IN (SELECT id FROM request WHERE proxied), 'proxy', 'hand
     rtrim(server_name, '.'), {_ENDS} FROM tls_seen
 UNION ALL SELECT 'mail', lower(regexp_extract(unnest(list_concat([sender, header_from],
     recipients, header_to)), '@([\\w.-]*\\w)[^@]*$', 1)), {_ENDS} FROM mail_seen
+UNION ALL SELECT 'tunnel', unnest([tunnel_src, tunnel_dst]), NULL, id, t, src, dst FROM examined
+JOIN (SELECT coalesce(connection, id) AS id, tunnel_src, tunnel_dst
+    FROM flows LEFT JOIN pieces USING (id) WHERE tunnel_src NOTNULL) USING (id)
 UNION ALL SELECT 'named', name, NULL, id, t, src, dst FROM examined JOIN (
     FROM server_names WHERE name NOTNULL AND name IS DISTINCT FROM claimed_name) USING (id)
 ANTI JOIN (SELECT query AS claimed_name, host AS dst
@@ -90,7 +93,7 @@ FROM contact JOIN met_host ON host = dst
 UNION ALL SELECT type, value, 'from', shown, NULL, id, t, src, dst
 FROM contact JOIN met_host ON host = src
 UNION ALL SELECT type, value, way, shown, {_ENDS} FROM naming JOIN met USING (shown)
-WHERE type = 'domain' OR way IN ('answer', 'proxy')
+WHERE type = 'domain' OR way IN ('answer', 'proxy', 'tunnel')
 UNION ALL SELECT DISTINCT type, value, if(proxied, 'proxy', 'request'), value, {_ENDS} FROM (
     SELECT * REPLACE ({_DECODED.format("path")} AS path) FROM (
         SELECT * EXCLUDE (path), unnest([path, split_part(path, '?', 1)]) AS path FROM request
