@@ -51,7 +51,9 @@ def by_examiner(
     parts += [counted_records(*it) for it in store.rows(_APART)]
 
     def headline(parties: Parties) -> str:
-        return f"The evidence shows {listed(parts)}{parties.route}."
+        # The ends are the client and the server, whichever way a file or a reply went.
+        within = ", in connections" * bool(parties.route and len(parts) > bool(connections))
+        return f"The evidence shows {listed(parts)}{within}{parties.route}."
 
     [(count,)] = store.rows("SELECT count(*) FROM member")
     event = Event(

@@ -66,7 +66,7 @@ def gives_only_some(finding: Finding) -> bool:
     """Whether its records hold more addresses, names, URLs or hashes than the finding keeps."""
     if finding.origin == EXAMINER:
         return bool(finding.further_indicators)
-    if finding.stage in _ATTACKS:
+    if finding.stage in _ATTACKS or _comes_in(finding):
         return _comes_in(finding) and finding.source_count > len(finding.leading_sources)
     kept = (
         it
@@ -103,10 +103,9 @@ def _matched(finding: Finding) -> Iterator[Indicator]:
 
 def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]:
     sources, targets = finding.leading_sources, finding.leading_destinations
-    comes_in = _comes_in(finding)
-    if finding.stage in _ATTACKS or (comes_in and finding.stage not in _CALLS):
+    if finding.stage in _ATTACKS or _comes_in(finding):
         yield from (indicator("address", it.ip) for it in sources if not it.inside)
-    elif not comes_in:
+    else:
         peers = [] if _is_relay(finding) else _peers(finding, well_known)
         yield from (indicator("address", it) for it in peers)
         if _is_relay(finding) or not all(it.inside for it in targets):
