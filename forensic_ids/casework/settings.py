@@ -42,6 +42,7 @@ class ReportSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     detailed_findings: Annotated[int, msgspec.Meta(ge=0)] = 12
     listed_findings: Annotated[int, msgspec.Meta(ge=1)] = 150
     attack_rate: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.001
+    most_pages: Annotated[int, msgspec.Meta(ge=1)] = 39
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

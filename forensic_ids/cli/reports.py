@@ -56,6 +56,12 @@ def show_issued(issued: "Issued") -> None:
     say(f"Its {len(issued.attachments)} attachments, the full listings, are in the same folder.")
     if issued.pdf_problem:
         say(f"No PDF was made. {issued.pdf_problem}", "yellow")
+    if issued.pdf_shortened:
+        say(
+            "The PDF leaves out some parts, and says so in their place. To have them printed, "
+            "raise `most_pages` under [report] in case.toml.",
+            "yellow",
+        )
     if issued.spelled_out:
         say(
             f"No font here has these characters, so the PDF gives them as code points such as "

@@ -33,7 +33,7 @@ from forensic_ids.reporting.issuing import (
 )
 from forensic_ids.reporting.model import Issue
 from forensic_ids.reporting.rendering import checkpoint_element, render_html
-from forensic_ids.reporting.typesetting import typeset_as_before
+from forensic_ids.reporting.typesetting import Fitting, typeset_as_before
 
 _WORDS_BEFORE, _WORDS_AFTER = 4, 9
 _LONGEST_WRITING = timedelta(days=1)
@@ -122,11 +122,11 @@ def _check_pdf(
     attached = sorted(it for it in attachments_of(signed) if it[0] != CHECKPOINT_ATTACHMENT)
     if attached != sorted(listings.items()):
         raise IntegrityError(f"{path} has other attachments than those that its text names")
-    spelled_out = workspace.private(entry, dict)["spelled_out"] if PRIVATE in entry.outputs else ""
-    if any(character.isascii() for character in spelled_out):
+    fitting = workspace.private(entry, Fitting) if PRIVATE in entry.outputs else Fitting()
+    if any(character.isascii() for character in fitting.spelled_out):
         raise IntegrityError(f"{path} spells out characters that every font has")
     try:
-        made = typeset_as_before(page, to_json(checkpoint), listings, issue.time, spelled_out)
+        made = typeset_as_before(page, to_json(checkpoint), listings, issue.time, fitting)
     except NotPossibleError as error:
         raise NotPossibleError(f"all but {path} follows from the record. {error}") from error
     if is_signed_form_of(signed, made.content) and not made.unprintable:

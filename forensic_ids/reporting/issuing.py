@@ -1,6 +1,6 @@
 """Writing, signing and recording a report."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from forensic_ids.reporting.attachments import attachments
 from forensic_ids.reporting.model import Issue, Report, build_report
 from forensic_ids.reporting.pseudonyms import as_issued
 from forensic_ids.reporting.rendering import checkpoint_element, render_html
-from forensic_ids.reporting.typesetting import Typeset, pdf_library, typeset
+from forensic_ids.reporting.typesetting import Fitting, Typeset, pdf_library, typeset
 
 SUFFIXES = {"model": ".json", "html": ".html", "signature": ".html.sig", "pdf": ".pdf"}
 _LIBRARIES = ("jinja2", "matplotlib", "numpy", "pyarrow", "weasyprint", "pyhanko")
@@ -36,6 +36,7 @@ class Issued:
     spelled_out: str = ""  # the characters that the PDF gives as code points, for want of a font
     attachments: list[Path] = field(default_factory=list)  # the PDF holds the same
     unstated: list[str] = field(default_factory=list)  # of the purpose and the opinion
+    pdf_shortened: bool = False  # to keep to `most_pages`
 
 
 def report_software(pdf: Typeset | None = None) -> Software:
@@ -114,11 +115,11 @@ def issue_report(
     if format != "html" and not pdf_problem:
         from forensic_ids.reporting.signing import sign_pdf
 
-        pages = typeset(page, to_json(checkpoint), listings, now)
+        pages = typeset(page, to_json(checkpoint), listings, now, inputs.settings.most_pages)
         workspace.watcher(title, 0.9)
         contents["pdf"] = sign_pdf(pages.content, signer, timestamp_url)
     workspace.watcher(title, 1)
-    spelled_out = pages.spelled_out if pages else ""
+    fitting = pages.fitting if pages else Fitting()
     with workspace.scratch() as scratch:
         for form, content in contents.items():
             (scratch / form).write_bytes(content)
@@ -127,11 +128,12 @@ def issue_report(
             parameters=issue,
             inputs=cited,
             outputs={form: Output(scratch / form, report_path(number, form)) for form in contents},
-            private={"spelled_out": spelled_out} if spelled_out else None,
+            private=asdict(fitting) if fitting != Fitting() else None,
             software=report_software(pages),
         )
     placed = {form: workspace.root / report_path(number, form) for form in contents}
     files = placed.get("html"), placed.get("signature"), placed.get("pdf")
     unstated = [it for it in ("purpose", "opinion") if not getattr(inputs.text, it).strip()]
     attached = [placed[it] for it in listings]
-    return Issued(number, *files, pdf_problem, spelled_out, attached, unstated)
+    is_cut = bool(fitting.left_out)
+    return Issued(number, *files, pdf_problem, fitting.spelled_out, attached, unstated, is_cut)

@@ -29,6 +29,7 @@ from forensic_ids.reporting.evidence import evidence_items, for_a_reader
 from forensic_ids.reporting.first_page import first_page
 from forensic_ids.reporting.incidents import dismissed, leading_events
 from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.page_limit import spare
 from forensic_ids.reporting.records.saying import OUTCOMES, protocol_title
 from forensic_ids.reporting.room import shortened
 from forensic_ids.reporting.rules import error_in_brief, settings_caution
@@ -52,7 +53,7 @@ _FILTERS = (
         for_a_reader,
         describe,
     ),
-    *(wording.source_time, protocol_title, screen_only),
+    *(wording.source_time, protocol_title, screen_only, spare),
 )
 _TIMELINE_ROWS = 30
 

@@ -10,8 +10,9 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from importlib.util import find_spec
@@ -19,7 +20,8 @@ from pathlib import Path
 from typing import Any
 
 from forensic_ids.errors import NotPossibleError, UsageError
-from forensic_ids.reporting.screen import for_print
+from forensic_ids.reporting.page_limit import parts_to_leave_out, without_parts
+from forensic_ids.reporting.screen import for_print, without_loose_links
 
 PANGO_HELP = (
     "The PDF needs the Pango library, which could not be loaded. Install it with "
@@ -40,6 +42,15 @@ _SPELLING_NOTICE = """body::before {
   content: "Characters that no font could print are given as Unicode code points, in the form "
     "[U+nnnn]. The HTML form of a report has them as they were written.";
 }"""
+_MARGINS = 41 / 25.4 * 96  # at the top and the bottom together, in pixels, as in report.css
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What was changed to make the PDF. It depends on the machine, so it goes on the record."""
+
+    spelled_out: str = ""
+    left_out: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Typeset:
     """An unsigned PDF. `versions` holds what it depends on beyond Python's libraries."""
 
     content: bytes
-    spelled_out: str
+    fitting: Fitting
     versions: dict[str, str]
     unprintable: set[str]
 
@@ -64,58 +75,96 @@ def pdf_library() -> Any:
     return weasyprint
 
 
-def typeset(html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime) -> Typeset:
+def typeset(
+    html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime, most_pages: int
+) -> Typeset:
     """The checkpoint is attached, and so are the listings, under their names."""
-    spelled_out: set[str] = set()
+    fitting, printed = Fitting(), for_print(html)
     while True:
-        made = typeset_as_before(html, checkpoint, listings, time, "".join(sorted(spelled_out)))
+        document = _laid_out(printed, fitting)
+        if more := parts_to_leave_out(printed, _heights(document), len(document.pages), most_pages):
+            fitting = replace(fitting, left_out=(*fitting.left_out, *more))
+            continue
+        made = _written(document, fitting, checkpoint, listings, time)
         if not made.unprintable:
             return made
-        if made.unprintable <= spelled_out:
+        if made.unprintable <= set(fitting.spelled_out):
             raise UsageError("Your logo or templates hold characters that no font here can print.")
-        spelled_out |= made.unprintable
+        spelled_out = "".join(sorted(made.unprintable.union(fitting.spelled_out)))
+        fitting = replace(fitting, spelled_out=spelled_out)
 
 
 def typeset_as_before(
-    html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime, spelled_out: str
+    html: str, checkpoint: bytes, listings: Mapping[str, bytes], time: datetime, fitting: Fitting
 ) -> Typeset:
-    """Spell out just these characters, whatever fonts this machine has."""
+    """Spell out and leave out just the same, whatever fonts this machine has."""
+    return _written(_laid_out(for_print(html), fitting), fitting, checkpoint, listings, time)
+
+
+def _laid_out(printed: str, fitting: Fitting) -> Any:
+    weasyprint = pdf_library()
+    page = without_loose_links(without_parts(printed, fitting.left_out))
+    head, tag, body = page.partition("<body")
+    body = body.translate({ord(c): f"[U+{ord(c):04X}]" for c in fitting.spelled_out})
+    fonts = weasyprint.text.fonts.FontConfiguration()
+    style = weasyprint.CSS(
+        string=_font_faces() + _SPELLING_NOTICE * bool(fitting.spelled_out), font_config=fonts
+    )
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    with _self_contained():
+        source = weasyprint.HTML(string=head + tag + body, url_fetcher=fetcher)
+        return source.render(font_config=fonts, stylesheets=[style])
+
+
+def _heights(document: Any) -> dict[str, float]:
+    """Of each element that has an id, in pages."""
+    heights: dict[str, float] = defaultdict(float)
+    for page in document.pages:
+        for name, (_, top, _, bottom) in page.anchors.items():
+            heights[name] += (bottom - top) / (page.height - _MARGINS)
+    return heights
+
+
+@contextlib.contextmanager
+def _self_contained() -> Iterator[None]:
+    try:
+        yield
+    except pdf_library().urls.FatalURLFetchingError as error:
+        raise UsageError(
+            f"A report is self-contained, but your logo or templates refer outside it: {error}"
+        ) from error
+
+
+def _written(
+    document: Any,
+    fitting: Fitting,
+    checkpoint: bytes,
+    listings: Mapping[str, bytes],
+    time: datetime,
+) -> Typeset:
     weasyprint = pdf_library()
     from forensic_ids.audit.pdf import CHECKPOINT_ATTACHMENT
     from forensic_ids.reporting.signing import add_signature_field
 
-    head, tag, body = for_print(html).partition("<body")
-    body = body.translate({ord(c): f"[U+{ord(c):04X}]" for c in spelled_out})
-    fonts = weasyprint.text.fonts.FontConfiguration()
-    style = weasyprint.CSS(
-        string=_font_faces() + _SPELLING_NOTICE * bool(spelled_out), font_config=fonts
-    )
-    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     attachments = [  # a PDF must name them in order
         weasyprint.Attachment(
             file_obj=io.BytesIO(it), name=name, relationship="Data", created=time, modified=time
         )
         for name, it in sorted({CHECKPOINT_ATTACHMENT: checkpoint, **listings}.items())
     ]
-    try:
-        source = weasyprint.HTML(string=head + tag + body, url_fetcher=fetcher)
-        document = source.render(font_config=fonts, stylesheets=[style])
-        document.fonts = used = _UsedFonts()
+    document.fonts = used = _UsedFonts()
+    with _self_contained():
         content = document.write_pdf(
             pdf_variant="pdf/a-3b",
             attachments=attachments,
             finisher=lambda _, pdf: add_signature_field(_with_attachments_packed(pdf), time),
         )
-    except weasyprint.urls.FatalURLFetchingError as error:
-        raise UsageError(
-            f"A report is self-contained, but your logo or templates refer outside it: {error}"
-        ) from error
     versions = {
         "pango": str(weasyprint.text.ffi.pango.pango_version()),
         "zlib": zlib.ZLIB_RUNTIME_VERSION,
         "fonts": " ".join(sorted(used.of_the_machine)) or "DejaVu",
     }
-    return Typeset(content, spelled_out, versions, used.unprintable())
+    return Typeset(content, fitting, versions, used.unprintable())
 
 
 def _with_attachments_packed(pdf: Any) -> Any:
