@@ -16,6 +16,10 @@ LARGEST = 512 * 2**20
 
 CHECKPOINT_OPENING = '<script type="application/json" id="fids-checkpoint">'
 EMBEDDED_CHECKPOINT = re.compile(re.escape(CHECKPOINT_OPENING).encode() + rb"([^<]*)</script>")
+ATTACHMENT_ELEMENT = '<meta name="fids-attachment" content="{sha256} {name}">'
+_ATTACHMENT = re.compile(
+    ATTACHMENT_ELEMENT.format(sha256="([0-9a-f]{64})", name=r"(report-[\w.-]+)").encode()
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class SignedFile:
     signature_checked: bool = True  # False for an HTML report without its .sig file
     timestamp: bytes | None = None
     stamped_data: bytes = b""  # what a timestamp of this file is made for
+    attachments: tuple[tuple[str, str], ...] = ()  # an HTML report's, as SHA-256 and file name
 
 
 def signature_path(report: Path) -> Path:
@@ -68,9 +73,19 @@ def _open_html(path: Path, content: bytes) -> SignedFile:
     detached = signature_path(path)
     if detached.is_file() and not signer.signed(content, detached.read_bytes()):
         raise IntegrityError(f"{path.name} does not match its signature, {detached.name}.")
-    return SignedFile(
-        path.name, "html", head, signer, embedded[0], _hashes(content), detached.is_file()
-    )
+    named = tuple((it.decode(), name.decode()) for it, name in _ATTACHMENT.findall(content))
+    checked = _hashes(content), detached.is_file()
+    return SignedFile(path.name, "html", head, signer, embedded[0], *checked, attachments=named)
+
+
+def attachments_beside(report: Path, file: SignedFile) -> dict[str, bool | None]:
+    """Whether each has the hash that the report gives. None: it is not in the report's folder."""
+    found: dict[str, bool | None] = dict.fromkeys(name for _, name in file.attachments)
+    for sha256, name in file.attachments:
+        if (path := report.with_name(name)).is_file():
+            with path.open("rb") as content:
+                found[name] = hashlib.file_digest(content, "sha256").hexdigest() == sha256
+    return found
 
 
 def _open_pdf(name: str, content: bytes) -> SignedFile:

@@ -22,7 +22,12 @@ from forensic_ids.audit.results import (
     conclude,
     judged,
 )
-from forensic_ids.audit.signatures import SignedFile, open_signed, signature_path
+from forensic_ids.audit.signatures import (
+    SignedFile,
+    attachments_beside,
+    open_signed,
+    signature_path,
+)
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.workspace import Workspace, is_bag, is_case
 from forensic_ids.custody.zipped import BUNDLE_PAYLOAD
@@ -32,7 +37,7 @@ from forensic_ids.ledger.chain import Chain, remarks
 from forensic_ids.ledger.entries import Action
 from forensic_ids.ledger.heads import Head, Remembered, undeclared_departure
 from forensic_ids.ledger.keys import read_certificates
-from forensic_ids.wording import counted
+from forensic_ids.wording import counted, listed
 
 if TYPE_CHECKING:
     from forensic_ids.audit.bundles import Bag
@@ -268,8 +273,15 @@ def _check_file(path: Path, question: Question) -> Observed:
             else _NOT_REACHED
         )
     needs_case = "Replay needs the case or its bundle."
+    beside = attachments_beside(path, file)
+    changed = [f"{it} is not the attachment that it names." for it in beside if beside[it] is False]
+    absent = [it for it in beside if beside[it] is None]
+    intact = "It has not changed since it was signed"
+    if matched := len(beside) - len(absent):
+        intact += f", and neither {'have' if matched > 1 else 'has'} "
+        intact += f"the {counted(matched, 'attachment')} beside it"
     checks = {
-        "intact": judged("It has not changed since it was signed.", [], unchecked),
+        "intact": judged(f"{intact}.", changed, unchecked),
         "signed": _NOT_REACHED if unchecked else Check(True, "The signature covers all of it."),
         "trusted": trusted,
         "complete": Check(None, f"Verify the case with --checkpoint {path.name} to compare them."),
@@ -282,4 +294,6 @@ def _check_file(path: Path, question: Question) -> Observed:
         entries=file.head.entries,
         head=file.head.head,
         examiners=[Examiner(file.signer.name, file.signer.fingerprint)],
+        remarks=[f"Not beside the report, and so not checked: {listed(absent, 12)}."]
+        * bool(absent),
     )

@@ -84,8 +84,9 @@ def _volume(own: Sequence[Finding]) -> Iterator[str]:
         most, finding = max(volumes, key=lambda it: (it[0].fwd_bytes or 0) + (it[0].bwd_bytes or 0))
         sender = finding.src_ip or "the hosts that opened the connections"
         back = f" and received {size(most.bwd_bytes)}" * (most.bwd_bytes is not None)
+        basis = ", counting packet headers as well as any data" * (most.basis in ("ip", "frame"))
         in_part = "one part of " * (len(finding.volumes) > 1)
-        yield f"In {in_part}{finding.id}, {sender} sent {size(most.fwd_bytes)}{back}."
+        yield f"In {in_part}{finding.id}, {sender} sent {size(most.fwd_bytes)}{back}{basis}."
 
 
 def _files(facts: IncidentFacts) -> Iterator[str]:

@@ -89,7 +89,7 @@ def talker_sentence(talker: Talker) -> str:
     peers = [f"{quoted(it.name) if it.name else it.ip} ({it.connections:,})" for it in talker.peers]
     others = talker.peer_count - len(peers)
     return (
-        f"{host.label}{users} opened {counted(host.flows, 'connection')}, to "
+        f"{host.label}{users} opened {counted(host.flows, 'connection')} to "
         f"{listed(peers + [counted(others, 'other')] * bool(others))}."
     )
 

@@ -171,10 +171,7 @@ def _without_leaks(
         elif np.isnan(values).all():
             reason = "holds no value"
         elif is_unnamed_text(spelled[key], settings):
-            reason = (
-                "text of unknown meaning, which may identify people; to use it, name it in "
-                "text_columns in case.toml"
-            )
+            reason = "text of unknown meaning, which may identify people, and not in text_columns"
         elif not is_known(key):
             reason = leak_reason(values, rows.is_attack, source_of, key in rows.layout.categories)
         if reason:

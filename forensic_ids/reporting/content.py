@@ -11,7 +11,7 @@ HEADERS_ONLY = (
 )
 _HOW_TO_STATE = "To state the networks, set `inside` under [network] in case.toml."
 _BECAUSE = {
-    "stated": "in the networks that case.toml states",
+    "stated": "in the networks that the examiner stated",
     "private": "with a private address",
     "local link": "on the local link",
     "sensor": "that the sensor marks as local",

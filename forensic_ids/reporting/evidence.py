@@ -18,8 +18,8 @@ _MOST_FILES, _MOST_UNREAD = 20, 4
 _ROOM, _COST_OF_A_REMARK = 6000, 50  # in characters: about a page and a half
 _SENTENCE = re.compile(r"(?<=\.) (?=[A-Z`])")
 _ADVICE = re.compile(
-    r"(Add|Choose|Convert|Give|If you|Map|Name|Raise|State|To) .*(case\.toml|conn\.log|`| --[a-z])"
-    r"|`fids "
+    r"(Add|Choose|Convert|Export|Give|If you|Map|Name|Raise|State|To) "
+    r".*(case\.toml|conn\.log|`| --[a-z])|`fids "
 )
 
 

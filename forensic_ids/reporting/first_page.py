@@ -1,16 +1,19 @@
 """Page one: the question, the examiner's opinion and the incidents. It fits by saying less."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Literal
 
 from forensic_ids.casework.incident_answers import answers
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import Finding
 from forensic_ids.reporting import outcome, synopsis
-from forensic_ids.reporting.incidents import IncidentPart, shares
+from forensic_ids.reporting.incidents import IncidentPart
 from forensic_ids.reporting.measuring import clipped, lines
 from forensic_ids.reporting.model import Report
+from forensic_ids.reporting.pseudonyms import LEFT_OUT
 from forensic_ids.reporting.rules import error_in_brief
 from forensic_ids.reporting.sections import sections
 from forensic_ids.wording import counted, listed, source_time
@@ -23,6 +26,7 @@ _MASTHEAD, _LOGO = 5.2, 2.5
 _WIDTH, _INDENTED = 50.3, 48.8
 _SPACE: dict[Style, float] = {"heading": 0.65, "banner": 0.8, "incident": 0.45}
 _USUAL_SPACE = 0.2
+_MOST_FINDINGS, _MOST_NAMED = 12, 4
 
 
 @dataclass(frozen=True)
@@ -46,38 +50,69 @@ class FirstPage:
     paragraphs: list[Paragraph]
     has_whole_opinion: bool
 
+    @property
+    def height(self) -> float:
+        return sum(it.height for it in (*self.masthead, *self.paragraphs))
+
 
 @dataclass(frozen=True)
 class _Room:
-    """How many of each thing are told. `opinion` and `each` are in lines."""
+    """How many of each thing are told. `opinion` and `each` paragraph are in lines."""
 
-    opinion: int
-    incidents: int
-    findings: int
-    dismissed: int
-    limits: int
-    each: int
-    error_rates: bool = False
-
-
-_ROOMS = (
-    _Room(opinion=30, incidents=5, findings=10, dismissed=5, limits=4, each=6, error_rates=True),
-    *(_Room(24, 3, findings, dismissed=3, limits=2, each=5) for findings in (9, 8, 7, 6)),
-    *(_Room(18, 2, findings, dismissed=2, limits=1, each=4) for findings in (7, 6, 5, 4, 3)),
-    *(_Room(14, 1, findings, dismissed=2, limits=1, each=4) for findings in (5, 4, 3, 2)),
-    *(_Room(12, 1, findings, dismissed=1, limits=1, each=3) for findings in (3, 2, 1)),
-    _Room(opinion=8, incidents=1, findings=1, dismissed=1, limits=0, each=2),
-    _Room(opinion=4, incidents=1, findings=1, dismissed=0, limits=0, each=1),
-)
+    opinion: int = 4
+    each: int = 1
+    incidents: int = 1
+    findings: int = 1
+    answers: int = 0
+    dismissed: int = 0
+    limits: int = 0
+    error_rates: int = 0
 
 
 def first_page(report: Report, has_logo: bool) -> FirstPage:
+    """It begins with the least that can be said, and grants each wish that still fits."""
     height = _HEIGHTS[report.settings.paper] - _MASTHEAD - _LOGO * has_logo
-    for room in _ROOMS:
-        page = _Writer(report, room).page()
-        if sum(it.height for it in (*page.masthead, *page.paragraphs)) <= height:
-            break
-    return page
+    room, refused = _Room(), set()
+    for name, amount in _wishes(report.decided("confirmed")):
+        if name not in refused and amount > getattr(room, name):
+            wider = replace(room, **{name: amount})
+            if _Writer(report, wider).page().height <= height:
+                room = wider
+            else:
+                refused.add(name)
+    return _Writer(report, room).page()
+
+
+def _wishes(confirmed: int) -> Iterator[tuple[str, int]]:
+    """The most important first."""
+
+    def up_to(name: str, most: int) -> Iterator[tuple[str, int]]:
+        return ((name, it) for it in range(1, most + 1))
+
+    yield from (("each", 2), ("opinion", 8), ("each", 3), ("findings", 2), ("opinion", 12))
+    yield from (("limits", 1), *up_to("incidents", 5))
+    yield from (*up_to("findings", min(confirmed, _MOST_FINDINGS)), ("each", 4))
+    yield from (*up_to("answers", 5), ("dismissed", 1), ("opinion", 18), ("opinion", 30))
+    yield from (*up_to("findings", 6), ("each", 5), *up_to("answers", 15), ("limits", 2))
+    yield from (*up_to("findings", _MOST_FINDINGS), *up_to("dismissed", 5), ("each", 6))
+    yield from (("limits", 4), ("error_rates", 1), *up_to("answers", 25))
+
+
+def _turns(parts: Sequence[IncidentPart], by_id: dict[str, Finding]) -> list[int]:
+    """Which incident tells its next finding. They take turns, with the confirmed ones first."""
+    turns = []
+    for place, part in enumerate(parts):
+        confirmed = sum(by_id[id].is_confirmed for id in part.told)
+        for at in range(len(part.told)):
+            # An incident's first finding comes before the unconfirmed ones of any other.
+            turns.append((at >= confirmed, at if at < confirmed else bool(at), place))
+    return [place for *_, place in sorted(turns)]
+
+
+def _name(it: Finding) -> str:
+    if it.title and it.title != LEFT_OUT:
+        return f"the examiner’s “{it.title}”"
+    return KIND_NAMES[it.kind]
 
 
 def _width(style: Style) -> float:
@@ -98,6 +133,7 @@ class _Writer:
             Paragraph("heading", "", "What the evidence shows"),
             *self._events(),
             *self._dismissed(),
+            *self._indicators(),
             Paragraph("heading", "", "What fids read, and how sure that is"),
             *self._basis(),
         ]
@@ -139,56 +175,72 @@ class _Writer:
 
     def _events(self) -> Iterator[Paragraph]:
         report, room = self._report, self._room
-        parts = report.told[: min(room.incidents, room.findings)]
-        if not parts:
+        if not report.told:
             yield Paragraph("plain", outcome.found(report))
-            for finding in outcome.leading(report)[: room.findings]:
-                yield from self._finding(finding)
-            for line in list(outcome.traffic(report))[: room.incidents]:
-                yield self._short("item", line)
+            yield from self._findings(outcome.leading(report)[: room.findings])
+            for line in list(outcome.traffic(report))[: room.answers]:
+                yield self._short("plain", line)
             return
         by_id = {it.id: it for it in report.analysis.findings}
-        confirmed = [sum(by_id[id].is_confirmed for id in it.told) for it in parts]
-        # Each incident that is told gets a finding, and then the confirmed ones come first.
-        firsts = list(shares([max(it, 1) for it in confirmed], room.findings))
-        wanted = [len(it.told) - first for it, first in zip(parts, firsts, strict=True)]
-        others = shares(wanted, room.findings - sum(firsts))
-        for part, first, other in zip(parts, firsts, others, strict=True):
-            yield from self._incident(part, by_id, first + other)
+        shares = Counter(_turns(report.told, by_id)[: room.findings])
+        parts, left = report.told[: max(len(shares), room.incidents)], room.answers
+        for place, part in enumerate(parts):
+            yield from self._incident(part, by_id, shares[place])
+            for question, answer in self._answers(part, by_id)[: left if shares[place] else 0]:
+                left -= 1
+                yield self._short("plain", answer, f"{question}:", part.incident.id)
         rest = ""
         if more := report.incident_count - len(parts):
-            where = self._sections["incidents"].capitalised
-            rest = f"{where} has {counted(more, 'more incident')}. "
-        yield Paragraph("plain", rest + outcome.reviewed(report))
+            rest = f"For {counted(more, 'more incident')}, see {self._sections['incidents']}. "
+        yield Paragraph("incident", rest + outcome.reviewed(report))
 
     def _incident(
         self, part: IncidentPart, by_id: dict[str, Finding], most: int
     ) -> Iterator[Paragraph]:
+        """With no room for a finding, it is one line that names them."""
         id, story = part.incident.id, part.story(self._report.analysis.findings, most)
         told = [by_id[it.source] for it in story.happenings if it.source in by_id]
-        yield self._short("incident", story.title, f"Incident {id}:", id)
-        for finding in sorted(told, key=lambda it: not it.is_confirmed):
-            yield from self._finding(finding)
-        if story.untold:
-            where, more = self._sections["incidents"], counted(story.untold, "more finding")
-            shown = {it.kind for it in told}
-            kinds = listed((KIND_NAMES[it] for it in part.kinds if it not in shown), 5)
-            among = f", including {kinds}" * bool(kinds)
-            yield Paragraph("item", f"The incident has {more} ({where}){among}.")
-        if part.facts:
-            own = [it for it in self._report.analysis.findings if it.id in part.told]
-            was_read = bool(self._report.content_sources)
-            for question, answer in answers(part.incident, part.facts, own, was_read):
-                yield self._short("plain", answer, f"{question}:", part.incident.id)
+        others = [by_id[it] for it in part.told if by_id[it] not in told]
+        others.sort(key=lambda it: not it.is_confirmed)
+        names = list(dict.fromkeys(map(_name, others)))
+        is_all = len(others) == story.untold and not names[_MOST_NAMED:]
+        named = f"{':' if is_all else ', including'} {listed(names[:_MOST_NAMED])}" * bool(names)
+        rest = f"It has {counted(story.untold, 'more finding' if told else 'finding')}{named}."
+        yield self._short("incident", story.title + f". {rest}" * (not told), f"Incident {id}:", id)
+        yield from self._findings(sorted(told, key=lambda it: not it.is_confirmed))
+        if told and story.untold:
+            yield self._short("item", rest)
 
-    def _finding(self, finding: Finding) -> Iterator[Paragraph]:
-        time = source_time(finding.first, finding.first_written)
-        standing = f"{finding.strength} strength" + ", not reviewed" * (not finding.verdict)
-        text = f"({'; '.join(filter(None, (standing, time)))}) {finding.statement}"
-        yield self._short("item", text, f"{finding.id} {KIND_NAMES[finding.kind]}", finding.id)
-        if finding.verdict_text:
-            most = max(self._room.each, 2)  # the note begins on the first line
-            yield Paragraph("verdict", clipped(finding.verdict_text, most, _INDENTED, " […]"))
+    def _answers(self, part: IncidentPart, by_id: dict[str, Finding]) -> list[tuple[str, str]]:
+        own = [it for it in by_id.values() if it.id in part.told]
+        was_read = bool(self._report.content_sources)
+        return list(answers(part.incident, part.facts, own, was_read)) if part.facts else []
+
+    def _findings(self, findings: Sequence[Finding]) -> Iterator[Paragraph]:
+        """Neighbours that were confirmed with one note share it."""
+        for text, group in groupby(findings, lambda it: it.verdict_text):
+            alike = list(group)
+            yield from map(self._finding, alike)
+            if text and alike[1:]:
+                ids = listed(it.id for it in alike)
+                yield self._verdict(f"For each of {ids}: {text}")
+            elif text:
+                yield self._verdict(text)
+
+    def _finding(self, it: Finding) -> Paragraph:
+        time = source_time(it.first, it.first_written)
+        standing = f"{it.strength} strength" + ", not reviewed" * (not it.verdict)
+        said = f"From the records: {it.named_headline}" if it.title == LEFT_OUT else it.statement
+        text = f"({'; '.join(filter(None, (standing, time)))}) {said}"
+        return self._short("item", text, f"{it.id} {KIND_NAMES[it.kind]}", it.id)
+
+    def _verdict(self, text: str) -> Paragraph:
+        most = max(self._room.each, 2)  # the note begins on the first line
+        return Paragraph("verdict", clipped(text, most, _INDENTED, " […]"))
+
+    def _indicators(self) -> Iterator[Paragraph]:
+        if sought := outcome.sought(self._report):
+            yield Paragraph("plain", f"{sought} ({self._sections['indicators']}).")
 
     def _dismissed(self) -> Iterator[Paragraph]:
         gone = [it for it in self._report.analysis.findings if it.is_dismissed]
@@ -203,9 +255,9 @@ class _Writer:
     def _basis(self) -> Iterator[Paragraph]:
         report, named = self._report, self._sections
         yield Paragraph("plain", " ".join(synopsis.in_brief(report)))
-        limits = [*synopsis.blind_spots(report), *synopsis.not_judged(report)]
-        if limits := limits[: self._room.limits]:
-            yield self._short("plain", " ".join(limits))
+        limits = [*synopsis.unset_clocks(report), *synopsis.blind_spots(report)]
+        limits += synopsis.not_judged(report)
+        yield from (self._short("plain", it) for it in limits[: self._room.limits])
         if self._room.error_rates:
             of_rules = list(error_in_brief(report.rules)) * report.rules_had_input
             if rates := [*of_rules, *synopsis.model_errors(report)]:

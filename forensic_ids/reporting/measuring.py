@@ -9,6 +9,7 @@ from forensic_ids.wording import visible
 _SPELLED_OUT = 5.5  # in ems: a character that the font lacks may be printed as its code point
 
 
+@functools.lru_cache(maxsize=4096)
 def lines(text: str, width: float, bold: str = "") -> int:
     """`width` is in ems, and `bold` comes before the text."""
     words = [(it, "DejaVuSans-Bold") for it in visible(bold).split()]

@@ -18,14 +18,37 @@ def found(report: Report) -> str:
 
 
 def reviewed(report: Report) -> str:
-    """How many findings the questioned evidence has, and how far the examiner has got with them."""
+    """How many findings there are, and how far the examiner has got with them."""
     own = [it for it in report.tally if not it.in_reference or it.decision]
-    total = sum(it.findings for it in own)
-    waiting = sum(it.findings for it in own if not it.decision)
-    state = f"{counted(waiting)} not reviewed" if waiting < total else "none reviewed"
-    state = "" if total == 1 else f" ({state if waiting else 'all reviewed'})"
-    besides = ", besides those in the reference" * (total < report.finding_count)
-    return f"In all, the case has {counted(total, 'finding')}{state}{besides}."
+    leads = sum(it.findings for it in own if it.kind == ANOMALY and not it.decision)
+    total = sum(it.findings for it in own) - leads
+    decided = {it: report.decided(it) for it in ("confirmed", "dismissed")}
+    decided["not reviewed"] = total - sum(decided.values())
+    states = {name: count for name, count in decided.items() if count}
+    state = listed(f"{counted(count)} {name}" for name, count in states.items())
+    if len(states) == 1:
+        state = "none reviewed" if decided["not reviewed"] else f"all {next(iter(states))}"
+    besides = [f"{counted(leads, 'unusual connection')} picked out as leads"] * bool(leads)
+    besides += ["the findings in the reference"] * (total + leads < report.finding_count)
+    return (
+        f"In all, the case has {counted(total, 'finding')}"
+        + f" ({state})" * (total > 1)
+        + f", besides {listed(besides)}" * bool(besides)
+        + "."
+    )
+
+
+def sought(report: Report) -> str:
+    """What became of the lists of indicators, with no full stop. Empty if there are none."""
+    if not (lists := report.analysis.indicators):
+        return ""
+    counts = {
+        "seen": sum(it.seen for it in lists),
+        "not seen": sum(it.not_seen for it in lists),
+        "that could not be sought": sum(it.not_sought for it in lists),
+    }
+    parts = (f"{counted(it)} {name}" for name, it in counts.items() if it or name == "seen")
+    return f"Known signs of attack, from {counted(len(lists), 'list')}: {listed(parts)}"
 
 
 def leading(report: Report) -> list[Finding]:
@@ -49,6 +72,8 @@ def _counts(report: Report) -> Iterator[str]:
         for role in ("questioned", "reference")
     }
     is_first = True
+    if by_role["reference"] and not by_role["questioned"]:
+        yield "No traffic is in question: the case has only a reference, which is labelled traffic."
     for role, held in by_role.items():
         events = (it for it in report.tally if it.kind != ANOMALY)
         if own := [it for it in events if it.in_reference == (role == "reference")]:
@@ -78,6 +103,9 @@ def _made(role: str, tally: list[FindingCount]) -> str:
     text = f"The {role} evidence has {made}{split}."
     if background := sum(it.findings for it in tally if it.background):
         text += f" That includes {counted(background)} in the background of attempts from outside."
+    if gone := sum(it.findings for it in tally if it.decision == "dismissed"):
+        which = f"{gone:,} of the {strengths.total():,}" if strengths.total() > 1 else "it"
+        text += f" The examiner dismissed {which}."
     return text
 
 

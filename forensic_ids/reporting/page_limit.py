@@ -10,19 +10,18 @@ from itertools import count
 
 from markupsafe import Markup
 
-from forensic_ids.wording import listed
-
 # In the order in which they go. A part can hold others only of an earlier rank.
 _RANKS = ("illustration", "study", "overview", "finding", "listing", "confirmed", "incident")
 _OPENING = re.compile(r"<!--spare (\w+):")
 _NUMBERED = re.compile(r"<!--part (\d+) (\w+):(.*?)-->(.*?)<!--/spare \2-->", re.DOTALL)
 _GAPS = re.compile(r"(?:<!--gap:[^>]*-->\s*)+")
+_MOST_NAMED = 20
 _OWN_WORDS, _PAGES_OF_OWN_WORDS = ("opinion", "instructions"), 4
 _SLACK, _NOTICE = 0.5, 0.03  # in pages: for breaks that fall badly, and for the notice of a gap
 
 
 def spare(content: Markup, rank: str, what: str) -> Markup:
-    """`what` completes "the PDF leaves out"."""
+    """`what` names the part in the notice that takes its place."""
     return Markup("<!--spare {0}:{1}-->{2}<!--/spare {0}-->").format(rank, what, content)
 
 
@@ -30,6 +29,8 @@ def without_parts(page: str, left_out: Collection[int]) -> str:
     """Each part that stays gets an anchor, by which its height can be measured."""
 
     def kept_or_not(part: re.Match[str]) -> str:
+        if not part[4].strip():
+            return ""
         if int(part[1]) in left_out:
             return f"<!--gap:{part[3]}-->"
         return f'<div id="{_anchor(int(part[1]))}">{_NUMBERED.sub(kept_or_not, part[4])}</div>'
@@ -65,8 +66,9 @@ def _anchor(place: int) -> str:
 
 
 def _notice(gaps: re.Match[str]) -> str:
-    named = listed(dict.fromkeys(re.findall(r"<!--gap:(.*?)-->", gaps[0])), 20)
+    parts = re.findall(r"<!--gap:(.*?)-->", gaps[0])
+    named = "; ".join(parts[:_MOST_NAMED]) + "; and more like these" * (len(parts) > _MOST_NAMED)
     return (
-        f'<p class="note empty">To keep to its length, this PDF leaves out {named}. '
-        "The HTML form of the report is complete.</p>"
+        f'<p class="note empty">Left out of the PDF to keep to its length, and given in the HTML '
+        f"form of the report: {named}.</p>"
     )

@@ -11,7 +11,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from forensic_ids import wording
-from forensic_ids.audit.signatures import CHECKPOINT_OPENING
+from forensic_ids.audit.signatures import ATTACHMENT_ELEMENT, CHECKPOINT_OPENING
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.documents import to_json
 from forensic_ids.errors import UsageError
@@ -127,6 +127,7 @@ def render_html(
             settings_caution=settings_caution,
             ONLY_SEQUENCE=ONLY_SEQUENCE,
             logo=logo,
+            ATTACHMENT_ELEMENT=Markup(ATTACHMENT_ELEMENT),
             checkpoint=Markup(checkpoint),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

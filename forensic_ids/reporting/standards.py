@@ -159,7 +159,7 @@ def standards_matrix(
         (
             _ISO_27042,
             "5.5 Uncertainty",
-            "The rules' error on known cases; a model's error rates, with intervals",
+            "A model's error rates, with intervals. Those of the rules were measured elsewhere",
             of("evaluate"),
         ),
         (_ISO_27042, "6.3 Use of tools", "Software versions", everything),

@@ -28,11 +28,14 @@ def in_brief(report: Report) -> Iterator[str]:
             first, last = moment(min(times)), moment(max(times))
             period = f", begun at {first}" if first == last else f", begun from {first} to {last}"
         yield f"{held}, with {counted(count, parts[0].unit)} in question{period}."
-    if report.content_sources:
-        yield "fids read the headers of the traffic, and its content where that was not encrypted."
+    if sources := report.content_sources:
+        content = "what a sensor logged of its content"
+        if "captures" in sources:
+            content = "the unencrypted content that it could decode"
+        yield f"fids read the sizes and times of the traffic, and {content}."
     elif any(it.flows for it in report.analysis.evidence):
         why = "" if report.reads_content else " (it was set to read headers only)"
-        yield f"fids read the headers of the traffic, such as its sizes and times{why}."
+        yield f"fids read the sizes and times of the traffic, and no content{why}."
 
 
 def examined(report: Report) -> Iterator[str]:
@@ -51,8 +54,7 @@ def examined(report: Report) -> Iterator[str]:
             joined = f", which record {counted(made, 'connection')}" if 0 < made < flows else ""
             content = sum((Counter(it.reading.content) for it in held), Counter[str]())
             gave = counted(flows, "flow") + joined if flows else given(0, content)
-            beside = f" Its logs also give {given(0, content)}." if flows and content else ""
-            yield f"{opening} {named}: {gave}.{beside}"
+            yield f"{opening} {named}: {gave}."
     timed = [part for part in report.overview.parts if part.times == "utc"]
     timed = [part for part in timed if part.role == "questioned"] or timed
     if starts := [time for part in timed for time in (part.first, part.last) if time]:
@@ -145,6 +147,15 @@ def not_judged(report: Report) -> Iterator[str]:
     if content and content.unparsed:
         places = counted(sum(it.count for it in content.unparsed), "place")
         yield f"fids could not read the content in {places}; {named['traffic']} says why."
+
+
+def unset_clocks(report: Report) -> Iterator[str]:
+    parts = [it for it in report.overview.parts if it.role == "questioned" and it.times == "utc"]
+    if early := [id for it in parts if it.first and it.first.year == 1970 for id in it.evidence]:
+        yield (
+            f"Times in {id_ranges(early, 4)} fall in 1970. The recording clock was probably not "
+            "set, so those dates are unlikely to be the real ones."
+        )
 
 
 def blind_spots(report: Report) -> Iterator[str]:

@@ -228,10 +228,11 @@ def _keep_only_used_glyphs(font: Any, glyphs: dict[int, str], hinting: bool) -> 
     from fontTools.ttLib import TTFont
 
     options = subset.Options(retain_gids=True, ignore_missing_glyphs=True, hinting=hinting)
-    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "kern"]
     subsetter = subset.Subsetter(options)
     subsetter.populate(gids=glyphs)
     whole, cut = TTFont(io.BytesIO(font.file_content), recalcTimestamp=False), io.BytesIO()
+    for table in {"GSUB", "GPOS", "GDEF", "MATH", "kern"} & set(whole.keys()):
+        del whole[table]  # the subsetter would parse them before it dropped them, which is slow
     subsetter.subset(whole)
     whole.save(cut)
     font.file_content = cut.getvalue()

@@ -78,7 +78,7 @@ def add_report(case, pdf=False, timestamp_url=None):
             from forensic_ids.reporting.signing import sign_pdf
             from forensic_ids.reporting.typesetting import typeset
 
-            pages = typeset("<p>Report</p>", to_json(checkpoint), datetime.now(UTC))
+            pages = typeset("<p>Report</p>", to_json(checkpoint), {}, datetime.now(UTC), 1)
             contents[".pdf"] = sign_pdf(pages.content, recorder.signer, timestamp_url)
         outputs = {}
         for suffix, content in contents.items():

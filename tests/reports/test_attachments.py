@@ -3,8 +3,8 @@
 import csv
 import hashlib
 import io
+import shutil
 import subprocess
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -113,7 +113,7 @@ def numbers_in(cell):
     st.sampled_from([5, 1000]),
 )
 def test_runs_give_each_record_or_count_it_as_left_out(tmp_path_factory, members, most):
-    path = Path(tmp_path_factory.getbasetemp()) / "members.parquet"
+    path = tmp_path_factory.getbasetemp() / "members.parquet"
     rows = [dict(zip(MEMBER_SCHEMA.names, it, strict=True)) for it in members]
     pq.write_table(pa.Table.from_pylist(rows, MEMBER_SCHEMA), path)
     with pytest.MonkeyPatch.context() as patch:
@@ -128,3 +128,14 @@ def test_runs_give_each_record_or_count_it_as_left_out(tmp_path_factory, members
     assert unlisted == sum(it["not_listed"] for it in rows)
     assert sum(it["numbers"].count(",") + 1 for it in rows) <= most
     assert most == 5 or not unlisted
+
+
+def test_verify_checks_the_attachments_beside_an_html_report(issued, tmp_path):
+    folder = shutil.copytree(issued.html.parent, tmp_path / "handed-over")
+    report, count = folder / "report-001.html", len(issued.attachments)
+    assert f"the {count} attachments beside it" in " ".join(fids("verify", report).stdout.split())
+    (folder / "report-001-ledger.csv").unlink()
+    assert "report-001-ledger.csv" in fids_json("verify", report)["remarks"][0]
+    (folder / "report-001-custody.csv").chmod(0o644)
+    (folder / "report-001-custody.csv").write_text("entry\n")
+    assert "report-001-custody.csv is not" in fids("verify", report, exits=1).output

@@ -44,7 +44,7 @@ def test_the_summary_and_the_method_name_the_setting(page):
     text = text_of(page)
     assert text.count("Setting: headers and content.") == 1
     assert "The rules read these records as well as the connections." in text
-    assert "its content where that was not encrypted" in text
+    assert "the unencrypted content that it could decode" in text
     assert "did not examine the contents" not in text
     assert "only its sizes, times and headers" not in text
 

@@ -87,7 +87,7 @@ def test_kept_text_gets_the_pseudonyms_of_the_tables(case):
     user, name, mac = (
         re.search(rf" {it} (\w+-\w{{10}})", text)[1] for it in ("User", "Name", "MAC")
     )
-    network = re.search(r"states \((network-\w{10})", text)[1]
+    network = re.search(r"stated \((network-\w{10})", text)[1]
     assert (
         f"A {user}, at {name} ({mac}) in {network}, got {LEFT_OUT} ({LEFT_OUT}) from name-" in text
     )

@@ -6,7 +6,7 @@ import pytest
 
 from tests.commands import fids, fids_json, new_case
 from tests.findings.traffic import CLIENT, beacon, scan, zeek_log
-from tests.reports.reading import sections_of
+from tests.reports.reading import scan_log, sections_of
 from tests.tools import need_pango, tool
 
 LONG = "2001:db8:1111:2222:3333:4444:5555:"
@@ -83,3 +83,29 @@ def test_a_crowded_first_page_says_less_and_the_opinion_continues(tmp_path, word
     assert re.match(r"Case \S+ Contents", second)
     assert "Finis." not in first
     assert "Finis." in " ".join([second, *rest])
+
+
+def test_confirmed_findings_take_the_room_and_every_leading_incident_is_named(tmp_path):
+    calls = [it for n in range(1, 6) for it in beacon(40 + 7 * n, port=5550 + n, dst=f"{LONG}{n}")]
+    scans = [it | {"src_ip": f"10.7.0.{n}"} for n in (1, 2) for it in scan(dst=f"10.8.0.{n}")]
+    case = analysed(tmp_path, [*calls, *scans])
+    (case / "examiner.toml").write_text(f"opinion = '{'It was infected. ' * 70}'")
+    fids("review", "--kind", "beacon", "--confirm", "--note", "Seen on the disk", "--case", case)
+    (tmp_path / "list.txt").write_text("192.0.2.200\n")
+    fids("indicators", "add", tmp_path / "list.txt", "--source", "An advisory", "--case", case)
+    summary = sections_of(reported(case))["summary"]
+    assert len(re.findall(r"F\d+ Beacon", summary)) == 5
+    assert summary.count("Seen on the disk") == 1
+    assert len(re.findall(r"Incident I\d+:", summary)) == 3
+    assert "7 findings (5 confirmed and 2 not reviewed)" in summary
+    assert "from 1 list: 0 seen and 1 not seen" in summary
+
+
+def test_page_one_doubts_an_unset_clock_and_takes_no_headers_for_data(tmp_path):
+    log = scan_log(tmp_path / "scans.log")
+    log.write_text(log.read_text().replace("170000000", "100"))
+    case = new_case(tmp_path / "case", log)
+    fids("analyze", "--case", case)
+    summary = sections_of(reported(case))["summary"]
+    assert "Times in E001 fall in 1970" in summary
+    assert "received 1.2 kB, counting packet headers" in summary

@@ -138,7 +138,9 @@ def test_a_pdf_with_another_listing_than_its_text_names(case, monkeypatch):
     need_pango()
 
     def emptied(typeset):
-        return lambda page, head, files, *rest: typeset(page, head, dict.fromkeys(files, b""), *rest)
+        return lambda page, head, files, *rest: typeset(
+            page, head, dict.fromkeys(files, b""), *rest
+        )
 
     issue(case, monkeypatch, "pdf", typeset=emptied)
     assert "has other attachments than those that its text names" in replayed(case, 1)
