@@ -11,7 +11,7 @@ test: .venv/tools
 	$(BIN)/pytest -n auto --dist loadfile -m "not sdv and not slow"
 
 test-slow: .venv/tools
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n auto --dist loadfile -m "slow and not sdv"
 
 lint: .venv/tools
 	$(BIN)/ruff check .

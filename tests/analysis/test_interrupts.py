@@ -8,23 +8,23 @@ from forensic_ids import Case
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, new_case
 
-# XGBoost calls this method from C while it builds its matrix.
-CTRL_C_IN_A_CALLBACK = """
-import signal, xgboost.core
+CTRL_C_WHILE_TRAINING = """
+import signal, xgboost
 from forensic_ids.cli.main import main
 signal.signal(signal.SIGINT, signal.default_int_handler)
-real = xgboost.core.DataIter._next_wrapper
-def interrupted(*arguments):
+real = xgboost.Booster.update
+def interrupted(*arguments, **options):
     signal.raise_signal(signal.SIGINT)
-    return real(*arguments)
-xgboost.core.DataIter._next_wrapper = interrupted
+    return real(*arguments, **options)
+xgboost.Booster.update = interrupted
 main()
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_inside_xgboost_exits_130_and_loses_nothing(tmp_path):
     case = new_case(tmp_path / "case", saved(tmp_path / "reference.csv", flows(1)))
-    command = [sys.executable, "-c", CTRL_C_IN_A_CALLBACK, "analyze", "--case", case]
+    command = [sys.executable, "-c", CTRL_C_WHILE_TRAINING, "analyze", "--case", case]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "Traceback" in done.stderr) == (130, False)
     assert Case(case).analyze().models

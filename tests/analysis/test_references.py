@@ -14,6 +14,8 @@ from forensic_ids.model.splitting import folds, held_out
 from tests.analysis.tables import flows, saved
 from tests.commands import fids, fids_json, new_case
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("content", "cause"),
@@ -138,7 +140,6 @@ def test_intervals_agree_with_scipy(count, others):
     assert (rate.low, rate.high) == pytest.approx(expected.proportion_ci(method="wilson"), abs=1e-6)
 
 
-@pytest.mark.slow
 def test_a_flood_of_one_row_is_learned_and_an_unknown_one_is_not_cleared(tmp_path):
     def flood(wait, noise, label):
         row = {"Wait": wait, "Pieces": 12, "Bulk": 400, "Noise": noise, "Kind": "red"}

@@ -20,6 +20,8 @@ from forensic_ids.model.settings import VerdictSettings
 from tests.analysis.tables import QUICK, flows, saved
 from tests.commands import fids, new_case
 
+pytestmark = pytest.mark.slow
+
 
 def ordinary(seed, rows):
     return flows(seed, {"BENIGN": rows})

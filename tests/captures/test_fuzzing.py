@@ -19,6 +19,8 @@ from tests.captures.build import (
     tunnelled,
 )
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("FIDS_FUZZ_ROUNDS", 100))
 EXTREMES = b"\0\0\0\0", b"\xff\xff\xff\xff", b"\xff\xff\xff\x7f", b"\0\0\0\x80", b"\x0c\0\0\0"
 

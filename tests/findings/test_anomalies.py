@@ -9,7 +9,7 @@ from forensic_ids.model.isolation_forest import (
     LEAVES,
     TREES,
     fit_forest,
-    measure,
+    path_lengths_of,
     shap_values,
     values_at,
 )
@@ -38,7 +38,7 @@ def test_scores_agree_with_scikit_learn(fitted):
     file, forest, values = fitted
     points = forest.encode(values)
     theirs = -IsolationForest(random_state=0).fit(points).score_samples(points)
-    ours = forest.score(measure(file.tables["flows"], forest))
+    ours = forest.score(path_lengths_of(file.tables["flows"], forest))
     assert np.abs(ours - theirs).mean() < 0.02
     assert np.corrcoef(ours, theirs)[0, 1] > 0.95
 

@@ -81,6 +81,7 @@ def test_a_last_small_file_of_a_sensor_that_is_ahead_repeats_nothing(tmp_path_fa
 
 
 @pytest.mark.parametrize("tunnel", ["vxlan", "geneve", "gre", "erspan-2", "tzsp", "ip-in-ip"])
+@pytest.mark.slow
 def test_so_does_each_tunnel_and_the_finding_says_so(tmp_path_factory, tunnel):
     for finding in check(tmp_path_factory, tunnel, seed=1):
         assert any(" and ".join(TUNNEL_ENDS) in remark for remark in finding.remarks)

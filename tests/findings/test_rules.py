@@ -192,6 +192,7 @@ ALL = {"port_scan", "host_sweep", "brute_force", "beacon", "flood", "bulk_upload
         ({"lacks": ["src_ip", "dst_ip"]}, set()),
     ],
 )
+@pytest.mark.slow
 def test_poorer_sources_give_what_they_can_and_say_what_they_cannot(tmp_path, source, kinds):
     drafts = examined(tmp_path, MIXED, **source)
     assert sorted(it.kind for it in drafts.findings) == sorted(kinds)
@@ -314,6 +315,7 @@ def test_overlapping_exhibits_count_a_flow_once(tmp_path):
     assert drafts.traffic[0].flows == 120
 
 
+@pytest.mark.slow
 def test_outputs_do_not_depend_on_the_threads(tmp_path, monkeypatch):
     file = flow_file(tmp_path / "flows.parquet", scan(ports=range(1, 2001)) + beacon())
     many = pa.concat_tables([pq.read_table(file.tables["flows"])] * 150)

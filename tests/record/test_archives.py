@@ -58,6 +58,7 @@ def test_each_form_gives_the_hashes_of_its_files(tmp_path, form):
     assert listing.problem is None
 
 
+@pytest.mark.slow
 def test_members_work_wherever_an_exhibit_does(tmp_path):
     probes = (build.tcp(("10.0.0.66", 4000), ("10.0.0.5", n), build.SYN) for n in range(1, 121))
     capture = build.pcap(build.timed(list(probes)))
@@ -160,6 +161,14 @@ def test_damage_is_told_and_never_gives_a_false_member(tmp_path_factory, form, s
             assert listing.problem or set(whole) <= set(map(sha256, LOGS.values()))
             assert listing.problem or len(listing.members) == len(LOGS)
         assert listing.problem or not cut
+
+
+def test_a_damaged_length_in_a_zips_directory_hides_no_member(tmp_path):
+    packed = bytearray(zipped(LOGS))
+    packed[packed.index(b"PK\x01\x02") + 33] = 1  # the first entry's comment swallows the others
+    listing = list_members(saved(tmp_path, packed), [])
+    assert [it.sha256 for it in listing.members] == list(map(sha256, LOGS.values()))
+    assert "its directory is damaged" in listing.problem
 
 
 @pytest.mark.parametrize("form", ["stored zip", "tar"])

@@ -166,6 +166,7 @@ def test_the_example_of_the_dsse_specification(shared):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_case_validate_accepts_the_graph(case):
     from case_utils.case_validate import validate
 

@@ -13,6 +13,8 @@ from forensic_ids import Case, verify
 from forensic_ids.simulation import simulate_capture, simulate_reference
 from tests.commands import fids
 
+pytestmark = pytest.mark.slow
+
 THOROUGH = bool(os.environ.get("FIDS_THOROUGH"))
 KILLS = 200 if THOROUGH else 5
 START_UP = 0.5  # seconds that a new process takes beyond the same command run in this one
@@ -61,7 +63,6 @@ def results(folder):
     return {name: file.sha256 for name, file in entry.inputs.items()}
 
 
-@pytest.mark.slow
 def test_kills_at_random_moments_lose_nothing(tmp_path):
     evidence, chance, takes = evidence_in(tmp_path / "in"), random.Random(1), []
     for arguments, _ in commands(tmp_path / "0", evidence):

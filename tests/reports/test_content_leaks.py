@@ -23,6 +23,8 @@ from tests.reports.reading import text_of
 from tests.reports.test_leaks import report_files, unzipped
 from tests.tools import need_pango
 
+pytestmark = pytest.mark.slow
+
 TELLING = (
     *(MARK, "quagga", "merger", r"cut\W+zip", PASSWORD, planted.BASIC, SHA256[:12], planted.MAKER),
     *(r"\b00\W?1a\W?a0", "7d.?94.?6e", r"\b10\.9\.", r"203\.0\.113", "fe80:"),

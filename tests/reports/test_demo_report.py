@@ -8,6 +8,8 @@ from tests.commands import fids, fids_json
 from tests.reports.reading import sections_of, text_of
 from tests.tools import tool
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_finds_what_it_planted(demo):
     assert len(demo["planted"]) == 6
@@ -82,12 +84,10 @@ def test_the_html_refers_to_nothing_outside_itself(demo):
     assert all(link.startswith("#") for link in re.findall(r'(?:href|src)="([^"]*)"', page))
 
 
-@pytest.mark.slow
 def test_the_case_and_its_report_replay(demo):
     assert fids_json("verify", demo["case"], "--replay")["reproduced"]
 
 
-@pytest.mark.slow
 def test_pseudonyms_leave_no_address(demo):
     case = Case(demo["case"])
     flows = case.flows("E001", "E002")

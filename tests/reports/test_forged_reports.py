@@ -14,6 +14,8 @@ from tests.record import forging
 from tests.reports.reading import scan_log
 from tests.tools import need_pango
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def case(tmp_path, monkeypatch):
@@ -133,7 +135,6 @@ def test_a_listing_that_leaves_a_row_out(case, monkeypatch):
     assert re.search("report-001.json has “.*report-002-records.csv has “", replayed(case, 1))
 
 
-@pytest.mark.slow
 def test_a_pdf_with_another_listing_than_its_text_names(case, monkeypatch):
     need_pango()
 

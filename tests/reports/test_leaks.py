@@ -19,6 +19,8 @@ from tests.record.packing import encrypted, hourly_logs, tarred
 from tests.reports.reading import scan_log
 from tests.study.references import resize
 
+pytestmark = pytest.mark.slow
+
 MARK = "zebra"  # in every text that could name somebody
 FILE_NAMES = (f"payroll.{MARK}.example_jdoe.log", "010.001.000.001.40001.log", "2001_db8__5.log")
 COLLECTED = [f"{MARK}{end}" for end in ("-logs", "-link", ".txt", ".tar", ".zip", "-000.csv")]
@@ -129,7 +131,6 @@ def test_a_withholding_bundle_names_nobody(case, tmp_path):
     fids("verify", tmp_path / "b.zip", "--replay", exits=3)
 
 
-@pytest.mark.slow
 def test_all_of_it_replays(case):
     assert fids_json("verify", case, "--replay")["reproduced"]
 

@@ -25,6 +25,7 @@ def html_report(case, *options):
     return Path(fids_json("report", "--format", "html", *options, "--case", case)["html"])
 
 
+@pytest.mark.slow
 def test_the_examiners_text_stays_text_in_any_script(case):
     need_pango()
     (case / "examiner.toml").write_text(f"opinion = '''{HOSTILE}'''", encoding="utf-8")

@@ -13,6 +13,8 @@ from tests.commands import fids, fids_json, new_case
 from tests.reports.reading import text_of
 from tests.study.references import case_with, resize, table
 
+pytestmark = pytest.mark.slow
+
 MIX = {"benign": 250, "Flood": 60, "Twin": 60, "Quiet": 60}
 PLAIN = {"benign": 80, "Flood": 40}
 
@@ -106,7 +108,6 @@ def test_the_tables_hold_the_studys_figures(studied):
     assert by_run.loc[("svm", "binary", "mixed"), "f1_macro_mean"] == expected
 
 
-@pytest.mark.slow
 def test_the_report_carries_the_study_and_all_of_it_replays(studied):
     case, _ = studied
     before = len(case.entries())
@@ -120,7 +121,6 @@ def test_the_report_carries_the_study_and_all_of_it_replays(studied):
     fids("verify", case.folder, "--replay")
 
 
-@pytest.mark.slow
 def test_parts_that_ran_in_other_processes_replay_in_this_one(tmp_path, monkeypatch):
     case = case_with(tmp_path, table(PLAIN))
     monkeypatch.setattr("forensic_ids.pipeline.study.ROWS_WORTH_PROCESSES", 0)
@@ -155,7 +155,6 @@ def test_a_study_resumes_grows_and_is_not_repeated(tmp_path):
     assert (part.result.seeds, [it.seeds for it in part.earlier]) == ([0, 1], [[0]])
 
 
-@pytest.mark.slow
 def test_only_a_change_to_the_reference_makes_a_study_stale(tmp_path):
     case = case_with(tmp_path, table(PLAIN))
     case.analyze()

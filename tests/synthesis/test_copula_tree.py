@@ -156,6 +156,7 @@ def test_cells_divide_the_rows_and_none_is_too_small(count, mean_rows, levels):
     assert min(map(len, cells)) >= min(count, max(2, mean_rows // 5), 25)
 
 
+@pytest.mark.slow
 def test_rows_and_audit_depend_on_the_seed_and_not_on_threads_or_blas_kernel():
     script = """
 import hashlib, sys

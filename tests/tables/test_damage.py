@@ -17,6 +17,8 @@ from tests.tables import firewall_samples, samples
 from tests.tables.exports import EXPORTS
 from tests.tables.samples import eve_event, json_lines, nfdump_row, table
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("FIDS_FUZZ_ROUNDS", "12"))
 PIECES = [
     *(

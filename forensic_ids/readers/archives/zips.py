@@ -22,7 +22,8 @@ from forensic_ids.readers.archives.entries import (
     UnreadableError,
 )
 
-_ENTRY = b"PK\x03\x04"
+_ENTRY, _END = b"PK\x03\x04", b"PK\x05\x06"
+_MANY = 0xFFFF  # in place of a count of entries that needs more bits
 _HEADER = struct.Struct("<6xH10xIIHH")  # flags, packed size, size, lengths of name and extras
 _ENCRYPTED, _SIZES_FOLLOW, _UTF8 = 1, 8, 1 << 11
 _IN_EXTRAS = 0xFFFFFFFF  # in place of a size that needs 64 bits
@@ -38,7 +39,7 @@ _UNSUPPORTED = "It is packed in a way that fids cannot undo. Unpack a copy yours
 
 def is_zip(start: bytes, path: Path) -> bool:
     """An office document is a zip too, but is read as one file."""
-    if not start.startswith((_ENTRY, b"PK\x05\x06")):
+    if not start.startswith((_ENTRY, _END)):
         return False
     if archive := _with_directory(path):
         with archive:
@@ -52,10 +53,19 @@ def _with_directory(path: Path) -> zipfile.ZipFile | None:
     except (*_MALFORMED, NotImplementedError):
         return None
     # In an archive that is cut, the directory that is found can be that of a zip inside it.
-    if min((it.header_offset for it in archive.infolist()), default=archive.start_dir) == 0:
+    listed = archive.infolist()
+    begins = min((it.header_offset for it in listed), default=archive.start_dir)
+    if begins == 0 and _stated_count(path) in (len(listed) & _MANY, _MANY):
         return archive
     archive.close()
     return None
+
+
+def _stated_count(path: Path) -> int:
+    """zipfile ignores it, so one damaged length in the directory would hide the entries after."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        end = data.rfind(_END)
+        return int.from_bytes(data[end + 10 : end + 12], "little")
 
 
 def zip_entries(path: Path, limits: Limits) -> Iterator[Entry]:
