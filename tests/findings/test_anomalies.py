@@ -8,10 +8,10 @@ from forensic_ids.detectors.thresholds import AnomalySettings
 from forensic_ids.model.isolation_forest import (
     LEAVES,
     TREES,
+    _values_at,
     fit_forest,
     path_lengths_of,
     shap_values,
-    values_at,
 )
 from tests.findings.traffic import drafted, flow, flow_file
 
@@ -29,7 +29,7 @@ FLOWS = [*(sized(*row) for row in USUAL), sized(9000.0, 90_000_000, 0)]
 def fitted(tmp_path_factory):
     file = flow_file(tmp_path_factory.mktemp("forest") / "flows.parquet", FLOWS)
     forest = fit_forest(file.tables["flows"], 0)
-    return file, forest, values_at(file.tables["flows"], forest.columns, np.arange(len(FLOWS)))
+    return file, forest, _values_at(file.tables["flows"], forest.columns, np.arange(len(FLOWS)))
 
 
 def test_scores_agree_with_scikit_learn(fitted):
