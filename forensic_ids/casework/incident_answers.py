@@ -20,14 +20,17 @@ def answers(
     """`own` are its findings that are told. `was_read`: the evidence gave content to read."""
     parties = [it for it in facts.parties if not it.relay]
     inside = [it for it in parties if it.host.inside and it.host.ip in incident.hosts]
-    if inside:
+    if inside and not (was_read or any(it.machine or it.shared for it in inside)):
+        addresses = listed((it.host.ip for it in inside), _MOST_NAMED)
+        yield "Machine and user", f"{addresses}. Names and users are content, and none was read."
+    elif inside:
         yield "Machine and user", " ".join(map(_machine, inside[:_MOST_MACHINES]))
     yield "Began", _began(incident, facts, own)
     if others := _others([it for it in parties if it not in inside[:_MOST_MACHINES]], facts, own):
         yield "Domains and addresses", others
     if moved := " ".join([*_volume(own), *(_files(facts) if was_read else ())]):
         yield "Moved", moved
-    yield "Logins", _logins(facts) if was_read else "fids had no record of logins to read."
+    yield "Logins", _logins(facts) if was_read else "Not known, since no content was read."
 
 
 def _machine(party: Party) -> str:
@@ -78,10 +81,14 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
 
 
 def _volume(own: Sequence[Finding]) -> Iterator[str]:
-    """Findings can share connections, so their volumes are never added up."""
+    """The busiest finding, after any that sent more. They can share connections, so no sums."""
     volumes = [(volume, it) for it in own for volume in it.volumes if volume.fwd_bytes]
-    if volumes:
-        most, finding = max(volumes, key=lambda it: (it[0].fwd_bytes or 0) + (it[0].bwd_bytes or 0))
+    if not volumes:
+        return
+    sent = max(volumes, key=lambda it: it[0].fwd_bytes or 0)
+    busiest = max(volumes, key=lambda it: (it[0].fwd_bytes or 0) + (it[0].bwd_bytes or 0))
+    is_sending = (sent[0].fwd_bytes or 0) > (sent[0].bwd_bytes or 0)
+    for most, finding in [sent, busiest] if is_sending and sent != busiest else [busiest]:
         sender = finding.src_ip or "the hosts that opened the connections"
         back = f" and received {size(most.bwd_bytes)}" * (most.bwd_bytes is not None)
         basis = ", counting packet headers as well as any data" * (most.basis in ("ip", "frame"))

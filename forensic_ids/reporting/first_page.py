@@ -203,7 +203,7 @@ class _Writer:
         others = [by_id[it] for it in part.told if by_id[it] not in told]
         others.sort(key=lambda it: not it.is_confirmed)
         names = list(dict.fromkeys(map(_name, others)))
-        is_all = len(others) == story.untold and not names[_MOST_NAMED:]
+        is_all = len(names) == story.untold <= _MOST_NAMED
         named = f"{':' if is_all else ', including'} {listed(names[:_MOST_NAMED])}" * bool(names)
         rest = f"It has {counted(story.untold, 'more finding' if told else 'finding')}{named}."
         yield self._short("incident", story.title + f". {rest}" * (not told), f"Incident {id}:", id)

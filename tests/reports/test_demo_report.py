@@ -28,6 +28,7 @@ def test_the_first_page_tells_the_intrusion_from_start_to_end(demo):
     answers = ("Machine and user:", "Began:", "Domains and addresses:", "Moved:", "Logins:")
     places = [first.index(it) for it in (*stages, *answers, "explains the terms")]
     assert places == sorted(places)
+    assert "sent 2.4 MB" in first  # the upload, although a download was larger
     assert "Contents" in pages[1]
 
 

@@ -101,6 +101,13 @@ def test_confirmed_findings_take_the_room_and_every_leading_incident_is_named(tm
     assert "from 1 list: 0 seen and 1 not seen" in summary
 
 
+def test_with_headers_only_the_report_never_says_that_the_evidence_lacks_names(tmp_path):
+    said = sections_of(reported(analysed(tmp_path, beacon(), "[analysis]\ncontent = false")))
+    assert "set to read headers only, so this report cannot say" in said["incidents"]
+    assert "No name" not in said["incidents"]
+    assert "found no name" not in said["summary"]
+
+
 def test_page_one_doubts_an_unset_clock_and_takes_no_headers_for_data(tmp_path):
     log = scan_log(tmp_path / "scans.log")
     log.write_text(log.read_text().replace("170000000", "100"))

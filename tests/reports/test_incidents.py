@@ -63,7 +63,7 @@ def test_an_incident_is_told_first_and_in_order_of_time(said):
         places = [text.index(it) for it in (CALLS, PROBES, f"{OTHER} probed")]
         assert places == sorted(places)
     assert ONLY_SEQUENCE in findings
-    assert f"Machine and user: {CLIENT}, for which fids found no name or user." in summary
+    assert re.search(rf"Machine and user: {CLIENT} and \S+ Names and users are content", summary)
 
 
 def test_the_background_is_summed_and_listed_below_the_rest(said):
