@@ -150,6 +150,7 @@ def _happening(finding: Finding, opening: Finding) -> Happening:
         finding.stage in ("probing", "break-in")
         and opening.stage not in ("probing", "break-in")
         and _is_internal(finding)
+        and finding.dst_ip not in opening.addresses
     )
     topic = "Went next" if went_next else _TOPICS[finding.stage]
     time = source_time(finding.first, finding.first_written)

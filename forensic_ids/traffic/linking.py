@@ -50,6 +50,14 @@ SELECT kind, place, id FROM loose s ASOF JOIN (
 ) c ON s.ends = c.ends AND s.t + {{skew}} >= c.t
 WHERE s.t <= until + {{skew}} AND coalesce(transport = protocol, true)"""
 
+# Reading a capture, Suricata gives what it flushes at the end the time at which it started.
+_REDATE = f"""
+INSERT INTO redated
+SELECT place, began FROM said JOIN (
+    SELECT uid, exhibit, {_KEY} AS ends, min(start) AS began FROM flows
+    SEMI JOIN (SELECT DISTINCT uid, exhibit FROM said) USING (uid, exhibit) GROUP BY ALL
+) USING (uid, exhibit, ends) WHERE t < epoch_us(began) - {{skew}}"""
+
 # Zeek logs a QUIC handshake in quic.log, again after a Retry, and more fully in ssl.log.
 _OVER_QUIC = "SELECT uid FROM raw_tls WHERE protocol = 'quic'"
 _QUIC_REPEATS = f"""
@@ -96,11 +104,15 @@ def link(store: Store, dissected: Sequence[Dissected], skew: int, out: Path) -> 
     _add_origins(store, dissected)
     sources = {kind: _add_raw(store, kind, dissected) for kind in CONTENT_KINDS.values()}
     given = [kind for kind in sources if sources[kind] and kind.name not in _OF_NO_CONNECTION]
-    store.run("CREATE TABLE repeated (place BIGINT)")
+    store.run("""
+        CREATE TABLE repeated (place BIGINT);
+        CREATE TABLE redated (place BIGINT, began TIMESTAMPTZ)""")
     if any("tls" in it.tables for it in store.exhibits):
         store.run(_QUIC_REPEATS)
     if given:
         store.run(f"CREATE TABLE said AS {' UNION ALL '.join(map(_outline, given))}; {_TIE}")
+        if any(it.summary.flows and it.summary.content for it in store.exhibits):
+            store.run(_REDATE.format(skew=skew))
         if store.rows("FROM loose LIMIT 1"):
             store.run(_TIE_BY_TIME.format(skew=skew))
         if store.rows("SELECT 1 FROM said GROUP BY kind HAVING min(origin) < max(origin)"):
@@ -178,6 +190,7 @@ def _linked(store: Store, kind: RecordKind) -> str:
             SELECT DISTINCT ON (certificate) * FROM raw_certificates ORDER BY place
         ) c USING (certificate))"""
     return f"""
-        SELECT r.*, id, {store.evidence_of("id")} || ':' || {RECORD} AS connection
-        FROM {rows} r ANTI JOIN repeated USING (place)
+        SELECT r.* REPLACE (coalesce(began, time) AS time), id,
+            {store.evidence_of("id")} || ':' || {RECORD} AS connection
+        FROM {rows} r ANTI JOIN repeated USING (place) LEFT JOIN redated USING (place)
         LEFT JOIN (SELECT place, id FROM tied WHERE kind = '{kind.name}') USING (place)"""

@@ -101,7 +101,8 @@ def _of_the_destination(peer: Peer) -> list[Sign]:
     # A browser may resolve names out of sight, but it hardly polls in plain HTTP.
     doubted = claims and (peer.self_signed or (unsought and peer.requests > 0))
     return present(
-        (unnamed, 2, "a destination that nothing in the evidence names"),
+        (unnamed and not peer.names, 2, "a destination that nothing in the evidence names"),
+        (unnamed and peer.names, 2, "contacts of which half or more bear no name"),
         (obscure, 1, "a name that is not on the list of well-known ones"),
         (
             obscure and any(name_use(it) == "throwaway" for it in peer.names or ()),
