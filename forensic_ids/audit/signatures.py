@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
-from forensic_ids.ledger.heads import CHECKPOINT_TYPE, Head
+from forensic_ids.ledger.heads import CHECKPOINT_TYPE, Checkpoint, Head
 from forensic_ids.ledger.signing import Envelope, Identity, open_document, to_base64
 
 LARGEST = 512 * 2**20
@@ -52,7 +52,7 @@ def open_signed(path: Path) -> SignedFile:
     if CHECKPOINT_OPENING.encode() in content or signature_path(path).is_file():
         return _open_html(path, content)
     if _is_checkpoint(content):
-        head, signer = open_document(content, CHECKPOINT_TYPE, Head)
+        head, signer = open_document(content, CHECKPOINT_TYPE, Checkpoint)
         envelope = msgspec.json.decode(content, type=Envelope)
         stamp = (envelope.timestamp, envelope.payload)
         return SignedFile(path.name, "checkpoint", head, signer, content, (), True, *stamp)

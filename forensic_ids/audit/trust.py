@@ -6,7 +6,7 @@ to the one who enrols it, or anybody could rebuild a ledger and enrol its rightf
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cryptography import x509
@@ -15,7 +15,7 @@ from forensic_ids.audit.results import Check, Timestamp, judged
 from forensic_ids.audit.signatures import SignedFile
 from forensic_ids.ledger.chain import Chain
 from forensic_ids.ledger.entries import Action
-from forensic_ids.ledger.heads import Head, departure, undeclared_departure
+from forensic_ids.ledger.heads import Checkpoint, Head, departure, undeclared_departure
 from forensic_ids.ledger.signing import Identity, fingerprint_of
 from forensic_ids.wording import counted, moment
 
@@ -72,6 +72,13 @@ def check_trust(chain: Chain, anchors: Anchors) -> Check:
         problems = ["Not every entry has a sound signature by a key that you trust."]
     through = f", or one enrolled by such a key: {', '.join(delegated)}" if delegated else ""
     return judged(f"Every entry is signed by a key that you trust{through}.", problems)
+
+
+def for_a_bundle(chain: Chain, given: SignedFile) -> SignedFile:
+    """A bundle cannot hold the entry of its own export, so it need not hold later exports."""
+    earlier = given.head.before_exports if isinstance(given.head, Checkpoint) else None
+    is_behind = len(chain.hashes) < given.head.entries
+    return replace(given, head=earlier) if earlier and is_behind else given
 
 
 def against_checkpoint(chain: Chain, given: SignedFile) -> str | None:

@@ -147,6 +147,7 @@ def _check_record(workspace: Workspace, question: Question, bag: "Bag | None" = 
         if bag.signer.fingerprint not in [identity.fingerprint for identity in chain.active]:
             unsigned.append("The bundle's list of contents is not signed by one of its examiners.")
     given, damaged = _open_all(question.checkpoints)
+    given = [trust.for_a_bundle(chain, it) for it in given] if bag else given
     expected = remembered and remembered.expected_in(as_text(workspace.root))
     noted = remarks(chain.entries) + inventory.remarks
     if not undeclared_departure(chain, remembered):

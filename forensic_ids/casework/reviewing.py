@@ -11,7 +11,7 @@ from forensic_ids.casework.selection import FindingFilter, chosen_findings, one_
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.errors import UsageError, stated_reason
-from forensic_ids.findings.records import ANOMALY, INDICATOR, MODEL, Decision, Finding
+from forensic_ids.findings.records import ANOMALY, EXAMINER, INDICATOR, MODEL, Decision, Finding
 from forensic_ids.ledger.entries import Action
 
 MOST_TITLE_CHARACTERS = 300
@@ -43,6 +43,10 @@ def record_review(
     analysis = current_analysis(recorder.workspace)
     words = ReviewWords(stated_reason(words.note, "--note"), words.title and title_of(words.title))
     findings = _to_review(analysis, ids, wanted)
+    if decision == "confirmed" and kind is None and words.title is None and len(findings) > 1:
+        # A note on many must not replace the reasons that the examiner gave for an own finding.
+        others = [it for it in findings if not (it.origin == EXAMINER and it.is_confirmed)]
+        findings = others or findings
     digests = {it.id: it.digest for it in findings}
     parameters: dict[str, object] = {"findings": digests, "decision": decision}
     if kind is not None:

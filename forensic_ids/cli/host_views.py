@@ -73,7 +73,7 @@ def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:
                 whole = f"{user.domain}\\{user.user}" if user.domain else user.user
                 found += rows(host.ip, "user", whole, user.shown)
     if found:
-        heading("What shows them")
+        heading("The records that show these")
         table(("Address", "", "", "Shown by", "Record", "First (UTC)", "Last (UTC)"), found)
     for host in hosts:
         if len(macs := [it.mac for it in host.machines if it.mac]) > 1:

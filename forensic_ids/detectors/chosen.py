@@ -59,7 +59,7 @@ def by_examiner(
     event = Event(
         0,
         headline,
-        [noted("Connections or records", count)],
+        [noted("Connections, and records that have none", count)],
         innocent_explanations=[],
         plot="count",
         remarks=["The times and totals are those of whole connections."] * bool(connections),

@@ -137,7 +137,10 @@ def _sites(finding: Finding, peers: Collection[str]) -> Iterator[Indicator]:
     names = [name for it in finding.details for name in it.names]
     if not _is_relay(finding) and (peers or finding.stage in _CALLS):
         names += [it.name for it in finding.leading_destinations if it.name and not it.inside]
-    yield from (indicator("domain", it.lower()) for it in names)
+    # Others may share a parent domain, so it stands for its hosts only in a tunnel.
+    parents = {registered_domain(it) for it in names if registered_domain(it) != it}
+    kept = (it for it in names if it not in parents or finding.origin == "tunnel")
+    yield from (indicator("domain", it.lower()) for it in kept)
     for url in (url for it in finding.details for url in it.urls):
         # These URLs are written without their port, which is known only if there was one.
         if (parts := re.fullmatch(r"(\w+://[^/]+)(.*)", _whole(url))) and finding.port_count <= 1:

@@ -11,33 +11,42 @@ CHECKPOINT_TYPE = "application/vnd.forensic-ids.checkpoint+json"
 
 
 class Head(msgspec.Struct, frozen=True):
-    """Signed, this is a checkpoint."""
+    """Signed, this is the checkpoint in a report or a bundle."""
 
     case: CaseUid
     entries: Annotated[int, msgspec.Meta(ge=1)]
     head: Sha256
 
 
-class Remembered(Head, frozen=True):
-    """The last head made on this machine, in which folder, and the last before any exports."""
+class Checkpoint(Head, frozen=True, omit_defaults=True):
+    """Where the last entries only record exports, it also has the head from before those."""
+
+    before_exports: Head | None = None
+
+
+class Remembered(Checkpoint, frozen=True):
+    """The last head made on this machine, and in which folder."""
 
     folder: str | None = None
-    before_exports: Head | None = None
 
     def expected_in(self, folder: str) -> Head:
         """An export from one copy of a case takes nothing away from the others."""
         return self.before_exports if self.before_exports and folder != self.folder else self
 
 
-def to_remember(chain: Chain, folder: str) -> Remembered:
+def checkpoint_of(chain: Chain) -> Checkpoint:
     work = next(
         entry
         for entry in reversed(chain.entries)
         if entry.action != Action.EXPORT and not entry.parameters.get("only_exports")
     )
     head = head_of(chain)
-    before_exports = Head(head.case, work.seq, work.sha256)
-    return Remembered(head.case, head.entries, head.head, folder, before_exports)
+    before_exports = Head(head.case, work.seq, work.sha256) if work.seq < head.entries else None
+    return Checkpoint(head.case, head.entries, head.head, before_exports)
+
+
+def to_remember(chain: Chain, folder: str) -> Remembered:
+    return Remembered(**msgspec.structs.asdict(checkpoint_of(chain)), folder=folder)
 
 
 def head_of(chain: Chain) -> Head:

@@ -139,3 +139,9 @@ def test_a_finding_that_cannot_be_made_leaves_no_trace(analysed, options, said):
     result = fids("finding", "add", "--title", TITLE, *options, "--case", analysed, exits=2)
     assert said in result.stderr
     assert len(forging.statements(analysed)) == before
+
+
+def test_confirming_many_keeps_the_note_on_an_own_finding(case):
+    [made] = add(case, "--query", OF_UPLOADS, "--note", NOTE)
+    reviews = Case(case).review_many("I001", "confirmed", "All checked")
+    assert reviews and Case(case).finding(made["id"]).verdict.note == NOTE

@@ -108,6 +108,10 @@ def test_any_change_to_a_bundle_is_caught(case):
 def test_a_bundle_with_an_earlier_ledger_or_against_a_later_checkpoint(case, tmp_path):
     earlier = export(case, "bundle", "earlier.zip", "--withhold-evidence")
     bundle = export(case, "bundle", "b.zip", "--withhold-evidence")
+    fids("case", "checkpoint", "-o", tmp_path / "after.json", "--case", case)
+    assert fids_json("verify", bundle, "--checkpoint", tmp_path / "after.json")["complete"]
+    fids("case", "note", "Later work", "--case", case)
+    export(case, "ledger", "ledger.jsonl")
     fids("case", "checkpoint", "-o", tmp_path / "later.json", "--case", case)
     fids("verify", bundle, "--checkpoint", tmp_path / "later.json", exits=1)
     swapped = {"b/data/ledger.sqlite": members(earlier)["earlier/data/ledger.sqlite"]}
