@@ -33,7 +33,7 @@ class ZippedBundle:
             self._archive = zipfile.ZipFile(path)
         except ZIP_DAMAGE:
             raise UsageError(
-                f"{path} is not a case or a bundle: it is no folder, and no whole zip file."
+                f"{path} is not a case or a bundle: it is neither a folder nor a whole zip file."
             ) from None
         self.folder = Path(tempfile.mkdtemp(prefix="fids-")).resolve()
         weakref.finalize(self, _discard, self._archive, self.folder)

@@ -123,7 +123,7 @@ def _event(
     lowest: float,
 ) -> Event:
     attack_type = name if bearers > flows / 2 else None
-    remarks = ["The model judges each flow alone. Its score is no probability of an attack."]
+    remarks = ["The model judges each flow alone. Its score is not a probability of attack."]
     if 0 < bearers < flows:
         remarks.append(
             f"It took {bearers:,} of the {flows:,} flows for “{name}”, and could name no type for "

@@ -57,7 +57,7 @@ def _bounds(written: str) -> str:
     try:
         network = ipaddress.ip_network(address + slash + mask, strict=False)
     except ValueError:
-        raise UsageError(f"{_USAGE}. This is no network: {written}") from None
+        raise UsageError(f"{_USAGE}. This is not a network: {written}") from None
     return (network[0].packed + network[-1].packed).hex()
 
 
@@ -66,5 +66,5 @@ def _digits_of_ipv6(ip: str) -> str | None:
         return socket.inet_pton(socket.AF_INET6, ip).hex()
     except (OSError, ValueError):
         if re.fullmatch(r"[\da-fA-F]*[.:][\da-fA-F.:]+/\d+", ip):  # or nothing would ever match
-            raise UsageError(f"{_USAGE}. This is no address: {ip}") from None
+            raise UsageError(f"{_USAGE}. This is not an address: {ip}") from None
         return None

@@ -15,7 +15,7 @@ class NetworkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             ipaddress.ip_network(network, strict=False)
         for domain in self.well_known:
             if not re.fullmatch(r"(\*?\.)?[\w-]+(\.[\w-]+)+\.?", domain.strip()):
-                raise ValueError(f"{domain!r} is no domain name, such as example.com")
+                raise ValueError(f"{domain!r} is not a domain name, such as example.com")
 
     @property
     def networks(self) -> list[str]:

@@ -71,4 +71,4 @@ def test_the_examiner_can_add_a_domain(case):
 def test_what_is_no_domain_is_refused(tmp_path, entry):
     case = new_case(tmp_path / "case")
     (case / "case.toml").write_text(f'[network]\nwell_known = ["{entry}"]\n')
-    assert f"'{entry}' is no domain" in fids("analyze", "--case", case, exits=2).stderr
+    assert f"'{entry}' is not a domain" in fids("analyze", "--case", case, exits=2).stderr

@@ -109,7 +109,7 @@ _HTTP = WayOut(
         Sign(2, "an archive or a database", "is_packed"),
         Sign(
             1,
-            "a document, or another file that is no picture",
+            "a document, or another file that is not a picture",
             "is_document OR is_file AND (is_picture OR is_packed) IS NOT true",
             weak=True,
         ),
@@ -186,7 +186,7 @@ _STREAM = WayOut(
         ),
         Sign(
             2,
-            "1 MB or more from a client that is no browser or phone, or 100 kB on Windows",
+            "1 MB or more from a client that is not a browser or phone, or 100 kB on Windows",
             """pair_sent >= if(on_windows, 1e5, 1e6) AND offers_nothing AND on_phone IS NOT true
                 AND (standing = 'obscure' OR NOT looked_up)""",
         ),
