@@ -28,6 +28,13 @@ def test_a_call_gives_its_peer_unless_that_serves_others(tmp_path):
     }.items():
         peer = HostCount(OUTSIDE, 1, name, "looked up")
         assert values(replace(call, leading_destinations=[peer])) == expected
+    turned = {
+        "leading_sources": call.leading_destinations,
+        "leading_destinations": call.leading_sources,
+    }
+    assert values(replace(call, **turned)) == [OUTSIDE]
+    named = Detail("Names", 2, names=["bad-site.net", "files.bad-site.net"])
+    assert values(replace(call, details=[named])) == [OUTSIDE, "files.bad-site.net"]
     urls = Detail("URLs", 2, urls=["http://bad-site.net/a?…", f"http://{CLIENT}/b"])
     assert values(replace(call, details=[urls])) == [OUTSIDE, "http://bad-site.net:4444/a"]
     assert not gives_only_some(replace(call, details=[urls]))
