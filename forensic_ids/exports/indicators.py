@@ -61,8 +61,6 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
         "attacks and well-known domains are never exported. If the inside hosts have public "
         "addresses, state them as `inside` under [network] in case.toml."
     )
-    if not found:
-        raise NotPossibleError(why)
     notes = [why] * bool(barren)
     if cut := [it.id for it in confirmed if it.id in giving and gives_only_some(it)]:
         notes.append(
@@ -127,7 +125,8 @@ def _bundle(
                 "valid_from": _stamp(row["first"] or reviewed),
             }
         )
-    return {"type": "bundle", "id": id_of("bundle", to_json(objects).decode()), "objects": objects}
+    bundle: dict[str, Any] = {"type": "bundle", "id": id_of("bundle", to_json(objects).decode())}
+    return bundle | {"objects": objects} if objects else bundle  # STIX allows no empty list
 
 
 def _pattern(type: str, value: str) -> str:

@@ -30,11 +30,14 @@ def reviewed(report: Report) -> str:
         state = "none reviewed" if decided["not reviewed"] else f"all {next(iter(states))}"
     besides = [f"{counted(leads, 'unusual connection')} picked out as leads"] * bool(leads)
     besides += ["the findings in the reference"] * (total + leads < report.finding_count)
+    background = sum(it.findings for it in own if it.background and not it.decision)
+    attempts = f" Of those not reviewed, {counted(background, 'is an attempt', 'are attempts')}"
     return (
         f"In all, the case has {counted(total, 'finding')}"
         + f" ({state})" * (total > 1)
         + f", besides {listed(besides)}" * bool(besides)
         + "."
+        + f"{attempts} from outside, with no sign of having got in." * bool(background)
     )
 
 

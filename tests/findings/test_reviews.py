@@ -1,6 +1,7 @@
 """Reviews of many findings, corrections, and what they do to the incidents."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -84,3 +85,12 @@ def test_a_correction_holds_until_it_is_changed_and_goes_out_with_the_note(case,
         "how a finding was made"
         in review(case, found.id, "--confirm", "--set-kind", "model", exits=2)["error"]
     )
+
+
+def test_a_confirmed_finding_between_inside_hosts_exports_no_indicator(case, tmp_path):
+    case.review(of(case, QUIET).id, "confirmed", "A scan from inside")
+    for name in ("none.csv", "none.json"):
+        written = case.export_indicators(tmp_path / name)
+        assert written.count == 0 and "gave no indicator" in written.notes[0]
+    assert (tmp_path / "none.csv").read_text().count("\n") == 1
+    assert list(json.loads((tmp_path / "none.json").read_text())) == ["type", "id"]

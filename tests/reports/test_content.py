@@ -160,7 +160,7 @@ def test_a_log_without_flows_is_reported_and_its_words_for_a_type_are_not_truste
     assert "No name , type unknown" in text
     assert "The rules that go by such records were applied" in text
     assert "made no finding of an attack pattern" in text
-    assert "What a sensor logged was taken as the sensor wrote it." in text
+    assert "What a sensor logged was taken as the sensor wrote it" in text
     assert re.findall(r"(?i)b\W+example|In captures, each", text) == []
 
 
