@@ -184,8 +184,8 @@ def test_a_mistake_gets_duckdbs_message_and_a_pointer(case):
         "SELECT exhibit FROM flows": '"exhibit" not found',
         "FROM pieces": "There is no view pieces",
         "FROM main.flows": "There is no view main.flows",
-        "SELECT in_network('10.0.0.1', '10.0.0.0/33')": "no network: 10.0.0.0/33\n`fids",
-        "FROM dns WHERE in_network('10.0.0.0/8', src_ip)": "no address: 10.0.0.0/8",
+        "SELECT in_network('10.0.0.1', '10.0.0.0/33')": "not a network: 10.0.0.0/33\n`fids",
+        "FROM dns WHERE in_network('10.0.0.0/8', src_ip)": "not an address: 10.0.0.0/8",
         "SHOW TABLES": "Use DESCRIBE",
         "": "this is empty",
     }.items():
