@@ -149,6 +149,15 @@ def standing_lists(workspace: Workspace) -> list[StandingList]:
     return list(found.values())
 
 
+def withdrawal_reasons(workspace: Workspace, action: str, id_field: str) -> dict[str, str]:
+    """Why each labelling rule or indicator list was withdrawn, by its id."""
+    return {
+        entry.parameters[id_field]: workspace.private(entry, dict)["reason"]
+        for entry in workspace.entries()
+        if entry.action == action
+    }
+
+
 def changes(then: Basis, now: Basis) -> Iterator[str]:
     """What differs, in words. Disposing of an exhibit does not undo what was found in it."""
     known = {it.id: it for it in then.exhibits}

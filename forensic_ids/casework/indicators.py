@@ -6,6 +6,7 @@ from pathlib import Path
 
 from forensic_ids.casework.analysis import standing_analysis
 from forensic_ids.casework.artifacts.indicators import LIST, SOUGHT
+from forensic_ids.casework.basis import withdrawal_reasons
 from forensic_ids.custody.private import read_private
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.flows.indicators import ListResult
@@ -44,12 +45,7 @@ def indicator_results(workspace: Workspace) -> list[ListResult]:
 
 def indicator_lists(workspace: Workspace) -> list[RecordedList]:
     """Withdrawn or not, oldest first."""
-    entries = workspace.entries()
-    withdrawn = {
-        it.parameters["list"]: workspace.private(it, dict)["reason"]
-        for it in entries
-        if it.action == Action.WITHDRAW_INDICATORS
-    }
+    withdrawn = withdrawal_reasons(workspace, Action.WITHDRAW_INDICATORS, "list")
     return [
         RecordedList(
             id=it.parameters["list"],
@@ -60,6 +56,6 @@ def indicator_lists(workspace: Workspace) -> list[RecordedList]:
             sha256=it.outputs[LIST].sha256,
             withdrawn=withdrawn.get(it.parameters["list"]),
         )
-        for it in entries
+        for it in workspace.entries()
         if it.action == Action.ADD_INDICATORS
     ]

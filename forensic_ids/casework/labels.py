@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from forensic_ids.casework.basis import standing_rules
+from forensic_ids.casework.basis import standing_rules, withdrawal_reasons
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import UsageError, stated_reason
@@ -56,14 +56,9 @@ class RecordedRule:
 
 
 def rules(workspace: Workspace) -> list[RecordedRule]:
-    entries = workspace.entries()
-    withdrawn = {
-        entry.parameters["rule"]: workspace.private(entry, dict)["reason"]
-        for entry in entries
-        if entry.action == Action.WITHDRAW_LABEL
-    }
+    withdrawn = withdrawal_reasons(workspace, Action.WITHDRAW_LABEL, "rule")
     found = []
-    for entry in entries:
+    for entry in workspace.entries():
         if entry.action == Action.LABEL:
             number, rule = entry.parameters["rule"], workspace.private(entry, LabelRule)
             had_no_rest = not rule.rest_benign and rule.forest_seed is None

@@ -97,6 +97,13 @@ LEFT JOIN borne b ON b.id = c.id LEFT JOIN known_address a ON a.dst = c.dst
 LEFT JOIN resolving r ON r.src = c.src"""
 
 
+def add_name_functions(store: Store) -> None:
+    """Make the SQL functions `registered_domain`, `public_domain` and `repute`."""
+    add_registered_domain(store.db)
+    add_text_function(store.db, "repute", partial(repute, extra=store.network.domains))
+    add_text_function(store.db, "public_domain", public_domain)
+
+
 def add_context(store: Store) -> None:
     """Make `in_context(name)`, for any table or view with `id`, `src` and `dst`. It adds these:
 
@@ -112,8 +119,6 @@ def add_context(store: Store) -> None:
 
     It also makes the functions `repute`, `is_operated` and `registered_domain`, of any name.
     """
-    add_registered_domain(store.db)
-    add_text_function(store.db, "repute", partial(repute, extra=store.network.domains))
-    add_text_function(store.db, "public_domain", public_domain)
+    add_name_functions(store)
     add_text_function(store.db, "operated_mark", lambda name: "yes" * is_operated(name))
     store.run(f"CREATE MACRO is_operated(name) AS operated_mark(name) IS NOT NULL; {_STANDING}")

@@ -4,17 +4,15 @@ Such a finding can mix look-ups, calls to the outside and attacks from it, so no
 whole finding can tell the attacker's end from the victim's.
 """
 
-from functools import partial
-
 from forensic_ids.database import add_text_function, sql_list
 from forensic_ids.detectors.indicators.matching import REQUESTS_AND_NAMES
 from forensic_ids.detectors.programs import PROGRAM_TYPES
 from forensic_ids.findings.indicators import RELAY_PORTS
 from forensic_ids.findings.records import MOST_LISTED
 from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, indicator
-from forensic_ids.traffic.domains import add_registered_domain
+from forensic_ids.traffic.context import add_name_functions
 from forensic_ids.traffic.store import ADDRESS_TYPES, Store
-from forensic_ids.traffic.well_known import dynamic_name, public_domain, repute
+from forensic_ids.traffic.well_known import dynamic_name
 
 _MOST_TRIED = 5  # more nameless peers than this, which were only tried, are taken for targets
 _MOST_CLAIMING = 2  # servers for which a client may claim one name without looking it up
@@ -115,10 +113,8 @@ def indicators_given(store: Store) -> tuple[list[Indicator], int]:
 
     The store holds the tables `chosen`, `member` and `told` of `detectors.chosen`.
     """
-    add_text_function(store.db, "repute", partial(repute, extra=store.network.domains))
+    add_name_functions(store)
     add_text_function(store.db, "dynamic_name", dynamic_name)
-    add_text_function(store.db, "public_domain", public_domain)
-    add_registered_domain(store.db)
     store.run(f"{REQUESTS_AND_NAMES}; {_LEGS}")
     rows = store.rows(_GIVEN)
     totals = {type: total for type, _, total in rows}

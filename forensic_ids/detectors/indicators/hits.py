@@ -1,10 +1,8 @@
 """From hits to findings: one for each host and indicator."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
-from forensic_ids.database import add_text_function
 from forensic_ids.detectors.indicators.event import Meeting, event_of, with_listings
 from forensic_ids.detectors.indicators.matching import find_hits, same_indicator
 from forensic_ids.findings.describe import describe_events
@@ -12,9 +10,9 @@ from forensic_ids.findings.document import Drafts
 from forensic_ids.findings.indicators import UNLISTED
 from forensic_ids.findings.records import MOST_DETAILED, STRENGTHS
 from forensic_ids.grouping import grouped
+from forensic_ids.traffic.context import add_name_functions
 from forensic_ids.traffic.records_seen import load_with_records
 from forensic_ids.traffic.store import Store
-from forensic_ids.traffic.well_known import repute
 from forensic_ids.wording import counted
 
 # A finding rests only on the closest way in which its host met the indicator, or a resolver would
@@ -64,7 +62,7 @@ def by_indicators(
 ) -> Drafts:
     """`tables` and `sources` are those of the lists, by their ids. This leaves the table `hit`."""
     load_with_records(store)
-    add_text_function(store.db, "repute", partial(repute, extra=store.network.domains))
+    add_name_functions(store)
     find_hits(store, tables.values())
     store.run(_MEETINGS)
     ids = list(tables)
