@@ -7,6 +7,7 @@ import msgspec
 from forensic_ids.detectors.detector import Detector, Scene
 from forensic_ids.detectors.thresholds import about
 from forensic_ids.findings.events import Event, at_least, details, limits, noted
+from forensic_ids.findings.indicators import ATTACK_SIGNATURES
 from forensic_ids.findings.records import MOST_DETAILED
 from forensic_ids.grouping import grouped
 from forensic_ids.wording import counted, in_quotes
@@ -147,6 +148,9 @@ def _event(group: _Group, signatures: list[_Signature]) -> Event:
         ]
     if blocked := sum(it.blocked for it in signatures):
         remarks.append(f"The sensor says that it blocked the traffic of {counted(blocked, noun)}.")
+    # In phishing, the client is the one attacked.
+    is_attack = group.tier == "attack" and not any("PHISHING" in it.name for it in signatures)
+    label = ATTACK_SIGNATURES if is_attack else "Signatures"
     compromise = group.tier in ("malware", "success")
     return Event(
         group.number,
@@ -175,7 +179,7 @@ def _event(group: _Group, signatures: list[_Signature]) -> Event:
         ),
         remarks,
         details=details(
-            ("Signatures", "texts", (it.name for it in signatures)),
+            (label, "texts", (it.name for it in signatures)),
             ("The sensor's categories", "texts", (it.category for it in signatures)),
         ),
         attempts_only=not compromise and (group.inbound or group.tier == "attack"),

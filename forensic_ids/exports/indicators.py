@@ -17,7 +17,14 @@ from forensic_ids.documents import to_json
 from forensic_ids.errors import NotPossibleError
 from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
-from forensic_ids.findings.indicators import gives_only_some, indicators_of
+from forensic_ids.findings.indicators import (
+    UNCLEAR,
+    Role,
+    gives_only_some,
+    indicators_of,
+    role_of,
+    spares_callers,
+)
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.indicators import Indicator
 from forensic_ids.grouping import grouped
@@ -55,13 +62,20 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
     known = recorded_basis(workspace, analysis.entry).settings.network.domains
     found = grouped((it, finding) for finding in confirmed for it in indicators_of(finding, known))
     giving = {it.id for own in found.values() for it in own}
-    barren = [it.id for it in confirmed if it.id not in giving]
+    spared = [it.id for it in confirmed if spares_callers(it)]
+    barren = [it.id for it in confirmed if it.id not in giving and not spares_callers(it)]
     why = (
         f"{listed(barren)} gave no indicator. Inside hosts, resolvers, proxies, the targets of "
         "attacks and well-known domains are never exported. If the inside hosts have public "
         "addresses, state them as `inside` under [network] in case.toml."
     )
     notes = [why] * bool(barren)
+    if spared:
+        notes.append(
+            f"In {listed(spared)}, an outside client connected to an inside server. In such a "
+            "finding the client may be the victim, so its address was not exported. If it was the "
+            "attacker, give the finding the attack's kind with `fids review --set-kind`."
+        )
     if cut := [it.id for it in confirmed if it.id in giving and gives_only_some(it)]:
         notes.append(
             f"The records behind {listed(cut)} hold more addresses, names, URLs or hashes than "
@@ -71,7 +85,7 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
     def write(draft: Path) -> None:
         rows = [_row(it, own, workspace.case_id) for it, own in found.items()]
         if as_stix:
-            draft.write_bytes(to_json(_bundle(analysis, rows, list(found.values()))))
+            draft.write_bytes(to_json(_bundle(analysis, rows, found)))
         else:
             write_table(draft, [pa.Table.from_pylist(rows, _TABLE)])
 
@@ -87,7 +101,7 @@ def _row(indicator: Indicator, findings: Sequence[Finding], case: str) -> dict[s
     return {
         "type": indicator.type,
         "value": indicator.value,
-        "description": "; ".join(dict.fromkeys(KIND_NAMES[it.kind] for it in findings)),
+        "description": "; ".join(dict.fromkeys(_described(indicator, it) for it in findings)),
         "findings": " ".join(it.id for it in findings),
         "first": min(times, default=None),
         "last": max(times, default=None),
@@ -95,8 +109,17 @@ def _row(indicator: Indicator, findings: Sequence[Finding], case: str) -> dict[s
     }
 
 
+def _role(indicator: Indicator, finding: Finding) -> Role | None:
+    return role_of(indicator.address, finding) if indicator.address else None
+
+
+def _described(indicator: Indicator, finding: Finding) -> str:
+    role = _role(indicator, finding)
+    return KIND_NAMES[finding.kind] + f" (the {role})" * bool(role)
+
+
 def _bundle(
-    analysis: Analysis, rows: list[dict[str, Any]], findings: list[list[Finding]]
+    analysis: Analysis, rows: list[dict[str, Any]], found: dict[Indicator, list[Finding]]
 ) -> dict[str, Any]:
     """The same case gives an indicator the same id, and a later review a later version of it."""
     opening = analysis.workspace.entries()[0]
@@ -107,7 +130,8 @@ def _bundle(
         return f"{type}--{uuid.UUID(bytes=digest, version=4)}"
 
     objects = []
-    for row, own in zip(rows, findings, strict=True):
+    for row, (indicator, own) in zip(rows, found.items(), strict=True):
+        is_unclear = all(_role(indicator, it) == UNCLEAR for it in own)
         pattern = _pattern(row["type"], row["value"])
         reviewed = max(analysis.entry.time, *(it.verdict.time for it in own if it.verdict))
         objects.append(
@@ -119,7 +143,7 @@ def _bundle(
                 "modified": _stamp(max(reviewed, opening.time)),
                 "name": row["value"],
                 "description": f"{row['description']}: {row['findings']} of case {row['case']}",
-                "indicator_types": ["malicious-activity"],
+                "indicator_types": ["unknown" if is_unclear else "malicious-activity"],
                 "pattern": pattern,
                 "pattern_type": "stix",
                 "valid_from": _stamp(row["first"] or reviewed),

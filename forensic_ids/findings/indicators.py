@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from ipaddress import ip_address
+from typing import Literal
 
 from forensic_ids.findings.records import EXAMINER, INDICATOR, Finding, HostCount
 from forensic_ids.flows.indicators import TYPE_NAMES, Indicator, IndicatorType, indicator
@@ -17,9 +18,18 @@ MATCHED: dict[IndicatorType, str] = {it: f"Matched {name}" for it, name in TYPE_
 """The labels of the details in which a finding of the kind `indicator` says what it met."""
 
 ASKED_INSTEAD = "Little-known names looked up just before"  # where a Host header is in doubt
+CALLED_OUT = "Server that then opened a connection"  # as to a reverse shell's listener
+ATTACK_SIGNATURES = "Signatures of attacks"  # a sensor's, whose destination is the target
 UNLISTED = "Listed indicators"  # begins the note that there are too many hits to list
 LISTS = "Lists"  # the label of the detail that names the lists which hold the indicator
 RELAY_PORTS = (53, 853, 3128, 5353, 5355)  # of resolvers and proxies
+
+Role = Literal[
+    "source of the attempts",
+    "server that was contacted",
+    "client, which may be an attacker or a victim",
+]
+UNCLEAR: Role = "client, which may be an attacker or a victim"
 
 _ATTACKS = ("probing", "break-in")  # the destination is the victim
 _CALLS = ("control", "download", "data out")  # the source is the victim
@@ -55,19 +65,40 @@ def indicators_of(finding: Finding, well_known: Collection[str] = ()) -> list[In
 
     if finding.origin == INDICATOR:
         given = _matched(finding)
-    elif finding.origin == EXAMINER and (finding.stage not in _ATTACKS or _comes_in(finding)):
+    elif finding.origin == EXAMINER and (not _is_attack(finding) or _comes_in(finding)):
         given = iter(finding.indicators)
     else:
         given = _shown(finding, well_known)
-    return list(filter(is_fit, dict.fromkeys(given)))
+    spared = spares_callers(finding)
+    return [it for it in dict.fromkeys(given) if is_fit(it) and not (spared and it.address)]
+
+
+def spares_callers(finding: Finding) -> bool:
+    """The client of a beacon or an upload may be the victim, even if the server is inside."""
+    return _is_call(finding) and _comes_in(finding)
+
+
+def role_of(address: str, finding: Finding) -> Role | None:
+    """What the address did in a finding that gives it, as far as the finding keeps its hosts."""
+    sources, targets = finding.leading_sources, finding.leading_destinations
+    if _is_attack(finding):
+        return "source of the attempts"
+    if finding.relayed or address not in finding.addresses:
+        return None
+    if address in (it.ip for it in sources):
+        return UNCLEAR
+    if address in (it.ip for it in targets) or finding.source_count == len(sources):
+        return "server that was contacted"
+    return UNCLEAR if finding.destination_count == len(targets) else None
 
 
 def gives_only_some(finding: Finding) -> bool:
     """Whether its records hold more addresses, names, URLs or hashes than the finding keeps."""
     if finding.origin == EXAMINER:
         return bool(finding.further_indicators)
-    if finding.stage in _ATTACKS or _comes_in(finding):
-        return _comes_in(finding) and finding.source_count > len(finding.leading_sources)
+    if _is_attack(finding) or _comes_in(finding):
+        gives_sources = _comes_in(finding) and not spares_callers(finding)
+        return gives_sources and finding.source_count > len(finding.leading_sources)
     kept = (
         it
         for it in finding.details
@@ -83,7 +114,7 @@ def gives_only_some(finding: Finding) -> bool:
 def _borrowed_domains(finding: Finding) -> set[str]:
     """A name that a client claims for many servers, with no look-up, may be a bystander's."""
     claimed = Counter(it.name for it in finding.leading_destinations if it.name_is == "claimed")
-    is_doubted = any(it.label == ASKED_INSTEAD for it in finding.details)
+    is_doubted = _has(finding, ASKED_INSTEAD)
     doubted = (name for name, servers in claimed.items() if name and (servers > 2 or is_doubted))
     is_judged = finding.origin in (INDICATOR, EXAMINER)  # by a list, or by the finding's own step
     return set() if is_judged else set(filter(None, map(registered_domain, doubted)))
@@ -103,7 +134,7 @@ def _matched(finding: Finding) -> Iterator[Indicator]:
 
 def _shown(finding: Finding, well_known: Collection[str]) -> Iterator[Indicator]:
     sources, targets = finding.leading_sources, finding.leading_destinations
-    if finding.stage in _ATTACKS or _comes_in(finding):
+    if _is_attack(finding) or _comes_in(finding):
         yield from (indicator("address", it.ip) for it in sources if not it.inside)
     else:
         peers = [] if _is_relay(finding) else _peers(finding, well_known)
@@ -147,6 +178,20 @@ def _sites(finding: Finding, peers: Collection[str]) -> Iterator[Indicator]:
             is_plain = finding.relayed or finding.dst_port in (None, 80) or ":" in parts[1][6:]
             port = "" if is_plain or not url.startswith("http:") else f":{finding.dst_port}"
             yield indicator("url", parts[1] + port + parts[2])
+
+
+def _has(finding: Finding, label: str) -> bool:
+    return any(it.label == label for it in finding.details)
+
+
+def _is_attack(finding: Finding) -> bool:
+    if finding.stage == "alert":
+        return _has(finding, ATTACK_SIGNATURES)
+    return finding.stage in _ATTACKS and not _has(finding, CALLED_OUT)
+
+
+def _is_call(finding: Finding) -> bool:
+    return finding.stage in _CALLS or _has(finding, CALLED_OUT)
 
 
 def _comes_in(finding: Finding) -> bool:

@@ -6,7 +6,8 @@ from forensic_ids.detectors.citing import cite
 from forensic_ids.detectors.detector import Scene
 from forensic_ids.detectors.sql import INSIDE_HOSTS, TCP_HEADERS, among
 from forensic_ids.detectors.thresholds import Ports
-from forensic_ids.findings.events import Event, at_least, at_most, limits, noted
+from forensic_ids.findings.events import Event, at_least, at_most, details, limits, noted
+from forensic_ids.findings.indicators import CALLED_OUT
 from forensic_ids.findings.records import Technique
 from forensic_ids.flows.protocols import TCP
 from forensic_ids.traffic.store import SECOND, Store
@@ -218,4 +219,5 @@ def _event(store: Store, shell: _Shell) -> Event:
             ),
         ),
         remarks,
+        details=details((CALLED_OUT, "texts", [shell.server] if shell.reverse else None)),
     )
