@@ -305,7 +305,7 @@ def _exhibits(held: Sequence[Exhibit]) -> list[ExhibitPart]:
 
 def _shown_parameters(workspace: Workspace, step: Entry, issue: Issue) -> dict[str, Any]:
     parameters = parameters_of(workspace, step)
-    if issue.pseudonymised and not issue.keep_text:
+    if issue.pseudonymised:
         private = STEPS[step.action].private if step.action in STEPS else parameters
         return {name: value for name, value in parameters.items() if name not in private}
     return parameters

@@ -56,6 +56,7 @@ def case(tmp_path_factory):
         ["case", "note", f"Asked {USER} about 001a.a07d.946e"],
         ["analyze"],
         ["review", "F001", "--confirm", "--note", f"It is {MACHINE}$"],
+        ["finding", "add", "--title", "A look-up", "--query", f"FROM dns WHERE query = '{SITE}'"],
         ["export", "file", SHA256, "-o", folder / FILE],
     ):
         fids(*command, "--case", case)
