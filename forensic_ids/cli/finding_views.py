@@ -66,7 +66,8 @@ def show_finding(told: "FindingStory") -> None:
         say(finding.verdict_text)
     heading("Facts")
     table((), _facts(finding))
-    if rows := [(it.name, it.value_text, it.threshold_text) for it in finding.measurements]:
+    rows = [(it.name, it.value_text, it.threshold_text) for it in finding.measurements]
+    if rows and finding.origin != "examiner":  # whose one measurement is the count of its records
         heading("Measurements")
         table(("", "Measured", "Thresholds"), rows, right=(1,))
     say()

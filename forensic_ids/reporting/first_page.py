@@ -9,6 +9,7 @@ from typing import Literal
 from forensic_ids.casework.incident_answers import answers
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.findings.records import Finding
+from forensic_ids.grouping import grouped
 from forensic_ids.reporting import outcome, synopsis
 from forensic_ids.reporting.incidents import IncidentPart
 from forensic_ids.reporting.measuring import clipped, lines
@@ -16,7 +17,7 @@ from forensic_ids.reporting.model import Report
 from forensic_ids.reporting.pseudonyms import LEFT_OUT
 from forensic_ids.reporting.rules import error_in_brief
 from forensic_ids.reporting.sections import sections
-from forensic_ids.wording import counted, listed, source_time
+from forensic_ids.wording import counted, id_ranges, listed, source_time
 
 Style = Literal["title", "banner", "heading", "plain", "written", "incident", "item", "verdict"]
 
@@ -184,15 +185,36 @@ class _Writer:
         by_id = {it.id: it for it in report.analysis.findings}
         shares = Counter(_turns(report.told, by_id)[: room.findings])
         parts, left = report.told[: max(len(shares), room.incidents)], room.answers
+        confirmed = 0
         for place, part in enumerate(parts):
-            yield from self._incident(part, by_id, shares[place])
+            paragraphs = list(self._incident(part, by_id, shares[place]))
+            confirmed += sum(
+                by_id[it.anchor].is_confirmed for it in paragraphs if it.anchor in by_id
+            )
+            yield from paragraphs
             for question, answer in self._answers(part, by_id)[: left if shares[place] else 0]:
                 left -= 1
                 yield self._short("plain", answer, f"{question}:", part.incident.id)
         rest = ""
         if more := report.incident_count - len(parts):
             rest = f"For {counted(more, 'more incident')}, see {self._sections['incidents']}. "
-        yield Paragraph("incident", rest + outcome.reviewed(report))
+        yield Paragraph(
+            "incident", rest + outcome.reviewed(report) + self._untold(confirmed, by_id)
+        )
+
+    def _untold(self, told_here: int, by_id: dict[str, Finding]) -> str:
+        """How many confirmed findings the page has no room for, and where they are."""
+        confirmed = self._report.decided("confirmed")
+        if told_here == confirmed:
+            return ""
+        in_stories = sum(by_id[id].is_confirmed for part in self._report.told for id in part.told)
+        where = f"{self._sections['incidents']} tells"
+        if in_stories < confirmed:
+            where += f" {counted(in_stories)}, and the attached list of findings has"
+        return (
+            f" This page tells only {counted(told_here)} of the {counted(confirmed)} confirmed "
+            f"findings; {where} them all."
+        )
 
     def _incident(
         self, part: IncidentPart, by_id: dict[str, Finding], most: int
@@ -202,10 +224,12 @@ class _Writer:
         told = [by_id[it.source] for it in story.happenings if it.source in by_id]
         others = [by_id[it] for it in part.told if by_id[it] not in told]
         others.sort(key=lambda it: not it.is_confirmed)
-        names = list(dict.fromkeys(map(_name, others)))
-        is_all = len(names) == story.untold <= _MOST_NAMED
-        named = f"{':' if is_all else ', including'} {listed(names[:_MOST_NAMED])}" * bool(names)
-        rest = f"It has {counted(story.untold, 'more finding' if told else 'finding')}{named}."
+        kinds = list(Counter(map(_name, others)).items())[:_MOST_NAMED]
+        names = listed(name + f" ({count})" * (count > 1) for name, count in kinds)
+        is_all = sum(count for _, count in kinds) == story.untold
+        named = f"{':' if is_all else ', including'} {names}" * bool(kinds)
+        untold = counted(story.untold, "more finding" if told else "finding")
+        rest = f"It has {untold} (see {self._sections['incidents']}){named}."
         yield self._short("incident", story.title + f". {rest}" * (not told), f"Incident {id}:", id)
         yield from self._findings(sorted(told, key=lambda it: not it.is_confirmed))
         if told and story.untold:
@@ -243,12 +267,19 @@ class _Writer:
             yield Paragraph("plain", f"{sought} ({self._sections['indicators']}).")
 
     def _dismissed(self) -> Iterator[Paragraph]:
-        gone = [it for it in self._report.analysis.findings if it.is_dismissed]
-        for it in (shown := gone[: self._room.dismissed]):
-            note = it.verdict and it.verdict.note
+        """Those that were dismissed with one note share it."""
+        findings = self._report.analysis.findings
+        by_note = grouped(
+            (it.verdict and it.verdict.note, it) for it in findings if it.is_dismissed
+        )
+        shown = 0
+        for note, alike in list(by_note.items())[: self._room.dismissed]:
+            shown += len(alike)
+            kinds = listed(dict.fromkeys(KIND_NAMES[it.kind] for it in alike), _MOST_NAMED)
             text = f"Note: “{note}”" if note else "The examiner gave no note."
-            yield self._short("plain", text, f"The examiner dismissed {it.id}.", it.id)
-        if more := self._report.decided("dismissed") - len(shown):
+            lead = f"The examiner dismissed {id_ranges((it.id for it in alike), _MOST_NAMED)}"
+            yield self._short("plain", f"({kinds}). {text}", lead, alike[0].id)
+        if more := self._report.decided("dismissed") - shown:
             dismissed = counted(more, "more dismissed finding" if shown else "dismissed finding")
             yield Paragraph("plain", f"For {dismissed}, see {self._sections['findings']}.")
 

@@ -20,7 +20,7 @@ def found(report: Report) -> str:
 def reviewed(report: Report) -> str:
     """How many findings there are, and how far the examiner has got with them."""
     own = [it for it in report.tally if not it.in_reference or it.decision]
-    leads = sum(it.findings for it in own if it.kind == ANOMALY and not it.decision)
+    leads = sum(it.findings for it in own if _is_lead(it))
     total = sum(it.findings for it in own) - leads
     decided = {it: report.decided(it) for it in ("confirmed", "dismissed")}
     decided["not reviewed"] = total - sum(decided.values())
@@ -78,15 +78,16 @@ def _counts(report: Report) -> Iterator[str]:
     if by_role["reference"] and not by_role["questioned"]:
         yield "No traffic is in question: the case has only a reference, which is labelled traffic."
     for role, held in by_role.items():
-        events = (it for it in report.tally if it.kind != ANOMALY)
-        if own := [it for it in events if it.in_reference == (role == "reference")]:
+        in_role = (it for it in report.tally if it.in_reference == (role == "reference"))
+        if own := [it for it in in_role if not _is_lead(it)]:
             yield _made(role, own)
-        elif held and is_first and not any(_searched(it, report) for it in held):
+        found_nothing = held and is_first and all(it.kind == ANOMALY for it in own)
+        if found_nothing and not any(_searched(it, report) for it in held):
             yield (
                 f"No attack could be looked for in the {role} evidence: the rules had no "
                 "addresses to go by, and no model judged any flow of it."
             )
-        elif held and is_first:
+        elif found_nothing:
             yield (
                 f"In the {role} evidence the analysis made no finding of an attack pattern, which "
                 "does not show that nothing happened."
@@ -94,8 +95,13 @@ def _counts(report: Report) -> Iterator[str]:
         is_first = is_first and not held
     if unlisted := report.analysis.unlisted:
         yield f"It counted {counted(unlisted, 'further event')} without listing them."
-    if leads := sum(each.findings for each in report.tally if each.kind == ANOMALY):
+    if leads := sum(each.findings for each in report.tally if _is_lead(each)):
         yield f"fids also picked out {counted(leads, 'unusual connection')}, as leads at most."
+
+
+def _is_lead(tally: FindingCount) -> bool:
+    """An unusual connection counts as a finding only once the examiner has reviewed it."""
+    return tally.kind == ANOMALY and not tally.decision
 
 
 def _made(role: str, tally: list[FindingCount]) -> str:

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.commands import fids, fids_json, new_case
-from tests.findings.traffic import CLIENT, beacon, scan, zeek_log
+from tests.findings.traffic import CLIENT, beacon, flow, office, scan, zeek_log
 from tests.reports.reading import scan_log, sections_of
 from tests.tools import need_pango, tool
 
@@ -95,10 +95,57 @@ def test_confirmed_findings_take_the_room_and_every_leading_incident_is_named(tm
     fids("indicators", "add", tmp_path / "list.txt", "--source", "An advisory", "--case", case)
     summary = sections_of(reported(case))["summary"]
     assert len(re.findall(r"F\d+ Beacon", summary)) == 5
+    assert "tells only" not in summary
     assert summary.count("Seen on the disk") == 1
     assert len(re.findall(r"Incident I\d+:", summary)) == 3
     assert "7 findings (5 confirmed and 2 not reviewed)" in summary
     assert "from 1 list: 0 seen and 1 not seen" in summary
+
+
+@pytest.mark.parametrize(
+    ("count", "where"),
+    [(14, "section 2 tells"), (26, "section 2 tells 24, and the attached list of findings has")],
+)
+def test_page_one_counts_the_confirmed_findings_that_it_leaves_out(tmp_path, count, where):
+    scans = [it for n in range(count) for it in scan(start=n * 15_000, dst=f"10.8.0.{n + 1}")]
+    case = analysed(tmp_path, scans)
+    fids("review", "--kind", "port_scan", "--confirm", "--note", "Seen", "--case", case)
+    summary = sections_of(reported(case))["summary"]
+    told = len(re.findall(r"F\d+ Port scan", summary))
+    assert 0 < told < count
+    assert f"tells only {told} of the {count} confirmed findings; {where} them all." in summary
+    assert f"It has {count - told} more findings (see section 2)" in summary
+
+
+def test_dismissed_findings_are_named_by_kind_and_share_their_note(tmp_path):
+    case = analysed(tmp_path, [*beacon(), *scan(start=900)])
+    fids("review", "F001", "F002", "--dismiss", "--note", "Our own test", "--case", case)
+    summary = sections_of(reported(case))["summary"]
+    kinds = "(Port scan and Beacon|Beacon and Port scan)"
+    assert re.search(rf"dismissed F001 and F002 \({kinds}\)\. Note: “Our own test”", summary)
+    assert "more dismissed" not in summary
+
+
+def test_a_reviewed_unusual_connection_is_counted_alike_in_every_section(tmp_path):
+    odd = flow(5, duration=40.0, fwd_packets=900, fwd_bytes=900_000)
+    flows = [*office(hosts=1, hours=1), *scan(), odd]
+    case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", flows))
+    findings = fids_json("analyze", "--case", case)["findings"]
+    fids("review", "--kind", "anomaly", "--dismiss", "--note", "Ordinary", "--case", case)
+    said = sections_of(reported(case))
+    assert f"the case has {len(findings)} findings" in said["summary"]
+    assert f"The questioned evidence has {len(findings)} findings" in said["findings"]
+    assert "as leads at most" not in said["findings"]
+
+
+def test_an_own_finding_has_no_machine_indication(tmp_path):
+    case = analysed(tmp_path, beacon()[:2])
+    query = "SELECT connection FROM connections"
+    added = fids("finding", "add", "--title", "Two calls", "--query", query, "--case", case)
+    assert "Measurements" not in added.stdout
+    incidents = sections_of(reported(case))["incidents"]
+    assert "The times and totals are those of whole connections." in incidents
+    assert "Machine indication" not in incidents
 
 
 def test_with_headers_only_the_report_never_says_that_the_evidence_lacks_names(tmp_path):

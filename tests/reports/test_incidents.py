@@ -70,7 +70,7 @@ def test_the_background_is_summed_and_listed_below_the_rest(said):
     summary, findings, _ = said
     assert SCANNER not in summary
     assert "That includes 1 in the background" in findings
-    assert findings.index(f"background {SCANNER} probed") > findings.rindex(f"{OTHER} probed")
+    assert findings.index(f"Background: {SCANNER} probed") > findings.rindex(f"{OTHER} probed")
     assert "10.0.0.82 300 1 " in findings.partition("Most tried ports")[2]
 
 
@@ -133,5 +133,5 @@ def test_a_dismissed_finding_is_only_listed(case, numbers):
     assert re.findall(rf"(?:{CLIENT}|{OTHER}) probed|{SERVER}", summary + stories) == []
     for text in (summary, stories):
         assert "The examiner confirmed this finding. Note: “Seen”" in text
-    assert f"The examiner dismissed {own}. Note: “Seen”" in summary
+    assert f"dismissed {' and '.join(sorted((own, other)))} (Port scan). Note: “Seen”" in summary
     assert table.count("The examiner dismissed this finding. Note: “Seen”") == 2
