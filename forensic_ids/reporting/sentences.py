@@ -89,7 +89,10 @@ def _false_alarms(verdicts: Judgement) -> Iterator[str]:
     if not flags:
         return
     if not excess:
-        yield "The flags were not tested against the model's false alarms: run `fids analyze`."
+        yield (
+            "The flags were not tested against the model's false alarms. To test them, run "
+            "`fids analyze`."
+        )
         return
     yield (
         "At the upper end of their measured rate, false alarms alone would flag "

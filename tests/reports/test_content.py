@@ -201,4 +201,4 @@ def test_the_outcome_of_an_ssh_login_is_given_only_as_the_sensors_guess(tmp_path
     )
     (tmp_path / "ssh.log").write_text("".join(json.dumps(it) + "\n" for it in lines))
     text = text_of(Path(reported(new_case(tmp_path / "case", tmp_path / "ssh.log"))["html"]))
-    assert "the sensor took the login for accepted in 1 of them, and for refused in 2." in text
+    assert "the sensor guessed that the login was accepted in 1 of them, and refused in 2." in text
