@@ -144,7 +144,11 @@ def _draw_copula_tree(
     drawn = _Drawn([train.values[:0]] * len(counts), identities=identities)
     wanted = np.flatnonzero(counts).tolist()
     # The matrices are too small for BLAS's own threads to pay, so classes run side by side.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_THREADS) as pool:
+    # Where BLAS had one thread already, the other cores have work, and a second only slows it.
+    with (
+        threadpool_limits(1, "blas") as limits,
+        ThreadPoolExecutor(min(limits.get_original_num_threads()["blas"] or 1, _THREADS)) as pool,
+    ):
         for number, (values, size, tries) in zip(wanted, pool.map(one_class, wanted), strict=True):
             drawn.values[number], drawn.cell_rows[number] = values, size
             drawn.tries.extend(tries)
