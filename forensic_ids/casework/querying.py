@@ -106,6 +106,11 @@ def explaining_errors() -> Iterator[None]:
     """Arrow passes an error on as text when it arises after the first rows."""
     try:
         yield
+    except RecursionError:
+        raise UsageError(
+            "The query is nested too deeply. Keep its expressions and subqueries within 100 "
+            "levels, and use IN for a long list of values."
+        ) from None
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
         if isinstance(error, OSError) and error.errno:
             raise
@@ -113,6 +118,10 @@ def explaining_errors() -> Iterator[None]:
             raise NotPossibleError(
                 "The query needs more memory than fids allows itself. Ask for fewer rows or "
                 "columns, or for smaller lists."
+            ) from error
+        if needed := re.search(r"exists in the (\w+) extension", str(error)):
+            raise UsageError(
+                f"The query needs DuckDB's {needed[1]} extension, and fids loads none. {POINTER}"
             ) from error
         own = re.search(f"{UsageError.__name__}: (.*)", str(error))  # from a function of ours
         raise UsageError(f"{own[1] if own else str(error).strip()}\n{POINTER}") from error

@@ -124,8 +124,11 @@ def on_views(views: Views, work: Callable[[Database], T]) -> T:
 def _findings(analysis: Analysis) -> pa.Table:
     from forensic_ids.exports.findings import findings_table
 
-    questioned = [not it.in_reference for it in analysis.document.findings]
-    return findings_table(analysis).filter(pa.array(questioned, pa.bool_()))
+    findings, table = analysis.document.findings, findings_table(analysis).drop_columns("names")
+    for name in ("addresses", "names"):
+        lists = pa.array([getattr(it, name) for it in findings], pa.list_(pa.string()))
+        table = table.append_column(name, lists)
+    return table.filter(pa.array([not it.in_reference for it in findings], pa.bool_()))
 
 
 def _write_json(result: Relation, file: BinaryIO) -> int:

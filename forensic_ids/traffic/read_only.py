@@ -19,6 +19,9 @@ from forensic_ids.wording import listed
 POINTER = "`fids query` with no SQL lists the views and their columns."
 _READING = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
 _TABLE_FUNCTIONS = ("unnest", "range", "generate_series", "json_each", "json_tree")
+_DEFANGED = re.compile(r"\[[.@:]\]")
+_TAKES_PATTERN = re.compile("regex|replace|~~~")  # the last is GLOB
+_DEFANGED_COLUMNS = {"headline", "details", "remarks"}  # the sentences of the view `findings`
 _OF_THE_CLOCK = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
 # A function that varies in only some of its forms depends on the time zone, which is always UTC.
 _VARYING = r"""
@@ -30,7 +33,7 @@ HAVING bool_and((stability <> 'CONSISTENT' OR macro_definition ~ '.*(current_|no
 def views_read(sql: str, views: Collection[str]) -> list[str]:
     """Those that the SQL names. Anything but one statement that only reads them is refused."""
     named: set[str] = set()
-    for part, local in _parts(parsed(sql), frozenset()):
+    for part, local in _parts(tree := parsed(sql), frozenset()):
         kind = part["type"]
         if kind.endswith("_NODE") and kind not in _READING:
             raise _refusal(f"this holds {kind.partition('_')[0]}")
@@ -46,7 +49,32 @@ def views_read(sql: str, views: Collection[str]) -> list[str]:
             if name.lower() not in local and name.lower() not in views:
                 raise UsageError(f"There is no view {name}. {POINTER}")
             named.add(name.lower())
+    _require_plain(tree)
     return [it for it in views if it in named]
+
+
+def _require_plain(tree: Any) -> None:
+    """A name that was copied as fids prints it would match nothing, and so seem not to be there."""
+    if isinstance(tree, list):
+        for branch in tree:
+            _require_plain(branch)
+    elif isinstance(tree, dict) and not _means_brackets(tree):
+        if _DEFANGED.search(text := tree.get("literal", {}).get("text", "")):
+            plain = _DEFANGED.sub(lambda mark: mark[0][1], text).replace("hxxp", "http")
+            raise UsageError(
+                f"{text!r} is defanged, but the views hold names as they were in the traffic. "
+                f"Write {plain!r}. To look for the brackets themselves, use regexp_matches."
+            )
+        _require_plain(list(tree.values()))
+
+
+def _means_brackets(part: dict[str, Any]) -> bool:
+    if part.get("class") not in ("FUNCTION", "COMPARISON"):
+        return False
+    columns = (it.get("column_names", ()) for it, _ in _parts(part, frozenset()))
+    return bool(_TAKES_PATTERN.search(part.get("function_name", ""))) or any(
+        name.lower() in _DEFANGED_COLUMNS for names in columns for name in names
+    )
 
 
 def require_repeatable(sql: str) -> None:

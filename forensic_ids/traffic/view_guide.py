@@ -44,6 +44,8 @@ EXAMPLES = {
     "GROUP BY ALL ORDER BY sent DESC",
     "What makes up the first incident?": "SELECT first, id, headline, details FROM findings "
     "WHERE incident = 'I001' ORDER BY first",
+    "Which findings involve an address?": "SELECT id, headline FROM findings "
+    "WHERE '192.0.2.7' IN addresses",
     "Which findings await review?": "SELECT id, strength, headline FROM findings "
     "WHERE review IS NULL",
 }
@@ -155,7 +157,7 @@ _COLUMNS = {
     "title": "what happened, in the examiner's words",
     "found_as": "the kind that fids gave, if a review corrected it",
     "digest": "the hash to which a review is bound",
-    "headline": "the finding in a sentence",
+    "headline": "the finding in a sentence, with names defanged",
     "first_as_written last_as_written": "the source's own text, where there is no UTC time",
     "source_count destination_count port_count": "how many different ones",
     "measurements": "what was measured, with the thresholds",
@@ -167,7 +169,8 @@ _COLUMNS = {
     "background": "whether it is attempts from outside, with no sign that any got in",
     "findings.details": "names, files, users and the like from its records, defanged",
     "findings.evidence": "its exhibits, with spaces between",
-    "findings.names": "the domain names at both ends, defanged",
+    "findings.addresses findings.names": "those at both ends, up to 1,000",
+    "findings.src_ip findings.dst_ip findings.dst_port": "null if there are several",
 }
 _WORDS = {name: words for names, words in _COLUMNS.items() for name in names.split()}
 

@@ -186,11 +186,56 @@ def test_a_mistake_gets_duckdbs_message_and_a_pointer(case):
         "FROM main.flows": "There is no view main.flows",
         "SELECT in_network('10.0.0.1', '10.0.0.0/33')": "not a network: 10.0.0.0/33\n`fids",
         "FROM dns WHERE in_network('10.0.0.0/8', src_ip)": "not an address: 10.0.0.0/8",
+        "SELECT '10.0.0.1'::inet": "needs DuckDB's inet extension, and fids loads none",
         "SHOW TABLES": "Use DESCRIBE",
         "": "this is empty",
     }.items():
         message = fids("query", sql, "--case", case, exits=2).stderr
         assert words in message and "`fids query` with no SQL lists the views" in message
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "host = 'example[.]org'",
+        "'example[.]org' IN (lower(host), uri)",
+        "host NOT ILIKE 'example[.]org'",
+        "contains(host, 'example[.]org')",
+        "host IN ['example[.]org']",
+        "host IN (SELECT 'example[.]org')",
+    ],
+)
+def test_a_name_copied_as_it_is_printed_is_not_reported_as_absent(case, condition):
+    with pytest.raises(UsageError, match=r"is defanged.*Write 'example\.org'"):
+        Case(case).query(f"FROM http WHERE {condition}")
+
+
+def test_brackets_in_a_pattern_or_a_findings_sentence_are_no_mistake(case):
+    for sql, count in {
+        "FROM http WHERE host ~ '^example[.]org$'": 1,
+        "FROM http WHERE regexp_extract(host, '[.](.*)', 1) = 'org'": 1,
+        "FROM findings WHERE headline NOT LIKE '%example[.]org%' AND kind = 'port_scan'": 1,
+    }.items():
+        assert len(Case(case).query(sql)) == count
+
+
+def test_a_finding_is_found_by_the_plain_addresses_and_names_at_its_ends(tmp_path):
+    (tmp_path / "conn.log").write_text(zeek_tsv([ZEEK_ROW]))
+    (tmp_path / "dns.log").write_text(tsv([DNS], "dns"))
+    case = Case(new_case(tmp_path / "case"))
+    case.add_evidence(tmp_path / "conn.log")
+    case.add_evidence(tmp_path / "dns.log")
+    case.analyze()
+    case.add_finding("A look-up", query="FROM dns")
+    sql = f"FROM findings WHERE '{DNS['query'].lower()}' IN names AND '10.0.0.1' IN addresses"
+    assert [it["title"] for it in rows(tmp_path / "case", sql)] == ["A look-up"]
+
+
+def test_a_query_may_be_nested_deeply_but_not_without_end(case):
+    assert rows(case, f"SELECT {'+'.join('1' * 100)} AS n") == [{"n": 100}]
+    assert rows(case, "FROM (" * 100 + "SELECT 1 AS n" + ")" * 100) == [{"n": 1}]
+    message = fids("query", f"SELECT {'+'.join('1' * 900)}", "--case", case, exits=2).stderr
+    assert "nested too deeply" in message
 
 
 def test_only_reading_the_views_is_allowed(case, tmp_path):
