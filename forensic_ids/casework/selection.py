@@ -1,8 +1,9 @@
 """Choosing findings by host, kind, strength, time and review."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 
 from forensic_ids.arguments import several, time_of
 from forensic_ids.casework.analysis import Analysis
@@ -24,7 +25,8 @@ class FindingFilter:
     """A finding must meet every condition that is given, with any one of its values.
 
     A `host` is an address, a network, a machine's name, a domain or a user. A finding meets `since`
-    and `until` if part of it lies between them. A time without a zone is in UTC.
+    and `until` if part of it lies between them. A time without a zone is in UTC, and a date alone
+    includes that whole day.
     """
 
     host: Texts = ()
@@ -56,6 +58,8 @@ def chosen_findings(analysis: Analysis, wanted: FindingFilter) -> list[Finding]:
     strengths = _among(wanted.strength, STRENGTHS, "strength")
     decisions = _among(wanted.review, REVIEWS, "review")
     since, until = _in_utc(wanted.since), _in_utc(wanted.until)
+    if until and re.fullmatch(r"\d{4}-?\d\d-?\d\d", str(wanted.until).strip()):
+        until = datetime.combine(until, time.max, UTC)
     if since and until and since >= until:
         raise UsageError("--from must be earlier than --until.")
     findings = [

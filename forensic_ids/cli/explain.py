@@ -26,8 +26,9 @@ fids explain example.com""",
 def explain(case: "Case", subject: str, everything: bool) -> Outcome:
     """Tell all that the case shows of an incident, a finding, a packet, an address or a name.
 
-    Any packet of a capture or line of a log is named like E001:607. A name can be a machine's, a
-    user's, a domain with its subdomains, or a file's name or hash. Defanged text is accepted.
+    Any packet of a capture or line of a log is named like E001:607, or by its number alone if
+    the case has one exhibit. A name can be a machine's, a user's, a domain with its subdomains, or
+    a file's name or hash. Defanged text is accepted.
     """
     subject, most = subject.strip(), None if everything else MOST_ROWS
     if re.fullmatch(r"[Ii]\d+", subject):
@@ -69,6 +70,9 @@ def _named(case: "Case", name: str, most: int | None) -> Outcome:
     from forensic_ids.cli.host_views import show_story
 
     story = case.explain(name)
+    # A user's name can be a number too, so that is tried first.
+    if story.is_empty and re.fullmatch(r"[0-9]{1,18}", name) and len(held := case.exhibits()) == 1:
+        return _record(case, f"{held[0].id}:{name}", most)
     if story.is_empty and re.fullmatch(r"(?i)[CE]\d{3,}(\.\d+)?", name):
         raise UsageError(
             f"Name one packet or line, as in E001:42, or run `fids evidence show {name}`."

@@ -20,7 +20,9 @@ _OPTIONS = (
         "--from", "since", metavar="TIME", help="Still going on at or after: 2024-03-01T14:05:00Z."
     ),
     click.option(
-        "--until", metavar="TIME", help="Begun before this time. The default zone is UTC."
+        "--until",
+        metavar="TIME",
+        help="Begun before this time, or by the end of this date. The default zone is UTC.",
     ),
     click.option(
         "--review", multiple=True, metavar="STATE", help="confirmed, dismissed or unreviewed."

@@ -83,6 +83,7 @@ def test_a_packet_leads_to_the_findings_that_hold_it(case):
     shown = fids("explain", f"e001:{first + 2}", "--case", case).stdout
     assert f"Packet E001:{first + 2}\n" in shown and f"Flow E001:{first}\n" in shown
     assert id in shown
+    assert fids("explain", str(first + 2), "--case", case).stdout == shown
 
 
 def test_a_packet_in_no_flow_is_named_for_what_it_is(case):

@@ -34,6 +34,8 @@ def kinds(case, *filters):
         (["--host", "2001:db8::/32", "--host", "nobody.example"], []),
         (["--kind", "beacon,Port-Scan", "--host", SERVER], ["port_scan"]),
         (["--from", "2024-03-01 11:00", "--until", "2024-03-01T12:30+01:00"], ["beacon"]),
+        (["--from", "2024-03-01", "--until", "2024-03-01", "--kind", "beacon"], ["beacon"]),
+        (["--until", "2024-02-29"], []),
         (["--until", "2024-03-01T10:00:00Z"], ["port_scan"]),
     ],
 )
