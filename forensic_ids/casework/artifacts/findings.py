@@ -1,12 +1,20 @@
 """The artifacts of an analysis as a whole. Quick commands read them, so this imports little."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
-from forensic_ids.custody.artifacts import Opaque, Readable, one_each, single
-from forensic_ids.findings.document import Drafts, FindingsDocument
+from forensic_ids.custody.artifacts import Artifact, Opaque, Readable, one_each, single
+from forensic_ids.findings.document import Drafts, FindingsDocument, Numbered
 from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.traffic.records import Assembly, Overview
 from forensic_ids.traffic.store import Assembled
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """All that is read of an earlier analysis's findings."""
+
+    numbers: list[Numbered]
+
 
 ASSEMBLY = one_each("assembly", "assembly.json", Assembly)
 JOINED = one_each("joined", "joined.parquet", Opaque)
@@ -19,7 +27,7 @@ DRAFT_MEMBERS = one_each("members", "members.parquet", Opaque)
 CHOSEN = single("chosen.parquet", Opaque)  # the records behind an examiner's own finding
 
 FINDINGS = single("findings.json", FindingsDocument)
-PREVIOUS_FINDINGS = replace(FINDINGS, name="previous")
+PREVIOUS_FINDINGS = Artifact(FINDINGS.file, Numbers, "previous")
 MEMBERS = single("members.parquet", Opaque)
 OVERVIEW = single("overview.json", Overview)
 EXPLANATIONS = single("explanations.json", dict[str, FlowExplanation])
