@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, Ty
 
 from forensic_ids.arguments import several
 from forensic_ids.casework.analysis import Analysis, analysis_to_read, last_analysis
-from forensic_ids.casework.explaining import FindingStory, finding_story
+from forensic_ids.casework.explaining import FindingStory, finding_story, flow_story
 from forensic_ids.casework.indicators import RecordedList, indicator_lists, indicator_results
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
@@ -365,9 +365,7 @@ class Case:
 
     def explain_flow(self, flow: str) -> "FlowStory":
         """Any packet or line, named like E001:42: its flow, connection, records and findings."""
-        from forensic_ids.casework.tracing import trace_flow
-
-        return trace_flow(self._analysis(), flow)
+        return flow_story(self._analysis(), flow)
 
     def import_model(self, package: PathLike, *, trust: str | None = None) -> "PackageOrigin":
         """Take in a model package. `trust` is the fingerprint that must have signed it."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,7 +16,6 @@ from forensic_ids.casework.artifacts.findings import (
     ASSEMBLY,
     EXPLANATIONS,
     FINDINGS,
-    MEMBERS,
     OVERVIEW,
     PREVIOUS_FINDINGS,
     assemblies,
@@ -66,16 +66,21 @@ class Analysis:
         return reviews(self.workspace, self.as_found.findings)
 
     @cached_property
-    def document(self) -> FindingsDocument:
-        """With the examiner's words, reviews and corrections."""
+    def _changed(self) -> dict[str, Finding]:
         found = self.as_found.findings
         own = {it.id: it for it in with_words(self.workspace, found)}
         reviewed = with_reviews([own.get(it.id, it) for it in found], self.reviews)
-        return as_reviewed(self.as_found, own | {it.id: it for it in reviewed})
+        return own | {it.id: it for it in reviewed}
 
     @cached_property
-    def _by_id(self) -> dict[str, Finding]:
-        return {it.id: it for it in self.document.findings}
+    def document(self) -> FindingsDocument:
+        """With the examiner's words, reviews and corrections."""
+        return as_reviewed(self.as_found, self._changed)
+
+    @cached_property
+    def by_id(self) -> dict[str, Finding]:
+        """The findings of `document`, without the work of ordering and linking them again."""
+        return {it.id: it for it in self.as_found.findings} | self._changed
 
     def overview(self) -> Overview:
         return self.files.read(OVERVIEW)
@@ -108,9 +113,9 @@ class Analysis:
     def finding(self, id: str) -> Finding:
         digits = re.fullmatch(r"[Ff]([0-9]{1,9})", id.strip())
         number = f"F{int(digits[1]):03}" if digits else id
-        if number in self._by_id:
-            return self._by_id[number]
-        if any(old.id == number for old in self.document.numbers):
+        if number in self.by_id:
+            return self.by_id[number]
+        if any(old.id == number for old in self.as_found.numbers):
             raise UsageError(f"{number} was in an earlier analysis, and is not in the latest.")
         raise UsageError(f"There is no finding {id}. `fids findings` lists them all.")
 
@@ -128,16 +133,19 @@ class Analysis:
         raise UsageError(f"There is no incident {id}. `fids findings` lists them all.")
 
     @contextmanager
-    def traffic(self, named: Sequence[str] = ()) -> Iterator["Store"]:
-        """The traffic store on these exhibits, or else on the questioned ones."""
+    def traffic(self, named: Sequence[str] = (), *others: Path) -> Iterator["Store"]:
+        """The traffic store on these exhibits, or else on the questioned ones.
+
+        `others` are further files that it may open.
+        """
         from forensic_ids.casework.artifacts.exhibits import exhibit_tables
         from forensic_ids.traffic.loading import open_store
 
         tables = exhibit_tables(self.files, self.exhibits(named))
-        linked, members = linked_tables(self.files), [self.files.path(MEMBERS)]
+        linked = linked_tables(self.files)
         with (
             self.workspace.scratch() as scratch,
-            open_store(tables, scratch, assemblies(self.files), linked, members) as store,
+            open_store(tables, scratch, assemblies(self.files), linked, others) as store,
         ):
             yield store
 

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from forensic_ids.database import parquet_files
 from forensic_ids.errors import NotPossibleError, UsageError
@@ -12,6 +14,9 @@ from forensic_ids.traffic.look_ups import Row, flow_at
 from forensic_ids.traffic.records import FlowRef
 from forensic_ids.traffic.store import ExhibitTables, Store
 from forensic_ids.wording import counted, listed, sentence
+
+if TYPE_CHECKING:
+    from forensic_ids.readers.capture.tracing import Packet
 
 _NOT_A_RECORD = "a header, or part of a record that begins on another line"
 
@@ -39,23 +44,14 @@ class Place:
     length: int | None = None
 
 
-def place_of(
-    store: Store,
-    evidence: str,
-    record: int,
-    records: list[Row],
-    source: Path | None,
-    options: ReadOptions,
-    unavailable: str | None,
-) -> Place:
-    """`source` is the exhibit's file. Without it, only the start of a flow or a record is known."""
+def place_of(store: Store, place: Place, source: Path | None, unavailable: str | None) -> Place:
+    """For a line or a row, or for a packet whose capture is not at hand.
+
+    `source` is the exhibit's file. Without it, only the start of a flow or a record is known.
+    """
+    evidence, record, records = place.evidence, place.record, place.records
     exhibit = next(it for it in store.exhibits if it.evidence == evidence)
     summary = exhibit.summary
-    place = Place(evidence, record, summary.record_unit, records)
-    if record < 1:
-        raise UsageError(f"{summary.record_unit.capitalize()}s are numbered from 1.")
-    if summary.record_unit == "packet" and source:
-        return _packet(place, source, options, summary)
     if flow := flow_at(store, evidence, record) or flow_at(store, evidence, record, "last_record"):
         return replace(place, flow=FlowRef(evidence, flow["record"]))
     if connection := next((it["connection"] for it in records if it["connection"]), None):
@@ -72,21 +68,39 @@ def place_of(
     return replace(place, what=_other_line(place, source, summary))
 
 
-def _packet(place: Place, source: Path, options: ReadOptions, summary: ReadSummary) -> Place:
+def place_of_packet(
+    store: Store, place: Place, source: Path, options: ReadOptions, summary: ReadSummary
+) -> tuple[Place, str | None]:
+    """With the Wireshark filter for its flow, if the same reading of the capture gives that."""
     from forensic_ids.readers.capture.tracing import packet_at
 
+    around = partial(_flows_around, store, place)
     if place.record > summary.records_read or not (
-        packet := packet_at(source, place.record, options.clock_offset)
+        packet := packet_at(source, place.record, around, options.clock_offset)
     ):
         read = counted(summary.records_read, "packet")
         cut = [it.reason for it in summary.skipped if it.first_record == place.record]
         if not cut:
             raise UsageError(f"{place.evidence} has no packet {place.record}: fids read {read}.")
-        return replace(place, what=f"It could not be read: {cut[0]}.")
+        return replace(place, what=f"It could not be read: {cut[0]}."), None
     flow = FlowRef(place.evidence, packet.flow) if packet.flow else None
     what = None if flow or place.records else f"It is in no flow: {packet.skipped_as}."
-    facts = {name: it for name, it in vars(packet).items() if name not in ("flow", "skipped_as")}
-    return replace(place, flow=flow, what=what, **facts)
+    facts = {it: vars(packet)[it] for it in vars(packet).keys() & vars(place).keys() - {"flow"}}
+    return replace(place, flow=flow, what=what, **facts), packet.wireshark_filter
+
+
+def _flows_around(store: Store, place: Place, packet: "Packet") -> list[tuple[int, int]]:
+    def between(one: str, other: str) -> str:
+        ends = f"{one}_ip = '{packet.src_ip}' AND {other}_ip = '{packet.dst_ip}'"
+        ports = f" AND {one}_port = {packet.src_port} AND {other}_port = {packet.dst_port}"
+        return ends + ports * (packet.src_port is not None)
+
+    return store.rows(f"""
+        SELECT record, last_record FROM flows
+        WHERE record <= {place.record} AND last_record >= {place.record}
+            AND evidence = '{place.evidence}' AND protocol = {packet.protocol}
+            AND ({between("src", "dst")} OR {between("dst", "src")})
+        LIMIT 2""")
 
 
 def _unlisted_record(store: Store, exhibit: ExhibitTables, record: int) -> str | None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, time
 
 from forensic_ids.arguments import several, time_of
 from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.reviews import Review
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.errors import UsageError
@@ -124,7 +125,8 @@ def _on_hosts(analysis: Analysis, hosts: list[str], findings: list[Finding]) -> 
     from forensic_ids.casework.subjects import by_name, concerning
 
     addresses, ids = list(map(by_address, hosts)), set[str]()
-    with analysis.traffic(list(analysis.entry.parameters["roles"])) as store:
+    every = list(analysis.entry.parameters["roles"])
+    with analysis.traffic(every, analysis.files.path(MEMBERS)) as store:
         for host, address in zip(hosts, addresses, strict=True):
             sought = address or by_name(store, host)
             ids.update(it.id for it in concerning(analysis, store, sought, findings))

@@ -47,7 +47,7 @@ def status(workspace: Workspace) -> Status:
     elif analysed:
         outdated_because = analysed.outdated_because()
         analysis = "outdated" if outdated_because else "current"
-        findings = analysed.document.findings
+        findings = list(analysed.by_id.values())
     last = next((it for it in reversed(chain.entries) if it.action == Action.REPORT), None)
     report: State = "none"
     if last and withheld:

@@ -2,24 +2,23 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from forensic_ids.arguments import record_named
 from forensic_ids.casework.analysis import Analysis
 from forensic_ids.casework.archives import contents, options_used
 from forensic_ids.casework.artifacts.exhibits import FLOW_TABLE, SCORES, SUMMARY
 from forensic_ids.casework.artifacts.findings import MEMBERS
 from forensic_ids.casework.artifacts.models import BOOSTER, PLAN, REFERENCE
-from forensic_ids.casework.placing import Place, place_of
+from forensic_ids.casework.placing import Place, place_of, place_of_packet
 from forensic_ids.custody.exhibits import Exhibit, one_exhibit
-from forensic_ids.database import objects, parquet_files
+from forensic_ids.database import database, objects, parquet_files
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.findings.records import Finding, is_stand_in
-from forensic_ids.flows.rows import Integers
 from forensic_ids.flows.summary import ReadOptions
 from forensic_ids.flows.table import CORE, SHOWN_DETAILS
 from forensic_ids.model.explanation.records import FlowExplanation
@@ -69,26 +68,34 @@ class _Source:
     unavailable: str | None = None
 
 
-def trace_flow(analysis: Analysis, name: str) -> FlowStory:
-    if not (parts := record_named(name)):
-        raise UsageError(f"{name} is not a packet or line of an exhibit, such as E001:42.")
-    workspace = analysis.workspace
-    exhibit, record = one_exhibit(workspace, parts[0]), parts[1]
-    [id] = analysis.exhibits([exhibit.id])
+def trace_flow(analysis: Analysis, exhibit: Exhibit, record: int) -> FlowStory:
+    id, summary = exhibit.id, analysis.files.read(SUMMARY.of(exhibit.id))
+    if record < 1:
+        raise UsageError(f"{summary.record_unit.capitalize()}s are numbered from 1.")
     together = () if id in analysis.exhibits() else analysis.examined_with(id)
-    with ExitStack() as held, analysis.traffic(together) as store:
-        source, summary = _source(analysis, exhibit, held), analysis.files.read(SUMMARY.of(id))
-        said_here = content_at(store, id, record)
-        asked = place_of(
-            store, id, record, said_here, source.path, source.options, source.unavailable
-        )
+    with ExitStack() as held, analysis.traffic(together, analysis.files.path(MEMBERS)) as store:
+        asked = Place(id, record, summary.record_unit, content_at(store, id, record))
+        if is_packet := summary.record_unit == "packet":
+            load_packet_loop()
+        source, shown = _source(analysis, exhibit, held), None
+        if is_packet and source.path:
+            asked, shown = place_of_packet(store, asked, source.path, source.options, summary)
+        else:
+            asked = place_of(store, asked, source.path, source.unavailable)
         if not asked.flow:
             story = _of_no_flow(asked, summary.byte_basis)
         else:
             if asked.flow.evidence != id:
-                source = _source(analysis, one_exhibit(workspace, asked.flow.evidence), held)
-            story = _of_a_flow(analysis, store, asked, source)
+                holder = one_exhibit(analysis.workspace, asked.flow.evidence)
+                source = _source(analysis, holder, held)
+            story = _of_a_flow(analysis, store, asked, source, shown)
         return replace(story, findings=_holders(analysis, store, story))
+
+
+def load_packet_loop() -> None:
+    """Worth doing before a capture is asked for, while its hash is still being checked."""
+    import_module("forensic_ids.readers.capture.tracing")
+    import_module("forensic_ids.compiled").warm_up()
 
 
 def _source(analysis: Analysis, exhibit: Exhibit, held: ExitStack) -> _Source:
@@ -114,18 +121,22 @@ def _of_no_flow(asked: Place, byte_basis: str | None) -> FlowStory:
     )
 
 
-def _of_a_flow(analysis: Analysis, store: Store, asked: Place, source: _Source) -> FlowStory:
+def _of_a_flow(
+    analysis: Analysis, store: Store, asked: Place, source: _Source, wireshark_filter: str | None
+) -> FlowStory:
     assert asked.flow
     id, record = asked.flow.evidence, asked.flow.record
     summary, flow = analysis.files.read(SUMMARY.of(id)), flow_at(store, id, record)
     assert flow
     if not flow["start"] and is_stand_in(flow["clock"]):
         flow["clock"] = None
-    original = wireshark_filter = None
+    original = None
     if source.path and summary.record_unit == "packet":
         from forensic_ids.readers.capture.tracing import packet_filter
 
-        wireshark_filter = packet_filter(source.path, record, flow["last_record"])
+        wireshark_filter = wireshark_filter or packet_filter(
+            source.path, record, flow["last_record"]
+        )
     elif source.path:
         from forensic_ids.readers.exhibit import original_records
 
@@ -176,12 +187,16 @@ def _holders(analysis: Analysis, store: Store, story: FlowStory) -> list[str]:
     return sorted(ids, key=lambda it: (len(it), it))
 
 
-def member_records(analysis: Analysis, finding: Finding, evidence: str) -> Integers:
-    wanted = [("finding", "=", finding.id), ("evidence", "=", evidence)]
-    records: Integers = pq.read_table(analysis.files.path(MEMBERS), filters=wanted)[
-        "record"
-    ].to_numpy()
-    return records
+def member_packets(analysis: Analysis, finding: Finding, evidence: str) -> tuple[list[int], int]:
+    """The first packet of each of a finding's flows in a capture, and the last of them all."""
+    members, flows = (analysis.files.path(it) for it in (MEMBERS, FLOW_TABLE.of(evidence)))
+    with analysis.workspace.scratch() as scratch, database(scratch, [members, flows]) as db:
+        [(records, last)] = db.sql(f"""
+            SELECT list(record), max(coalesce(last_record, record))
+            FROM {parquet_files([members])} members
+            LEFT JOIN {parquet_files([flows])} flows USING (record)
+            WHERE finding = '{finding.id}' AND evidence = '{evidence}'""").fetchall()
+    return records, last
 
 
 def flows_behind(analysis: Analysis, id: str) -> pa.Table:

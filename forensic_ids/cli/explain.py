@@ -1,6 +1,9 @@
 """`fids explain`, which tells from the look of its argument what is meant."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -58,12 +61,27 @@ def _finding(case: "Case", id: str) -> Outcome:
 
 
 def _record(case: "Case", name: str, most: int | None) -> Outcome:
-    from forensic_ids.cli.flow_view import show_flow
+    with _without_scikit_learn():
+        story = case.explain_flow(name)
+    from forensic_ids.cli.flow_view import show_flow  # only now, so that hashing begins sooner
 
-    story = case.explain_flow(name)
     ids = set(story.findings)
     findings = [it for it in case.findings_document().findings if it.id in ids] if ids else []
     return Outcome(story, lambda: show_flow(story, findings, most))
+
+
+@contextmanager
+def _without_scikit_learn() -> Iterator[None]:
+    """XGBoost imports it if it can, which takes half a second, and SHAP values do not need it.
+
+    XGBoost then lacks its estimator classes for good, so the Python API must not do this.
+    """
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules["sklearn"] is None:
+            del sys.modules["sklearn"]
 
 
 def _named(case: "Case", name: str, most: int | None) -> Outcome:

@@ -18,11 +18,15 @@ from forensic_ids.errors import UsageError
 HAS_CHANGE_TIME = os.name != "nt"  # on Windows, st_ctime may be the time of creation
 
 _FLUSHES_AT_ONCE = 32
+_HASHED_AT_ONCE = 8 << 20  # after each block, a thread that hashes must wait for Python's lock
 
 
 def sha256_of(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(_HASHED_AT_ONCE):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def identity(status: os.stat_result) -> tuple[int, ...]:

@@ -5,6 +5,7 @@ import os
 import secrets
 import stat
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from forensic_ids.custody.zipped import (
     BUNDLE_WITHHELD,
     ZippedBundle,
 )
-from forensic_ids.errors import IntegrityError, NotPossibleError, UsageError
+from forensic_ids.errors import FidsError, IntegrityError, NotPossibleError, UsageError
 from forensic_ids.ledger import store
 from forensic_ids.ledger.chain import Chain, deleted_copies, follow
 from forensic_ids.ledger.entries import Entry, RecordedFile, Row
@@ -82,6 +83,7 @@ class Workspace:
         self._visible: int | None = None
         self._revision: object = None
         self._checked: dict[RecordedFile, tuple[int, ...]] = {}
+        self._hashing: dict[RecordedFile, threading.Lock] = {}
         self._found: dict[RecordedFile, Path] = {}  # where each was sound
         self._contents: dict[RecordedFile, object] = {}  # of salted artifacts
         self._names: dict[RecordedFile, str] = {}
@@ -226,12 +228,24 @@ class Workspace:
 
     def matches(self, file: RecordedFile, path: Path) -> bool:
         """A file is hashed again only if it has been written or replaced since the last time."""
-        identity = files.identity(path.stat())
-        if self._checked.get(file) != identity:
-            if files.sha256_of(path) != file.sha256:
-                return False
-            self._checked[file] = identity
+        with self._hashing.setdefault(file, threading.Lock()):
+            identity = files.identity(path.stat())
+            if self._checked.get(file) != identity:
+                if files.sha256_of(path) != file.sha256:
+                    return False
+                self._checked[file] = identity
         return True
+
+    def check_ahead(self, wanted: Sequence[RecordedFile]) -> None:
+        """Begin to hash these on another thread. `checked_path` still decides, and reports."""
+
+        def check() -> None:
+            for file in wanted:
+                with suppress(FidsError, OSError):
+                    self.checked_path(file)
+
+        if not self.zipped:  # a thread that is cut off would leave an unpacked exhibit behind
+            threading.Thread(target=check, daemon=True).start()
 
     def forget_checks(self) -> None:
         self._checked.clear()

@@ -8,14 +8,12 @@ from forensic_ids.casework.analysis import current_analysis
 from forensic_ids.casework.archives import contents
 from forensic_ids.casework.artifacts.exhibits import SUMMARY
 from forensic_ids.casework.artifacts.findings import FINDINGS, MEMBERS
-from forensic_ids.casework.tracing import member_records
+from forensic_ids.casework.tracing import load_packet_loop, member_packets
 from forensic_ids.custody.events import as_inputs
 from forensic_ids.custody.exhibits import named_exhibits
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.exports.results import FindingExport
-from forensic_ids.flows.rows import Integers
-from forensic_ids.readers.capture.tracing import cut_packets
 
 _PCAP_HEADER = 24
 
@@ -40,8 +38,11 @@ def export_packets(
             f"`fids explain {finding.id}` names the records."
         )
     captures = named_exhibits(workspace, names)
+    workspace.check_ahead([it.file for it in captures])
+    wanted_in = {it.id: member_packets(analysis, finding, it.id) for it in captures}
+    load_packet_loop()
     with contents(workspace, captures) as paths:
-        cuts = [(paths[it.id], member_records(analysis, finding, it.id)) for it in captures]
+        cuts = [(paths[id], *own) for id, own in wanted_in.items()]
         entry, packets = recorder.export(
             path,
             "packets",
@@ -57,15 +58,17 @@ def export_packets(
     return FindingExport(path, entry.parameters["sha256"], packets, "packet", notes)
 
 
-def _write_packets(path: Path, captures: Sequence[tuple[Path, Integers]]) -> int:
+def _write_packets(path: Path, captures: Sequence[tuple[Path, list[int], int]]) -> int:
     """Cut the flows out of each capture, in its own format, and join the cuts end to end."""
-    (source, records), *others = captures
-    packets = cut_packets(source, path, records)
+    from forensic_ids.readers.capture.tracing import cut_packets
+
+    (source, records, last), *others = captures
+    packets = cut_packets(source, path, records, last)
     with path.open("rb") as first:
         header = first.read(_PCAP_HEADER)
-    for number, (source, records) in enumerate(others):
+    for number, (source, records, last) in enumerate(others):
         part = path.with_name(f"{number}-{path.name}")
-        packets += cut_packets(source, part, records)
+        packets += cut_packets(source, part, records, last)
         with part.open("rb") as cut, path.open("ab") as whole:
             own = cut.read(_PCAP_HEADER)
             if own[:4] == header[:4] == b"\n\r\r\n":  # a pcapng file may hold many sections

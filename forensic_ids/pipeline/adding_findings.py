@@ -7,6 +7,7 @@ from forensic_ids.casework.artifacts.findings import CHOSEN
 from forensic_ids.casework.own_findings import Choice, FindingWords, places_in
 from forensic_ids.casework.reviewing import title_of
 from forensic_ids.casework.selection import one_of
+from forensic_ids.custody.exhibits import exhibits
 from forensic_ids.custody.runner import Runner
 from forensic_ids.custody.software import present_software
 from forensic_ids.errors import UsageError
@@ -27,7 +28,9 @@ def add_finding(
     choice = Choice((query or "").strip(), places_in(workspace, records))
     if bool(choice.query) == bool(choice.places):
         raise UsageError("Say what the finding rests on, with either --query or --records.")
-    chosen = runner.run(choosing(current_analysis(workspace), choice))[CHOSEN.file]
+    analysis = current_analysis(workspace)
+    workspace.check_ahead([it.file for it in exhibits(workspace) if not it.disposed])
+    chosen = runner.run(choosing(analysis, choice))[CHOSEN.file]
     entry = runner.recorder.record(
         Action.FINDING,
         parameters={"strength": strength, "chosen_in": exhibits_in(runner.path(chosen))},
@@ -36,5 +39,5 @@ def add_finding(
         software=present_software(),
     )
     analyze_again(runner)
-    findings = current_analysis(workspace).document.findings
+    findings = current_analysis(workspace).by_id.values()
     return [it for it in findings if (it.kind, it.subject) == (EXAMINER, str(entry.seq))]

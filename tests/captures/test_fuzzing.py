@@ -72,10 +72,12 @@ def spoiled_file(random):
 def survives(read, content, cut):
     reading = read(content)
     if reading.summary.flows:
-        record, forward, back = reading.values("record", "fwd_packets", "bwd_packets")[-1]
+        record, last, forward, back = reading.values(
+            "record", "last_record", "fwd_packets", "bwd_packets"
+        )[-1]
         pieces = sum(count for reason, count, _ in reading.skipped if "later fragment" in reason)
-        assert 0 <= cut_packets(reading.source, cut, [record]) - forward - back <= pieces
-        assert str(record) in packet_filter(reading.source, record)
+        assert 0 <= cut_packets(reading.source, cut, [record], last) - forward - back <= pieces
+        assert str(record) in packet_filter(reading.source, record, last)
 
 
 @pytest.mark.parametrize("make", [spoiled_frames, spoiled_tunnels, spoiled_file])

@@ -1,6 +1,7 @@
 """Explaining any packet, line, address or name."""
 
 import os
+import shutil
 import subprocess
 import sys
 from hashlib import md5, sha256
@@ -75,6 +76,21 @@ def test_a_packet_is_explained_where_numba_has_no_cache(case):
     command = [sys.executable, "-m", "forensic_ids", "explain", "E001:5", "--case", case]
     done = subprocess.run(command, env=os.environ | nowhere, capture_output=True, text=True)
     assert done.stdout == fids("explain", "E001:5", "--case", case).stdout
+
+
+def test_nothing_is_shown_or_cut_from_a_capture_that_has_changed(case, tmp_path):
+    copy = shutil.copytree(case, tmp_path / "case")
+    [exhibit] = copy.glob("evidence/E001/*")
+    exhibit.chmod(0o600)
+    exhibit.write_bytes(exhibit.read_bytes()[:-1] + b"\x01")
+    for command in (
+        ["explain", "E001:5"],
+        ["export", "packets", "F001", "-o", tmp_path / "cut.pcap"],
+        ["finding", "add", "--title", "Seen", "--packets", "E001:5"],
+    ):
+        refused = fids(*command, "--case", copy, exits=1)
+        assert "has changed since it was recorded" in refused.stderr and not refused.stdout
+    assert not (tmp_path / "cut.pcap").exists()
 
 
 def test_a_packet_leads_to_the_findings_that_hold_it(case):

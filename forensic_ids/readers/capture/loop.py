@@ -28,9 +28,14 @@ class Assigned:
         return outers
 
 
-def assigned_packets(container: Container, connections: Connections) -> Iterator[Assigned]:
+def parsed_packets(container: Container) -> Iterator[Records]:
+    """Every packet in order, in batches that each last until the next."""
     read = ((batch.data, unwrapped(batch.data, batch.packets)) for batch in container.batches())
-    for packets in with_fragments_joined(without_copies(read)):
+    return with_fragments_joined(without_copies(read))
+
+
+def assigned_packets(container: Container, connections: Connections) -> Iterator[Assigned]:
+    for packets in parsed_packets(container):
         yield Assigned(packets, *connections.assign(packets))
 
 

@@ -2,9 +2,10 @@
 
 import ipaddress
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from forensic_ids.errors import UsageError
 from forensic_ids.flows.protocols import TCP, UDP
 from forensic_ids.readers.capture.connections import Connections
 from forensic_ids.readers.capture.container import Container, starts_section
-from forensic_ids.readers.capture.loop import assigned_packets
+from forensic_ids.readers.capture.fragments import LOOKAHEAD
+from forensic_ids.readers.capture.loop import assigned_packets, parsed_packets
 from forensic_ids.readers.capture.packet_counts import why_skipped
 from forensic_ids.readers.capture.packets import (
     FRAGMENT,
@@ -25,15 +27,22 @@ from forensic_ids.readers.capture.packets import (
     TUNNEL,
     Records,
     Skip,
+    joined,
 )
 from forensic_ids.readers.capture.unwrapping import MOST_TUNNELS
 from forensic_ids.readers.compression import MOST_GROWTH_OF_CAPTURES, open_content
 
 Numbers = NDArray[np.int64]
+Span = tuple[int, int]  # the first and the last of some packets
 
+KEPT_PACKETS = 1 << 17  # a flow that began longer before a packet takes a second reading
 MOST_RUNS = 30  # beyond this, a filter describes the packets where it would have listed them
 # Wireshark shows a datagram's ports on only one of its fragments.
 _HARD_TO_DESCRIBE = FRAGMENT | IN_PIECES | OBSCURE
+_STARTS_NO_FLOW = (
+    "No flow of the capture starts at a packet that was asked for. "
+    "`fids export flows` lists each flow's first packet as `record`."
+)
 _UNSTATED_LENGTH = b"\xff" * 8
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -51,9 +60,10 @@ class Packet:
     dst_ip: str | None = None
     dst_port: int | None = None
     protocol: int | None = None
+    wireshark_filter: str | None = None  # its flow's, if the same reading could give it
 
 
-def flows_holding(source: Path, ranges: Sequence[tuple[int, int]]) -> tuple[Numbers, Numbers]:
+def flows_holding(source: Path, ranges: Sequence[Span]) -> tuple[Numbers, Numbers]:
     """The packets in these inclusive ranges that are in a flow, and the `record` of each one's.
 
     A later fragment of a tunnel's packet is in the flow of that packet.
@@ -69,18 +79,46 @@ def flows_holding(source: Path, ranges: Sequence[tuple[int, int]]) -> tuple[Numb
     return numbers[flows > 0], flows[flows > 0]
 
 
-def packet_at(source: Path, number: int, clock_offset: float = 0.0) -> Packet | None:
-    """None if the capture ends before it."""
-    packets, flows = next(_placed(source, [(number, number)]), (None, None))
-    if packets is None or flows is None:
-        return None
-    packet = packets[0]
-    if packet["first_piece"]:
-        flows = flows_holding(source, [(number, number)])[1]
+def packet_at(
+    source: Path,
+    number: int,
+    flows_around: Callable[[Packet], Sequence[Span]],
+    clock_offset: float = 0.0,
+) -> Packet | None:
+    """None if the capture ends before it.
+
+    `flows_around` names the recorded flows that have a packet's ends, and span its number. Only
+    where that leaves a doubt are the flows worked out again, which is slower.
+    """
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
+        coming, kept = parsed_packets(Container(content)), []
+        for packets in coming:
+            if packets["number"][-1] > number - KEPT_PACKETS:
+                kept.append(joined([packets]))
+            if packets["number"][-1] >= number:
+                break
+        else:
+            return None
+        packet = kept[-1][number - kept[-1]["number"][0]]
+        found = _facts(packet, clock_offset)
+        if packet["skip"] and not packet["first_piece"]:
+            return found
+        if packet["skip"] or len(spans := flows_around(found)) != 1:
+            return replace(
+                found, flow=int(flows_holding(source, [(number, number)])[1].sum()) or None
+            )
+        [(record, last)] = spans
+        if kept[0]["number"][0] > max(record - LOOKAHEAD * MOST_TUNNELS, 1):
+            return replace(found, flow=record)
+        return replace(
+            found, flow=record, wireshark_filter=_filter(chain(kept, coming), record, last)
+        )
+
+
+def _facts(packet: np.void, clock_offset: float) -> Packet:
     microseconds = int(packet["time"]) // 1000 - round(clock_offset * 1e6)
     time = None if packet["time"] == NO_TIME else _EPOCH + timedelta(microseconds=microseconds)
-    why = why_skipped(packet) if packet["skip"] else None
-    found = Packet(int(flows.sum()) or None, why, time, int(packet["wire"]))
+    found = Packet(None, why_skipped(packet) if packet["skip"] else None, time, int(packet["wire"]))
     if packet["skip"] not in (Skip.USED, Skip.COPY):
         return found
     ports = [int(packet[f"{it}_port"]) if _has_ports(packet) else None for it in ("src", "dst")]
@@ -99,7 +137,7 @@ def _address(packet: np.void, side: str) -> str:
     return str(ipaddress.ip_address(packed[12 if packet["version"] == 4 else 0 :]))
 
 
-def _placed(source: Path, ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[Records, Numbers]]:
+def _placed(source: Path, ranges: Sequence[Span]) -> Iterator[tuple[Records, Numbers]]:
     """The packets in these ranges, batch by batch, and the `record` of each one's flow, or 0."""
     if not len(ranges):
         return
@@ -118,16 +156,19 @@ def _placed(source: Path, ranges: Sequence[tuple[int, int]]) -> Iterator[tuple[R
                 return
 
 
-def cut_packets(source: Path, destination: Path, records: Sequence[int] | Numbers) -> int:
+def cut_packets(
+    source: Path, destination: Path, records: Sequence[int] | Numbers, last: int | None = None
+) -> int:
     """Copy the packets of the flows that start at `records`, unchanged, and count them.
 
     The copy has the exhibit's format, and holds nothing else from it but the descriptions of
     its sections and interfaces. A packet that a tunnel carried in fragments comes with them all.
+    `last`, the last packet of any of the flows, saves reading the rest of the capture.
     """
     if not len(records):
         raise UsageError("There are no packets to cut: name at least one flow.")
     found, pieces = [], []
-    for packets, own in _trace(source, records):
+    for packets, own in _trace(source, records, last):
         found.append(packets["number"][own])
         pieces.append(_later_pieces(packets))
     numbers = _with_pieces(found, pieces)
@@ -151,28 +192,32 @@ def cut_packets(source: Path, destination: Path, records: Sequence[int] | Number
     return len(numbers)
 
 
-def packet_filter(source: Path, record: int, last_record: int | None = None) -> str:
-    """A display filter for just the flow that starts at `record`, in Wireshark 4.0 or later.
+def packet_filter(source: Path, record: int, last: int) -> str:
+    """A display filter, for Wireshark 4.0 or later, for just the flow from `record` to `last`."""
+    with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
+        return _filter(parsed_packets(Container(content)), record, last)
 
-    `last_record` saves reading the rest of the capture.
-    """
+
+def _filter(batches: Iterable[Records], record: int, last: int) -> str:
     found, odd, rivals, unopened, pieces = [], [], [], [], []
     first, marks, is_wrapped = None, 0, False
-    for packets, own in _trace(source, [record]):
+    for packets in batches:
         pieces.append(_later_pieces(packets))
-        if first is None and own.any():
-            first = packets[own][0]
-        if first is None:
+        if packets["number"][-1] < record:
             continue
+        if first is None:
+            first = packets[record - packets["number"][0]].copy()
+        own = _alike(packets, first) & (packets["number"] >= record) & (packets["number"] <= last)
         found.append(packets["number"][own])
         odd.append(packets["number"][own & (packets["marks"] & _HARD_TO_DESCRIBE > 0)])
         rivals.append(packets["number"][~own & _might_match(packets, first)])
         unopened.append(packets["number"][packets["marks"] & TUNNEL > 0])
         marks |= np.bitwise_or.reduce(packets["marks"][own])
         is_wrapped |= bool(packets["outer"]["tunnel"][own].any())
-        if last_record and packets["number"][-1] >= last_record and not marks & IN_PIECES:
+        if packets["number"][-1] >= last and not marks & IN_PIECES:
             break
-    assert first is not None
+    if first is None or first["skip"]:
+        raise UsageError(_STARTS_NO_FLOW)
     numbers = _with_pieces(found, pieces)
     runs = _runs(numbers)
     # Without ports, a filter cannot name the protocol past IPv6's extension headers, or say at
@@ -205,7 +250,7 @@ def _with_pieces(found: list[Numbers], pieces: list[Numbers]) -> Numbers:
 
 
 def _trace(
-    source: Path, records: Sequence[int] | Numbers
+    source: Path, records: Sequence[int] | Numbers, last: int | None
 ) -> Iterator[tuple[Records, NDArray[np.bool_]]]:
     """Each batch of packets, and which of them belong to the flows that start at `records`.
 
@@ -214,7 +259,7 @@ def _trace(
     wanted = np.unique(np.asarray(records, np.int64))
     # Flows are numbered in the order of their first packets, so this stays sorted.
     flows, found, alone = np.zeros(len(wanted), np.int64), 0, 0
-    connections = Connections()
+    connections, is_in_pieces = Connections(), False
     with open_content(source, MOST_GROWTH_OF_CAPTURES) as content:
         for batch in assigned_packets(Container(content), connections):
             opened = np.flatnonzero(_is_in(batch.openings["number"], wanted[found:]))
@@ -225,24 +270,24 @@ def _trace(
             alone += int(own.sum())
             own[batch.packets["skip"] == 0] = _is_in(batch.members["flow"], flows[:found])
             yield batch.packets, own
+            is_in_pieces |= bool((batch.packets["marks"][own] & IN_PIECES).any())
+            if last and batch.packets["number"][-1] >= last and not is_in_pieces:
+                break
     if found + alone < len(wanted):
-        raise UsageError(
-            f"No flow of {source.name} starts at a packet that was asked for. "
-            "`fids export flows` lists each flow's first packet as `record`."
-        )
+        raise UsageError(_STARTS_NO_FLOW)
 
 
 def _is_in(values: NDArray[np.generic], ordered: Numbers) -> NDArray[np.bool_]:
     return np.asarray(ordered.searchsorted(values, "right") > ordered.searchsorted(values))
 
 
-def _runs(numbers: Numbers) -> list[tuple[int, int]]:
+def _runs(numbers: Numbers) -> list[Span]:
     firsts = numbers[np.diff(numbers, prepend=-1) > 1]
     lasts = numbers[np.diff(numbers, append=2**62) > 1]
     return list(zip(firsts.tolist(), lasts.tolist(), strict=True))
 
 
-def _among(runs: list[tuple[int, int]]) -> str:
+def _among(runs: list[Span]) -> str:
     listed = ", ".join(str(first) if first == last else f"{first}..{last}" for first, last in runs)
     return f"frame.number in {{{listed}}}"
 
@@ -257,6 +302,13 @@ def _same_ends(packets: Records, first: np.void, *parts: str) -> NDArray[np.bool
         return np.asarray(np.all(tests, axis=0))
 
     return matching({"src": "src", "dst": "dst"}) | matching({"src": "dst", "dst": "src"})
+
+
+def _alike(packets: Records, first: np.void) -> NDArray[np.bool_]:
+    """Flows with the same ends follow one another, so one holds all these that lie within it."""
+    alike = (packets["protocol"] == first["protocol"]) & (packets["version"] == first["version"])
+    ends = _same_ends(packets, first, "high", "low", "port")
+    return np.asarray(alike & ends & (packets["skip"] == 0))
 
 
 def _might_match(packets: Records, first: np.void) -> NDArray[np.bool_]:
