@@ -206,7 +206,8 @@ def _requests(
     files: Artifacts, group: list[str], roles: Mapping[str, str], settings: Settings
 ) -> Iterator[tuple[str, Request]]:
     first, named, anomalies = group[0], listed(group, 3), settings.anomalies
-    inputs = examined_inputs(files, group, roles)
+    shared = _shared(files, first, roles)
+    inputs = files.cite_each(group, FLOW_TABLE, SUMMARY) | shared
     stated = msgspec.structs.asdict(settings.network)
     searching = Searching(roles[first], settings.behaviour, **stated)
     yield (
@@ -214,9 +215,7 @@ def _requests(
         Request(SEARCH, searching, inputs, f"Examining behaviour in {named}"),
     )
     if scored := [it for it in group if SCORES.of(it) in files]:
-        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | _shared(
-            files, first, roles
-        )
+        flagged = files.cite_each(scored, FLOW_TABLE, SUMMARY, SCORES) | shared
         title = f"Grouping flagged flows in {listed(scored, 3)}"
         yield f"model-{first}", Request(GROUP, Examining(**stated), flagged, title)
     enough = files.read(ASSEMBLY.of(first)).connections >= anomalies.least_flows
