@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from forensic_ids.arguments import several
-from forensic_ids.casework.analysis import Analysis, analysis_to_read, last_analysis
+from forensic_ids.casework.analysis import Analysis, analysis_to_read
 from forensic_ids.casework.explaining import FindingStory, finding_story, flow_story
 from forensic_ids.casework.indicators import RecordedList, indicator_lists, indicator_results
 from forensic_ids.casework.labels import RecordedRule, rules, withdraw_rule
 from forensic_ids.casework.reviewing import record_review
 from forensic_ids.casework.reviews import Review, ReviewWords
-from forensic_ids.casework.selection import FindingFilter, Listing, chosen_findings, listing
+from forensic_ids.casework.selection import FindingFilter, Listing, listing
 from forensic_ids.casework.status import Status, status
 from forensic_ids.custody import events, examiners
 from forensic_ids.custody import exhibits as held
@@ -132,19 +132,14 @@ class Case:
         A file that does not match its acquisition hash is recorded and refused: IntegrityError
         is raised once the others are in. So is UsageError, for a zip's wrong `password`.
         """
-        from forensic_ids.custody.receiving import require_matches, take_evidence
+        from forensic_ids.custody.receiving import take_evidence
         from forensic_ids.pipeline.archives import open_received
 
-        named = [Path(p) for it in paths for p in ([it] if isinstance(it, PathLike) else it)]
         hashes = sha256, Path(hash_list) if hash_list else None
         taken = take_evidence(
-            self.workspace, named, description, acquisition, *hashes, in_place, statements
+            self.workspace, paths, description, acquisition, *hashes, in_place, statements
         )
-        try:
-            open_received(self.workspace, taken, password)
-        finally:
-            require_matches(taken)
-        return taken
+        return open_received(self.workspace, taken, password)
 
     def give_password(self, ids: Ids, password: str) -> Entry:
         """Open encrypted zips that the case holds. A wrong password raises UsageError."""
@@ -174,20 +169,17 @@ class Case:
 
     def declined(self) -> dict[str, str]:
         """Why the latest analysis, if there is one, took nothing from an exhibit, by its id."""
-        from forensic_ids.casework.artifacts.exhibits import SUMMARY
+        from forensic_ids.casework.summary import declined
 
-        last = last_analysis(self.workspace)
-        readings = last.files.read_each(SUMMARY) if last else {}
-        return {id: it.declined for id, it in readings.items() if it.declined}
+        return declined(self.workspace)
 
     def content_read(self) -> dict[str, str]:
         """What the latest analysis took from each log that gave more than flows, in words."""
-        from forensic_ids.casework.artifacts.exhibits import SUMMARY
+        from forensic_ids.casework.summary import last_readings
         from forensic_ids.reporting.content import given
 
-        last = last_analysis(self.workspace)
-        readings = last.files.read_each(SUMMARY) if last else {}
-        return {id: given(it.flows, it.content) for id, it in readings.items() if it.content}
+        readings = last_readings(self.workspace).items()
+        return {id: given(it.flows, it.content) for id, it in readings if it.content}
 
     def entries(self) -> Sequence[Entry]:
         return self.workspace.entries()
@@ -401,10 +393,7 @@ class Case:
         from forensic_ids.exports.findings import findings_table
         from forensic_ids.exports.frames import with_arrow_types
 
-        analysis = self._analysis()
-        chosen = {it.id for it in chosen_findings(analysis, FindingFilter(**filters))}
-        frame = with_arrow_types(findings_table(analysis))
-        return frame[frame["id"].isin(chosen)].reset_index(drop=True)
+        return with_arrow_types(findings_table(self._analysis(), FindingFilter(**filters)))
 
     def finding(self, id: str) -> Finding:
         """One finding, by a number such as F003."""
@@ -665,11 +654,9 @@ class Case:
 
         A bundle or a read-only case gives the file off the record, and the result's notes say so.
         """
-        from forensic_ids.exports.queries import export_query, write_off_the_record
+        from forensic_ids.exports.queries import export_query
 
-        if self.workspace.is_read_only:
-            return write_off_the_record(self._analysis(), Path(destination), sql)
-        return self._export(export_query, destination, sql)
+        return export_query(self.workspace, Path(destination), sql)
 
     def export_synthetic(
         self, destination: PathLike, *, model: str | None = None, override_privacy: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from forensic_ids.casework.analysis import Analysis
+from forensic_ids.casework.analysis import Analysis, last_analysis
 from forensic_ids.casework.artifacts import models as of_model
 from forensic_ids.casework.artifacts.content import CONTENT
 from forensic_ids.casework.artifacts.exhibits import JUDGEMENT, LABELS, SUMMARY
@@ -12,6 +12,7 @@ from forensic_ids.casework.collections import CollectionResult, summed
 from forensic_ids.casework.indicators import RecordedList, indicator_lists
 from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.custody.collections import Collection
+from forensic_ids.custody.workspace import Workspace
 from forensic_ids.findings.document import Attempts, Incident, Talker, Unexamined
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.indicators import ListResult
@@ -204,3 +205,13 @@ def _evidence(
         judgement=files.optional(JUDGEMENT.of(plan.id)),
         offers_labels=plan.offers_labels,
     )
+
+
+def last_readings(workspace: Workspace) -> dict[str, ReadSummary]:
+    """What the last analysis, even an outdated one, read from each exhibit."""
+    last = last_analysis(workspace)
+    return last.files.read_each(SUMMARY) if last else {}
+
+
+def declined(workspace: Workspace) -> dict[str, str]:
+    return {id: it.declined for id, it in last_readings(workspace).items() if it.declined}

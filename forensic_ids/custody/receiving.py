@@ -22,7 +22,7 @@ _MOST_REFUSALS = 10  # in the message
 
 def take_evidence(
     workspace: Workspace,
-    named: list[Path],
+    paths: Iterable[str | Path | Iterable[str | Path]],
     description: str | None,
     acquisition: Acquisition | None,
     sha256: str | None,
@@ -31,6 +31,7 @@ def take_evidence(
     statements: Mapping[str, Any],
 ) -> list[Taken]:
     """A file that fails its acquisition hash is refused on the record: see `require_matches`."""
+    named = [Path(p) for it in paths for p in ([it] if isinstance(it, str | Path) else it)]
     sources, skipped, places = gather(named, workspace.root)
     expected = hashlists.hashes_for(sources, hash_list) if hash_list else {}
     if sha256 is not None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from forensic_ids.casework.analysis import Analysis, current_analysis
 from forensic_ids.casework.artifacts.findings import FINDINGS
+from forensic_ids.casework.selection import FindingFilter, chosen_findings
 from forensic_ids.custody.recorder import Recorder
 from forensic_ids.detectors.catalogue import KIND_NAMES
 from forensic_ids.documents import to_json, without_controls
@@ -103,8 +104,9 @@ def findings_as_table(findings: Iterable[Finding], incidents: Iterable[Incident]
     return pa.Table.from_pylist(_rows(findings, incidents), _FINDINGS)
 
 
-def findings_table(analysis: Analysis) -> pa.Table:
-    return findings_as_table(analysis.document.findings, analysis.document.incidents)
+def findings_table(analysis: Analysis, wanted: FindingFilter | None = None) -> pa.Table:
+    findings = chosen_findings(analysis, wanted) if wanted else analysis.document.findings
+    return findings_as_table(findings, analysis.document.incidents)
 
 
 def _has_utc_time(finding: Finding) -> bool:

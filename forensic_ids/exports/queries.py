@@ -10,15 +10,17 @@ from typing import Any, BinaryIO, TypeVar
 import pyarrow as pa
 from duckdb import DuckDBPyRelation as Relation
 
-from forensic_ids.casework.analysis import Analysis, current_analysis
+from forensic_ids.casework.analysis import Analysis, analysis_to_read, current_analysis
 from forensic_ids.casework.querying import VIEWS, Views, explaining_errors
 from forensic_ids.custody import files
-from forensic_ids.custody.recorder import Recorder, check_destination
+from forensic_ids.custody.recorder import check_destination, recording
+from forensic_ids.custody.workspace import Workspace
 from forensic_ids.database import Database
 from forensic_ids.documents import without_controls
 from forensic_ids.exports import query_values as values
 from forensic_ids.exports.results import Exported
 from forensic_ids.interrupts import stoppable
+from forensic_ids.ledger.entries import Action
 from forensic_ids.traffic.read_only import views_read, without_semicolons
 
 T = TypeVar("T")
@@ -90,15 +92,18 @@ def checked_query(analysis: Analysis, sql: str) -> Query:
         return Query(without_semicolons(sql), Views(analysis, views_read(sql, VIEWS)))
 
 
-def export_query(recorder: Recorder, path: Path, sql: str) -> Exported:
-    query = _for_a_file(current_analysis(recorder.workspace), path, sql)
-    entry, rows = recorder.export(
-        path, "query", query.write, inputs=query.views.files.files, private={"query": sql}
-    )
+def export_query(workspace: Workspace, path: Path, sql: str) -> Exported:
+    if workspace.is_read_only:
+        return _write_off_the_record(analysis_to_read(workspace), path, sql)
+    with recording(workspace, Action.EXPORT) as recorder:
+        query = _for_a_file(current_analysis(workspace), path, sql)
+        entry, rows = recorder.export(
+            path, "query", query.write, inputs=query.views.files.files, private={"query": sql}
+        )
     return Exported(path, entry.parameters["sha256"], rows, notes=query.views.notes())
 
 
-def write_off_the_record(analysis: Analysis, path: Path, sql: str) -> Exported:
+def _write_off_the_record(analysis: Analysis, path: Path, sql: str) -> Exported:
     query, destination = _for_a_file(analysis, path, sql), check_destination(path)
     with analysis.workspace.scratch() as scratch:
         rows = query.write(draft := scratch / destination.name)

@@ -10,6 +10,7 @@ from forensic_ids.custody.exhibits import OPENING, Exhibit, Password, exhibits, 
 from forensic_ids.custody.intake import Taken
 from forensic_ids.custody.names import as_text
 from forensic_ids.custody.private import PRIVATE
+from forensic_ids.custody.receiving import require_matches
 from forensic_ids.custody.runner import Request, Runner
 from forensic_ids.custody.steps import Job, Parameters, Step
 from forensic_ids.custody.workspace import Workspace
@@ -50,8 +51,16 @@ def open_archives(runner: Runner, held: Iterable[Exhibit] | None = None) -> None
     runner.run_all(requests)
 
 
-def open_received(workspace: Workspace, taken: Sequence[Taken], password: str | None) -> None:
-    """Open the archives among the files that a command has just added."""
+def open_received(workspace: Workspace, taken: list[Taken], password: str | None) -> list[Taken]:
+    """Open the archives among the files just added. A refused file outranks a wrong password."""
+    try:
+        _open_among(workspace, taken, password)
+    finally:
+        require_matches(taken)
+    return taken
+
+
+def _open_among(workspace: Workspace, taken: Sequence[Taken], password: str | None) -> None:
     chain, ids = workspace.chain(), []
     added = {e.outputs["exhibit"].sha256: e for e in chain.entries if e.action == Action.ADD}
     for id, entry in {it.id: added[it.sha256] for it in taken if it.id and it.sha256}.items():
