@@ -399,6 +399,11 @@ class Case:
         """One finding, by a number such as F003."""
         return self._analysis().finding(id)
 
+    def findings_among(self, ids: Ids) -> list[Finding]:
+        """Those with these numbers, in order of importance. Quick even among thousands."""
+        wanted = set(several(ids))
+        return self._analysis().findings_where(lambda it: it.id in wanted)
+
     def incident(self, id: str) -> Incident:
         """One incident, by a number such as I001. They are numbered by rank in each analysis."""
         return self._analysis().incident(id)

@@ -2,13 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.json import decode
 from msgspec.structs import replace
 
 from forensic_ids.casework.artifacts.content import linked_tables
@@ -18,6 +19,8 @@ from forensic_ids.casework.artifacts.findings import (
     FINDINGS,
     OVERVIEW,
     PREVIOUS_FINDINGS,
+    UNDECODED_FINDINGS,
+    Heading,
     assemblies,
 )
 from forensic_ids.casework.basis import basis_of, changes, recorded_basis, with_settings
@@ -67,10 +70,7 @@ class Analysis:
 
     @cached_property
     def _changed(self) -> dict[str, Finding]:
-        found = self.as_found.findings
-        own = {it.id: it for it in with_words(self.workspace, found)}
-        reviewed = with_reviews([own.get(it.id, it) for it in found], self.reviews)
-        return own | {it.id: it for it in reviewed}
+        return _by_the_examiner(self.workspace, self.as_found.findings, self.reviews)
 
     @cached_property
     def document(self) -> FindingsDocument:
@@ -81,6 +81,16 @@ class Analysis:
     def by_id(self) -> dict[str, Finding]:
         """The findings of `document`, without the work of ordering and linking them again."""
         return {it.id: it for it in self.as_found.findings} | self._changed
+
+    def findings_where(self, is_wanted: Callable[[Heading], bool]) -> list[Finding]:
+        """Some of those in `document`, in its order. Decoding all the others can take a second."""
+        found = [
+            decode(it, type=Finding)
+            for it in self.files.read(UNDECODED_FINDINGS).findings
+            if is_wanted(decode(it, type=Heading))
+        ]
+        changed = _by_the_examiner(self.workspace, found, reviews(self.workspace, found))
+        return as_reviewed(FindingsDocument(found, [], [], [], [], 0), changed).findings
 
     def overview(self) -> Overview:
         return self.files.read(OVERVIEW)
@@ -161,6 +171,14 @@ class Analysis:
         if self.entry.seq == len(workspace.entries()):  # then only case.toml can have changed
             return next(changes(then, with_settings(then, settings)), None)
         return next(changes(then, basis_of(workspace, settings)), None)
+
+
+def _by_the_examiner(
+    workspace: Workspace, found: Sequence[Finding], made: Sequence[Review]
+) -> dict[str, Finding]:
+    """Those that the examiner has made or reviewed, with the examiner's words."""
+    own = {it.id: it for it in with_words(workspace, found)}
+    return own | {it.id: it for it in with_reviews([own.get(it.id, it) for it in found], made)}
 
 
 def _as_the_command_had_it(in_file: Settings, closing: Entry, used: Settings) -> Settings:

@@ -65,8 +65,7 @@ def _record(case: "Case", name: str, most: int | None) -> Outcome:
         story = case.explain_flow(name)
     from forensic_ids.cli.flow_view import show_flow  # only now, so that hashing begins sooner
 
-    ids = set(story.findings)
-    findings = [it for it in case.findings_document().findings if it.id in ids] if ids else []
+    findings = case.findings_among(story.findings) if story.findings else []
     return Outcome(story, lambda: show_flow(story, findings, most))
 
 

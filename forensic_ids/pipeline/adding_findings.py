@@ -39,5 +39,5 @@ def add_finding(
         software=present_software(),
     )
     analyze_again(runner)
-    findings = current_analysis(workspace).by_id.values()
-    return [it for it in findings if (it.kind, it.subject) == (EXAMINER, str(entry.seq))]
+    own = EXAMINER, str(entry.seq)
+    return current_analysis(workspace).findings_where(lambda it: (it.kind, it.subject) == own)

@@ -102,6 +102,21 @@ def test_a_packet_leads_to_the_findings_that_hold_it(case):
     assert fids("explain", str(first + 2), "--case", case).stdout == shown
 
 
+def test_some_findings_are_read_as_they_stand_among_all(tmp_path):
+    scans = zeek_log(
+        tmp_path / "conn.log", [it for n in range(3) for it in scan(src=f"10.0.0.{n + 1}")]
+    )
+    case = Case(new_case(tmp_path / "case", scans))
+    case.analyze()
+    case.review("F001", "dismissed", "Authorised")
+    case.review("F003", "confirmed", "Checked", title="A scan")
+    [own] = case.add_finding("Mine", query="FROM connections ORDER BY time, record LIMIT 1")
+    whole = case.findings_document().findings
+    assert own in whole and whole[-1].id == "F001"
+    for ids in (["F002"], ["F001", "F002", "F003"], ["F001", own.id]):
+        assert case.findings_among(ids) == [it for it in whole if it.id in ids]
+
+
 def test_a_packet_in_no_flow_is_named_for_what_it_is(case):
     last = Case(case).results().evidence[0].reading.records_read
     assert "neither IPv4 nor IPv6" in fids("explain", f"E001:{last}", "--case", case).stdout

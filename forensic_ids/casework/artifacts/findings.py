@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec import Raw
+
 from forensic_ids.custody.artifacts import Artifact, Opaque, Readable, one_each, single
 from forensic_ids.findings.document import Drafts, FindingsDocument, Numbered
 from forensic_ids.model.explanation.records import FlowExplanation
@@ -16,6 +18,20 @@ class Numbers:
     numbers: list[Numbered]
 
 
+@dataclass(frozen=True)
+class Undecoded:
+    findings: list[Raw]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Enough of a finding to tell whether it is wanted."""
+
+    id: str
+    kind: str
+    subject: str = ""
+
+
 ASSEMBLY = one_each("assembly", "assembly.json", Assembly)
 JOINED = one_each("joined", "joined.parquet", Opaque)
 PIECES = one_each("pieces", "pieces.parquet", Opaque)
@@ -28,6 +44,7 @@ CHOSEN = single("chosen.parquet", Opaque)  # the records behind an examiner's ow
 
 FINDINGS = single("findings.json", FindingsDocument)
 PREVIOUS_FINDINGS = Artifact(FINDINGS.file, Numbers, "previous")
+UNDECODED_FINDINGS = single(FINDINGS.file, Undecoded)
 MEMBERS = single("members.parquet", Opaque)
 OVERVIEW = single("overview.json", Overview)
 EXPLANATIONS = single("explanations.json", dict[str, FlowExplanation])
