@@ -1,5 +1,6 @@
 """A case's latest analysis: whether it still holds, and its findings and traffic."""
 
+import dataclasses
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -38,12 +39,12 @@ from forensic_ids.custody.exhibits import named_exhibits
 from forensic_ids.custody.workspace import Workspace
 from forensic_ids.errors import NotPossibleError, OutdatedWarning, UsageError
 from forensic_ids.findings.document import FindingsDocument, Incident
-from forensic_ids.findings.records import Finding
+from forensic_ids.findings.records import EXAMINER, Finding
 from forensic_ids.findings.reviewed import as_reviewed
 from forensic_ids.ledger.entries import Action, Entry
 from forensic_ids.model.explanation.records import FlowExplanation
 from forensic_ids.traffic.records import Overview
-from forensic_ids.wording import moment
+from forensic_ids.wording import id_ranges, moment
 
 if TYPE_CHECKING:
     from forensic_ids.traffic.store import Store
@@ -75,7 +76,24 @@ class Analysis:
     @cached_property
     def document(self) -> FindingsDocument:
         """With the examiner's words, reviews and corrections."""
-        return as_reviewed(self.as_found, self._changed)
+        document = as_reviewed(self.as_found, self._changed)
+        return dataclasses.replace(document, notes=[*self.lost_findings(), *document.notes])
+
+    def lost_findings(self) -> list[str]:
+        """A sentence on the findings that the examiner stood by and that are gone, if any are."""
+        decided = {it.finding: it.decision for it in self.reviews if it.state == "gone"}
+        present = {it.id for it in self.as_found.findings}
+        lost = sorted(
+            it.id
+            for it in self.as_found.numbers
+            if decided.get(it.id, "confirmed" * (it.kind == EXAMINER)) == "confirmed"
+            and it.id not in present
+        )
+        return [
+            f"This analysis no longer has {id_ranges(lost, 6)}, which the examiner added or "
+            "confirmed in an earlier one. The evidence examined, or the way of examining it, has "
+            "changed since then."
+        ] * bool(lost)
 
     @cached_property
     def by_id(self) -> dict[str, Finding]:

@@ -104,6 +104,7 @@ class AnalysisResult:
     talkers: list[Talker] = field(default_factory=list)
     indicators: list[ListResult] = field(default_factory=list)
     withdrawn_lists: list[RecordedList] = field(default_factory=list)
+    lost_findings: list[str] = field(default_factory=list)  # the first of the `notes`, if any
 
     @property
     def offering_labels(self) -> list[str]:
@@ -147,6 +148,7 @@ def summarise(analysis: Analysis, collections: Iterable[Collection] = ()) -> Ana
         talkers=document.talkers,
         indicators=files.optional(SOUGHT) or [],
         withdrawn_lists=[it for it in indicator_lists(analysis.workspace) if it.withdrawn],
+        lost_findings=analysis.lost_findings(),
     )
 
 

@@ -30,6 +30,8 @@ def show_analysis(result: AnalysisResult, details: bool) -> None:
         say(result.incomplete, "bold yellow")
     else:
         _show_what_happened(result)
+    for note in result.lost_findings:
+        say(note, "yellow")
     if result.indicators:
         heading("Indicators")
         for it in result.indicators[:_OTHERS]:
@@ -48,9 +50,14 @@ def show_analysis(result: AnalysisResult, details: bool) -> None:
 
 
 def _show_what_happened(result: AnalysisResult) -> None:
-    """A reference is only counted, unless it is all that the case holds."""
+    """A reference is only counted, unless it is all that the case holds, or is confirmed."""
     has_questioned = any(it.role == "questioned" and it.flows for it in result.evidence)
-    findings = {it.id: it for it in result.findings if not (it.in_reference and has_questioned)}
+    confirmed = {id for it in result.incidents if it.confirmed for id in it.findings}
+    findings = {
+        it.id: it
+        for it in result.findings
+        if it.id in confirmed or not (it.in_reference and has_questioned)
+    }
     own = [it for it in result.incidents if it.findings[0] in findings]
     incidents = [it for it in own if it.confirmed or not it.background]
     if not incidents:
@@ -89,7 +96,8 @@ def _show_what_happened(result: AnalysisResult) -> None:
         )
     if in_reference := len(result.findings) - len(findings):
         say()
-        say(f"The reference has {counted(in_reference, 'finding')}. `fids findings` lists them.")
+        noun = "other " * any(it.in_reference for it in findings.values()) + "finding"
+        say(f"The reference has {counted(in_reference, noun)}. `fids findings` lists them.")
 
 
 def _show_some(title: str, findings: list[Finding], has_room: bool) -> None:

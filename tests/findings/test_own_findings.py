@@ -102,6 +102,27 @@ def test_later_evidence_neither_joins_a_finding_nor_undoes_its_withdrawal(case, 
     assert later["verdict"]["decision"] == "dismissed"
 
 
+def test_a_finding_does_not_vanish_in_silence_unless_it_was_withdrawn(case):
+    queries = (f"FROM dns WHERE query = '{it}.example.org'" for it in "ab")
+    kept, withdrawn = (add(case, "--query", it)[0]["id"] for it in queries)
+    fids("review", withdrawn, "--dismiss", "--note", "Made in error", "--case", case)
+    settings = (case / "case.toml").read_text()
+    (case / "case.toml").write_text(settings.replace("content = true", "content = false"))
+    said = f"This analysis no longer has {kept}, which the examiner added or confirmed"
+    for command in ("analyze", "findings"):
+        assert said in " ".join(fids(command, "--case", case).stdout.split())
+    assert said in " ".join(Case(case).report("html").html.read_text().split())
+    (case / "case.toml").write_text(settings)
+    assert "no longer" not in fids("analyze", "--case", case).stdout
+
+
+def test_a_finding_is_still_told_when_its_exhibit_becomes_a_reference(case):
+    add(case, "--query", "FROM flows WHERE evidence = 'E002'")
+    fids("evidence", "set", "E002", "--role", "reference", "--case", case)
+    shown = " ".join(fids("analyze", "--case", case).stdout.split())
+    assert TITLE in shown and "No incident was found" not in shown
+
+
 @pytest.mark.slow
 def test_replay_finds_records_that_the_query_did_not_give(case):
     add(case, "--query", OF_UPLOADS)
