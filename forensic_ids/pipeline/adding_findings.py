@@ -15,6 +15,7 @@ from forensic_ids.findings.records import EXAMINER, STRENGTHS, Finding
 from forensic_ids.ledger.entries import Action
 from forensic_ids.pipeline.analysis import analyze_again
 from forensic_ids.pipeline.own_findings import choosing, exhibits_in
+from forensic_ids.pipeline.reading import load_libraries
 
 
 def add_finding(
@@ -30,7 +31,10 @@ def add_finding(
         raise UsageError("Say what the finding rests on, with either --query or --records.")
     analysis = current_analysis(workspace)
     workspace.check_ahead([it.file for it in exhibits(workspace) if not it.disposed])
-    chosen = runner.run(choosing(analysis, choice))[CHOSEN.file]
+    request = choosing(analysis, choice)
+    if request.parameters.captures:
+        load_libraries()  # while the captures are hashed
+    chosen = runner.run(request)[CHOSEN.file]
     entry = runner.recorder.record(
         Action.FINDING,
         parameters={"strength": strength, "chosen_in": exhibits_in(runner.path(chosen))},
