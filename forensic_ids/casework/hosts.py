@@ -70,10 +70,7 @@ def host_story(analysis: Analysis, named: str) -> HostStory:
 
 def story_of(analysis: Analysis, named: str) -> HostStory:
     """Of an address, or of all that a name stands for: a machine, a user, a domain or a file."""
-    wanted = as_stored(named)
-    if CONTENT not in analysis.files and not Views(analysis, VIEWS).lacking():
-        return HostStory([], [], [], [], Content(True), wanted, [])  # no evidence gives addresses
-    content = _content(analysis)
+    content, wanted = _content(analysis), as_stored(named)
     with _store(analysis) as store:
         sought = by_address(wanted) or by_name(store, wanted)
         return _story(analysis, store, wanted, sought, content)
@@ -107,10 +104,14 @@ def _hosts_used(sought: Sought) -> str:
 def _content(analysis: Analysis) -> Content:
     if content := analysis.files.optional(CONTENT):
         return content
+    if Views(analysis, VIEWS).lacking():
+        raise NotPossibleError(
+            "The latest analysis was made by an earlier release, and lists no hosts or names. "
+            f"{how_to_analyse(analysis.workspace)}"
+        )
     raise NotPossibleError(
-        "The latest analysis lists no hosts. They come from questioned evidence that gives "
-        "addresses. If the case has some, its analysis is from an earlier release. "
-        f"{how_to_analyse(analysis.workspace)}"
+        "No questioned exhibit gives addresses, so there are no hosts or names to search. "
+        "`fids evidence list` shows the exhibits, and `fids analyze --details` their roles."
     )
 
 

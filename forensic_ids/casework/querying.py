@@ -18,11 +18,12 @@ from forensic_ids.custody.artifacts import Artifacts
 from forensic_ids.database import Database
 from forensic_ids.errors import NotPossibleError, UsageError
 from forensic_ids.flows.summary import ReadSummary
+from forensic_ids.traffic.content_records import NOUNS
 from forensic_ids.traffic.loading import open_store
 from forensic_ids.traffic.read_only import POINTER
 from forensic_ids.traffic.store import Store
 from forensic_ids.traffic.user_views import OF_CONTENT, OF_FLOWS, show_only
-from forensic_ids.wording import id_ranges
+from forensic_ids.wording import id_ranges, listed
 
 VIEWS = (*OF_FLOWS, *OF_CONTENT, "findings")
 
@@ -72,6 +73,13 @@ class Views:
             content = self.analysis.files.optional(CONTENT)
             if content and not content.is_read:
                 notes.append("Content was not read, because case.toml turns that off.")
+            elif read:
+                held = {it.kind for it in content.counts if it.records} if content else set()
+                if empty := [it for it in self.names if it in NOUNS and it not in held]:
+                    notes.append(
+                        f"The evidence gives no rows at all for {listed(empty, len(empty))}. "
+                        "That does not show that there was no such traffic."
+                    )
         return notes
 
     def require_all(self) -> None:

@@ -38,6 +38,8 @@ def explain(case: "Case", subject: str, everything: bool) -> Outcome:
         return _incident(case, subject, most)
     if re.fullmatch(r"[Ff]\d{1,9}", subject):
         return _finding(case, subject)
+    if re.fullmatch(r"[0-9]{1,18}", subject) and len(held := case.exhibits()) == 1:
+        subject = f"{held[0].id}:{subject}"
     if record_named(subject):
         return _record(case, subject, most)
     return _named(case, subject, most)
@@ -87,9 +89,6 @@ def _named(case: "Case", name: str, most: int | None) -> Outcome:
     from forensic_ids.cli.host_views import show_story
 
     story = case.explain(name)
-    # A user's name can be a number too, so that is tried first.
-    if story.is_empty and re.fullmatch(r"[0-9]{1,18}", name) and len(held := case.exhibits()) == 1:
-        return _record(case, f"{held[0].id}:{name}", most)
     if story.is_empty and re.fullmatch(r"(?i)[CE]\d{3,}(\.\d+)?", name):
         raise UsageError(
             f"Name one packet or line, as in E001:42, or run `fids evidence show {name}`."

@@ -9,14 +9,10 @@ from forensic_ids.cli.terminal import heading, say, table
 from forensic_ids.flows.summary import basis_in_brackets
 from forensic_ids.reporting.content import HEADERS_ONLY, who_is_inside
 from forensic_ids.traffic.activity import Totals
-from forensic_ids.traffic.content_records import Host, Shown
+from forensic_ids.traffic.content_records import Content, Host, Shown, counted_records
 from forensic_ids.wording import counted, id_ranges, listed, moment, quoted, size
 
 _HOST_COLUMNS = ("Address", "MAC", "Maker", "Names", "Users", "Opened", "Received")
-_NOT_SEEN = (
-    "fids searched the hosts, connections, look-ups, requests, handshakes, files, logins and mail "
-    "that it could read. It cannot see into encrypted traffic, and it searched no reference."
-)
 
 
 def show_hosts(found: HostList, most: int | None) -> None:
@@ -83,7 +79,7 @@ def _show_sightings(hosts: Sequence[Host], every_way: bool) -> None:
 def show_story(story: HostStory, most: int | None) -> None:
     if story.is_empty:
         say(f"Nothing of {quoted(story.subject)} was found in the questioned evidence.", "bold")
-        say(_NOT_SEEN)
+        say(_searched(story.content))
     elif story.addresses:
         _show_addresses(story)
     else:
@@ -114,6 +110,19 @@ def show_story(story: HostStory, most: int | None) -> None:
     if story.activity:
         say()
         say("Times are UTC. Dots in names are bracketed, to make no link; --json has them plain.")
+
+
+def _searched(content: Content) -> str:
+    kinds = [counted_records(it.kind, it.records) for it in content.counts if it.records]
+    if not kinds:
+        return (
+            "As it was read, that evidence holds only flows, with no look-ups, requests, logins "
+            "or files. It can show an address, but not a domain, a user or a file."
+        )
+    return (
+        f"That evidence holds its connections, {listed(kinds, len(kinds))}. fids cannot see into "
+        "encrypted traffic, and it searched no reference."
+    )
 
 
 def _show_addresses(story: HostStory) -> None:

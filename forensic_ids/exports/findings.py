@@ -19,7 +19,7 @@ from forensic_ids.exports.results import FindingExport
 from forensic_ids.exports.tables import table_format, write_table
 from forensic_ids.findings.document import Incident
 from forensic_ids.findings.records import Detail, Finding, without_stand_in_dates
-from forensic_ids.wording import defanged, listed
+from forensic_ids.wording import defanged, id_ranges
 
 _TEXT, _COUNT, _UTC = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
 _COMMON = {
@@ -172,7 +172,7 @@ def export_timeline(recorder: Recorder, path: Path) -> FindingExport:
     found, notes = analysis.document.findings, []
     if left_out := [it.id for it in found if not _has_utc_time(it)]:
         notes = [
-            f"No UTC time is known for {listed(left_out, 20)}, and a timeline needs one. If "
+            f"No UTC time is known for {id_ranges(left_out, 20)}, and a timeline needs one. If "
             "the exhibit has times, state what `fids analyze` asks about them with "
             "`fids evidence set`, and analyse again."
         ]

@@ -28,7 +28,7 @@ from forensic_ids.findings.indicators import (
 from forensic_ids.findings.records import Finding
 from forensic_ids.flows.indicators import Indicator
 from forensic_ids.grouping import grouped
-from forensic_ids.wording import listed
+from forensic_ids.wording import id_ranges
 
 _UTC = pa.timestamp("us", "UTC")
 _TABLE = pa.schema(
@@ -65,20 +65,20 @@ def export_indicators(recorder: Recorder, path: Path) -> FindingExport:
     spared = [it.id for it in confirmed if spares_callers(it)]
     barren = [it.id for it in confirmed if it.id not in giving and not spares_callers(it)]
     why = (
-        f"{listed(barren)} gave no indicator. Inside hosts, resolvers, proxies, the targets of "
+        f"{id_ranges(barren)} gave no indicator. Inside hosts, resolvers, proxies, the targets of "
         "attacks and well-known domains are never exported. If the inside hosts have public "
         "addresses, state them as `inside` under [network] in case.toml."
     )
     notes = [why] * bool(barren)
     if spared:
         notes.append(
-            f"In {listed(spared)}, an outside client connected to an inside server. In such a "
+            f"In {id_ranges(spared)}, an outside client connected to an inside server. In such a "
             "finding the client may be the victim, so its address was not exported. If it was the "
             "attacker, give the finding the attack's kind with `fids review --set-kind`."
         )
     if cut := [it.id for it in confirmed if it.id in giving and gives_only_some(it)]:
         notes.append(
-            f"The records behind {listed(cut)} hold more addresses, names, URLs or hashes than "
+            f"The records behind {id_ranges(cut)} hold more addresses, names, URLs or hashes than "
             "a finding keeps, so only the first were exported. `fids query` can list the rest."
         )
 

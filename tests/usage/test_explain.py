@@ -223,6 +223,19 @@ def test_what_the_evidence_lacks_is_said_plainly(case, subject):
     assert Case(case).explain(subject).is_empty
 
 
+def test_evidence_that_could_not_show_a_thing_is_not_said_to_lack_it(case, tmp_path):
+    def told(name, columns, row, exits):
+        (tmp_path / name).write_text(f"{columns}\n" + f"{row}\n" * 9)
+        fids("analyze", "--case", own := new_case(tmp_path / f"case of {name}", tmp_path / name))
+        return " ".join(fids("explain", "a.example", "--case", own, exits=exits).output.split())
+
+    assert "2 name look-ups" in fids("explain", "a.example", "--case", case).stdout
+    ends = "src_ip,dst_ip,dst_port,protocol", "10.0.0.5,10.0.0.80,443,tcp"
+    assert "but not a domain" in told("ends.csv", *ends, exits=0)
+    bare = "dst_port,protocol,fwd_packets,label", "443,tcp,3,"
+    assert "No questioned exhibit gives addresses" in told("bare.csv", *bare, exits=3)
+
+
 def test_a_verdict_is_shown_with_its_note_everywhere(case):
     [id] = Case(case).findings(kind="beacon")["id"]
     words = "--set-kind", "tunnel", "--title", "A covert channel", "--note", "Seen on the disk too"

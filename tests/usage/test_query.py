@@ -314,6 +314,12 @@ def test_stated_networks_and_unread_content_show_in_the_views(tmp_path):
     assert "Content was not read" in answer["notes"][0]
 
 
+def test_a_view_that_the_evidence_cannot_fill_is_not_taken_for_a_negative(case):
+    answer = fids_json("query", "FROM tls JOIN dns USING (src_ip)", "--case", case)
+    assert answer["rows"] == [] and "gives no rows at all for tls." in answer["notes"][0]
+    assert not fids_json("query", "FROM dns WHERE false", "--case", case)["notes"]
+
+
 def test_an_earlier_releases_analysis_gives_what_it_has(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "record/frozen/examined/case.zip", tmp_path)
     case = tmp_path / "case"
