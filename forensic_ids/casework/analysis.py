@@ -108,7 +108,7 @@ class Analysis:
             if is_wanted(decode(it, type=Heading))
         ]
         changed = _by_the_examiner(self.workspace, found, reviews(self.workspace, found))
-        return as_reviewed(FindingsDocument(found, [], [], [], [], 0), changed).findings
+        return as_reviewed(FindingsDocument(found, [], [], [], []), changed).findings
 
     def overview(self) -> Overview:
         return self.files.read(OVERVIEW)

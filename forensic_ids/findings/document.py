@@ -88,7 +88,7 @@ class FindingsDocument:
     unexamined: list[Unexamined]
     overlaps: list[Overlap]
     numbers: list[Numbered]
-    unlisted: int  # events that met a rule, but are past `most_of_a_kind`
+    unlisted: int = 0  # events that met a rule, but are past `most_of_a_kind`
     incidents: list[Incident] = field(default_factory=list)
     background: list[Attempts] = field(default_factory=list)
     talkers: list[Talker] = field(default_factory=list)

@@ -44,6 +44,12 @@ def test_its_custody_can_be_read(case):
     assert "case-close" in fids("log", "--full", "--case", case).output
 
 
+def test_its_findings_can_be_read(case):
+    kinds = [it["kind"] for it in fids_json("findings", "--case", case)["findings"]]
+    assert kinds == ["brute_force", "anomaly", "anomaly"]
+    assert "closed" in fids("status", "--case", case).stdout
+
+
 def test_what_this_release_cannot_recompute_is_not_checked(case):
     result = fids_json("verify", case, "--replay", exits=3)
     assert result["problems"] == []
