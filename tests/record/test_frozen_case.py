@@ -46,7 +46,7 @@ def test_its_custody_can_be_read(case):
 
 def test_its_findings_can_be_read(case):
     kinds = [it["kind"] for it in fids_json("findings", "--case", case)["findings"]]
-    assert kinds == ["brute_force", "anomaly", "anomaly"]
+    assert kinds == ["brute_force", *["anomaly"] * 3]
     assert "closed" in fids("status", "--case", case).stdout
 
 
