@@ -58,9 +58,9 @@ def text_entries(lines: Sequence[str]) -> Iterator[Listed]:
 def _lone_word(word: str) -> Value | str:
     """With no prose about it, a name counts even under an unknown top-level domain."""
     value = value_of(word)
-    return (
-        value if isinstance(value, tuple) or _FILE_NAME.search(word) else value_of(word, "domain")
-    )
+    if isinstance(value, tuple) or _FILE_NAME.search(word):
+        return value
+    return name if isinstance(name := value_of(word, "domain"), tuple) else value
 
 
 def _on_a_line(written: str, is_alone: bool, has_cells: bool) -> _Held:
