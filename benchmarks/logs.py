@@ -20,8 +20,8 @@ import sys
 from pathlib import Path
 from forensic_ids.readers.exhibit import read_exhibit
 from forensic_ids.flows.summary import ReadOptions
-source, scratch = map(Path, sys.argv[1:])
-print(read_exhibit(source, scratch, ReadOptions(), scratch).flows)
+source, scratch = map(Path, sys.argv[1:3])
+print(read_exhibit(source, scratch, ReadOptions(content="content" in sys.argv), scratch).flows)
 (scratch / "flows.parquet").unlink()
 """
 _ZAT = """
@@ -112,8 +112,8 @@ def _counted(expected: int, *command: object) -> Run:
     return done
 
 
-def _ours(path: Path, expected: int) -> Run:
-    return _counted(expected, sys.executable, "-c", _READ, path, DATA / "reading")
+def _ours(path: Path, expected: int, *options: str) -> Run:
+    return _counted(expected, sys.executable, "-c", _READ, path, DATA / "reading", *options)
 
 
 def rows(scale: float = 1.0) -> Iterator[Row]:
@@ -121,6 +121,8 @@ def rows(scale: float = 1.0) -> Iterator[Row]:
     log = zeek_log(lines)
     zat = _counted(lines, PEER_PYTHON, "-c", _ZAT, log)
     yield against(f"Zeek log to flow table, {lines:,} lines", _ours(log, lines), "ZAT", zat, 3)
+    work = "The same with the columns that tie content to it, as a new case reads it"
+    yield against(work, _ours(log, lines, "content"), "ZAT", zat, 3)
 
     table = cicids_table(count)
     pandas = _counted(count, sys.executable, "-c", _PANDAS, table)
