@@ -50,9 +50,10 @@ def custody_table(events: Sequence[CustodyEvent]) -> CustodyTable:
 
 def particulars(event: CustodyEvent, but: Sequence[str] = ()) -> Iterator[str]:
     for label, text in event.details.items():
-        if label not in (*but, _ONLY_A_DEFAULT):
+        if label not in (*but, _ONLY_A_DEFAULT) and (text or label != "left out"):
             plain = _LABELS.get(label, label)
             text = moment(text) if label == "modified" else text
+            text = counted(int(text), "byte") if label == "size" and text.isdecimal() else text
             yield f"{plain[:1].upper()}{plain[1:]}: {text}"
 
 

@@ -296,6 +296,6 @@ class _Writer:
         yield Paragraph(
             "plain",
             "A finding of fids is an indication that can be wrong, and shows neither intent nor "
-            f"identity. {named['method'].capitalised} gives the error rates, "
+            f"identity. {named['method'].capitalised} gives the method and any error rates, "
             f"{named['limitations']} all the limits, and {named['glossary']} explains the terms.",
         )

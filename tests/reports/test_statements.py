@@ -57,3 +57,13 @@ def test_many_files_are_summed_when_they_are_labelled_and_explained(tmp_path):
     assert "It marked 58 flows in E001–E012." in marked
     rows = [line.split() for line in marked.splitlines() if line.startswith("  E0")]
     assert rows == [["E001–E012", "probe", "58", "examiner"], ["E012", "(unmarked)", "2", "-"]]
+
+
+def test_an_export_in_the_chain_of_custody_has_a_unit_and_no_empty_particular(tmp_path):
+    case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", scan()))
+    path = tmp_path / "timeline.csv"
+    fids("analyze", "--case", case)
+    fids("export", "timeline", "-o", path, "--case", case)
+    text = report_text(case)
+    assert f"Size: {path.stat().st_size:,} bytes" in text
+    assert "Left out:" not in text
