@@ -1,6 +1,7 @@
 """Lists of indicators, as people and platforms write them."""
 
 import json
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -52,6 +53,9 @@ def read(folder, content, encoding="utf-8"):
         ("“bad[.net”", ["domain bad.net"]),
         ("h[tt]p://bad.]net/a", ["url http://bad.net/a"]),
         ("||bad.net^$all", ["domain bad.net"]),
+        ('"2024-03-01", "https://bad.net/a,b"', ["url https://bad.net/a,b"]),
+        ("255.255.255.255 broadcasthost", []),
+        ("ff02::1 ip6-allnodes", []),
         ("co.uk", []),
         ("File name: invoice.zip", []),
         ("See https://reports.example.org/1", []),
@@ -103,6 +107,12 @@ def test_a_line_of_a_text_list(tmp_path, line, expected):
             "2,link,https://reports.example.org,,1\n3,ip-dst,192.0.2.8,,0\n",
             ["domain bad.net", "address 192.0.2.7"],
         ),
+        (
+            'uuid,type,value,to_ids\n"a","ip-dst|port","192.0.2.7|443",1\n"b","domain","bad.net",1\n',
+            ["address 192.0.2.7", "domain bad.net"],
+        ),
+        ("type,value\ndomain,unknown\nip,192.0.2.7\n", ["address 192.0.2.7"]),
+        ("Indicators,\nnote,ip\nC2,192.0.2.7\n", ["address 192.0.2.7"]),
         ("ip,note,url\n192.0.2.7,C2,https://reports.example.org/1\n", ["address 192.0.2.7"]),
         ("IPs,URLs\n192.0.2.7,http://bad.net/a\n", ["address 192.0.2.7", "url http://bad.net/a"]),
         ("Indicator_type,Data\nfile_name,a.zip\nC2,bad.net\n", ["domain bad.net"]),
@@ -134,7 +144,7 @@ def test_stix_is_never_taken_to_say_more_than_it_does(tmp_path):
         "[network-traffic:dst_ref.type = 'ipv4-addr' "
         "AND network-traffic:dst_ref.value = '192.0.2.2']",
         "[ipv4-addr:value ISSUBSET '198.51.100.0/24']",
-        "[network-traffic:dst_ref.value = '192.0.2.3' AND network-traffic:dst_port = 443]",
+        "[ipv4-addr:value = '192.0.2.3'] AND [domain-name:value = 'i.net']",
         "[domain-name:value = 'd.net'] REPEATS 5 TIMES",
         f"[file:name = 'a.exe' AND file:hashes.MD5 = '{MD5}']",
         "[domain-name:value != 'e.net']",
@@ -149,6 +159,58 @@ def test_stix_is_never_taken_to_say_more_than_it_does(tmp_path):
     ]
     assert "2 entries (first at object 5): its pattern needs several conditions" in skipped
     assert "revoked" in skipped
+
+
+HOST, PORT = "network-traffic:dst_ref.value = '192.0.2.7'", "network-traffic:dst_port = 443"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        stix(f"[{HOST} AND {PORT}]"),
+        stix(f"[{PORT} AND network-traffic:protocols[*] = 'tcp' AND {HOST}]"),
+        stix(f"[(network-traffic:dst_ref.type = 'ipv4-addr' AND {HOST}) AND ({PORT} OR {PORT}0)]"),
+        stix(f"[ipv4-addr:value = '192.0.2.7'] AND [{PORT}]"),
+        [{"type": "ip-dst|port", "value": "192.0.2.7|443"}],
+        "192.0.2.7:443",
+        "192.0.2[.]7:80 - panel\n192.0.2[.]7:443 - panel",
+        '# Feed\n"first_seen_utc","dst_ip","dst_port"\n"2024-03-01","192.0.2.7","443"',
+        "ioc_value,ioc_type\n192.0.2.7:443,ip:port",
+    ],
+)
+def test_an_address_is_sought_without_its_port_and_that_is_said(tmp_path, content):
+    assert read(tmp_path, content)[0] == ["address 192.0.2.7"]
+    found, reading = read_list(tmp_path / "list")
+    assert re.search("port (= )?443.* did not compare", found["address", "192.0.2.7"])
+    assert "a port or another condition with 1 indicator" in reading.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        f"[{PORT}]",
+        f"[{HOST} AND {PORT} AND network-traffic:src_ref.value = '10.0.0.5']",
+        f"[{HOST} AND {PORT}] REPEATS 5 TIMES",
+        f"[{PORT} AND network-traffic:dst_byte_count > 9]",
+    ],
+)
+def test_a_pattern_that_is_not_sought_is_counted(tmp_path, pattern):
+    found, skipped = read(tmp_path, stix(pattern))
+    assert (found, skipped[:26]) == ([], "Skipped 1 entry (object 1)")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f'// From MISP\n{{"type": "imphash",\n"value": "{MD5}"}}'.encode(), "JSON, but is not"),
+        ("http://bad.net/café".encode("cp1252"), "not UTF-8"),
+        (b"%PDF-1.7\nbad.net", "PDF"),
+    ],
+)
+def test_a_refusal_names_its_cause(tmp_path, content, cause):
+    (tmp_path / "list").write_bytes(content)
+    with pytest.raises(UsageError, match=cause):
+        require_indicators(tmp_path / "list")
 
 
 def test_misp_events_with_objects_and_composite_types(tmp_path):

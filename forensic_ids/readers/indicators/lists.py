@@ -19,9 +19,9 @@ from forensic_ids.readers.indicators.misp import attributes_in, misp_entries
 from forensic_ids.readers.indicators.stix import objects_in, stix_entries
 from forensic_ids.readers.indicators.tables import find_header, table_entries
 from forensic_ids.readers.indicators.text import text_entries
-from forensic_ids.readers.indicators.values import Listed, Value, bounds_of, site_of
+from forensic_ids.readers.indicators.values import LISTED_WITH, Listed, Value, bounds_of, site_of
 from forensic_ids.readers.masking import masked_urls
-from forensic_ids.wording import listed
+from forensic_ids.wording import counted, listed
 
 MOST_BYTES = 512 << 20
 REPEATED = "it repeats an earlier one"
@@ -53,14 +53,23 @@ def read_list(path: Path) -> tuple[dict[Value, str], ListReading]:
     for place, value, description in opened.entries:
         if isinstance(value, tuple) and value not in found:
             found[value] = description[:_LONGEST_DESCRIPTION]
-        else:
-            reason = value if isinstance(value, str) else REPEATED
-            counts[reason] += 1
-            firsts.setdefault(reason, place)
+            continue
+        if isinstance(value, tuple) and description not in found[value]:
+            found[value] = f"{found[value]} / {description}".lstrip(" /")[:_LONGEST_DESCRIPTION]
+        reason = value if isinstance(value, str) else REPEATED
+        counts[reason] += 1
+        firsts.setdefault(reason, place)
+    notes = opened.notes
+    if widened := sum(it.startswith(LISTED_WITH) for it in found.values()):
+        notes = [
+            *notes,
+            f"It gives a port or another condition with {counted(widened, 'indicator')}. fids "
+            "seeks the address or domain alone, on every port, and a finding shows the condition.",
+        ]
     skipped = [Skipped(reason, count, firsts[reason]) for reason, count in counts.most_common()]
     types, read = Counter(type for type, _ in found), len(found) + counts.total()
     return found, ListReading(
-        opened.format, opened.unit, read, len(found), dict(types), skipped, opened.notes
+        opened.format, opened.unit, read, len(found), dict(types), skipped, notes
     )
 
 
@@ -99,10 +108,13 @@ def _open(path: Path) -> _Opened:
     data = path.read_bytes()
     text = data.decode(json.detect_encoding(data), "replace")
     if "\0" in text[:4096]:
-        raise UsageError(f"{path.name} is not text. {_FORMATS}")
+        raise UsageError(f"{path.name} is not text. {_FORMATS} Save a spreadsheet as CSV.")
+    if text.startswith(("%PDF-", "{\\rtf")):
+        raise UsageError(f"{path.name} is a PDF or RTF document. Copy its text into a plain file.")
     if text.lstrip().startswith("<?xml") or re.match(r"\s*<(\w+:|html|!DOCTYPE|ioc\b)", text):
         raise UsageError(f"{path.name} is XML or a web page. {_FORMATS}")
-    if re.match(r'\s*(\{|\[\s*[{"\]])', text):
+    # Read as text, JSON under a comment would give values that it marks as no indicators.
+    if re.match(r'(?:\s*+(?:```|//|/\*|#)[^\r\n]*+)*+\s*(\{|\[\s*[{"\]])', text):
         return _open_json(text, path.name)
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if re.search(r"\n\| ?(:?---|===)", f"\n{text}"):
@@ -137,7 +149,7 @@ def _open_json(text: str, name: str) -> _Opened:
         if attributes := list(attributes_in(document)):
             return _Opened("JSON attributes", "attribute", misp_entries(attributes))
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{name} begins like JSON, but is not valid: {error}.") from None
+        raise UsageError(f"{name} looks like JSON, but is not valid: {error}.") from None
     if isinstance(document, list) and all(isinstance(it, str) for it in document):
         return _Opened("a JSON list", "item", text_entries(document))
     raise UsageError(f"{name} holds neither STIX objects nor MISP attributes. {_FORMATS}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from forensic_ids.readers.indicators.values import Listed, typed
+from forensic_ids.readers.indicators.values import Listed, typed, with_port
 
 NOT_FOR_DETECTION = "MISP marks it as not for detection (to_ids)"
 
@@ -32,7 +32,8 @@ def misp_entries(attributes: list[dict[str, Any]]) -> Iterator[Listed]:
         else:
             text = str(it.get("value", it.get("indicator")))
             about = str(it.get("comment") or it.get("title") or "")
-            yield from ((number, value, about) for value in typed(str(it["type"]), text))
+            for value in typed(str(it["type"]), text):
+                yield number, value, with_port(value, text.replace("|", ":"), about)
 
 
 def _flag(value: object) -> bool | None:

@@ -1,14 +1,22 @@
 """STIX 2: the patterns of indicators, and observables.
 
-A pattern is read only if any one of its comparisons is enough to meet it, or it gives the hash of
-one file. To seek a part of any other pattern would match more than the pattern says.
+A pattern is read if any one of its comparisons is enough to meet it, or it gives the hash of one
+file. As in other lists, a host is sought without its port, and its description says so. To seek a
+part of any other pattern could match a host that the pattern does not blame.
 """
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from forensic_ids.readers.indicators.values import OTHER_TYPE, Listed, Value, stated_type, value_of
+from forensic_ids.readers.indicators.values import (
+    OTHER_TYPE,
+    Listed,
+    Value,
+    stated_type,
+    value_of,
+    with_conditions,
+)
 
 _STRING = r"'(?:[^'\\]|\\.)*+'"
 _COMPARISON = re.compile(
@@ -18,6 +26,9 @@ _COMPARISON = re.compile(
 _END = r"network-traffic:(?:src|dst)_ref"
 # MISP says of which type an end is, which its value shows anyway.
 _TYPE_OF_AN_END = re.compile(rf"{_END}\.type\s*=\s*'[\w-]+'\s+AND\s+(?={_END}\.value)")
+_OF_A_HOST = re.compile(
+    r"network-traffic:(?:(?:src|dst)_port|protocols.*)|domain-name:resolves_to_refs.*"
+)
 _PATHS = {
     r"ipv[46]-addr:value|domain-name:resolves_to_refs\[\*\]\.value": "address",
     rf"domain-name:value|(?:x-[\w-]+-)?hostname:value|{_END}\.value": "domain",
@@ -25,6 +36,7 @@ _PATHS = {
     r".*ja3(?![a-z]).*": "ja3",
     r".*ja4(?![a-z]).*": "ja4",
 }
+_DEEPEST = 3  # brackets around a group of such conditions
 _OBSERVABLES = {
     "ipv4-addr": "address",
     "ipv6-addr": "address",
@@ -78,7 +90,13 @@ def stix_entries(objects: list[Any]) -> Iterator[Listed]:
             yield number, reason, ""
         elif it.get("type") == "indicator":
             about = str(it.get("name") or it.get("description") or "")
-            yield from ((number, value, about) for value in _of_pattern(it))
+            pattern = _TYPE_OF_AN_END.sub("", str(it.get("pattern", "")))
+            if it.get("pattern_type", "stix") != "stix":
+                yield number, "its pattern is in another language, such as YARA or Snort", ""
+                continue
+            pattern, conditions = _without_conditions(pattern)
+            about = with_conditions(conditions, about) if conditions else about
+            yield from ((number, value, about) for value in _of_pattern(pattern))
         else:
             for stated, text in _observed(it) or [(None, "")]:
                 if stated and text.lower() in spoken_for:
@@ -94,11 +112,26 @@ def _observed(it: dict[str, Any]) -> list[tuple[str | None, str]]:
     return [(stated, str(it.get("value")))] if stated else []
 
 
-def _of_pattern(it: dict[str, Any]) -> Iterator[Value | str]:
-    if it.get("pattern_type", "stix") != "stix":
-        yield "its pattern is in another language, such as YARA or Snort"
-        return
-    pattern = _TYPE_OF_AN_END.sub("", str(it.get("pattern", "")))
+def _without_conditions(pattern: str) -> tuple[str, str]:
+    """A pattern less the ports, protocols and addresses that it asks of its hosts, and those."""
+    if "AND" not in pattern:
+        return pattern, ""
+    conditions = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        if not _OF_A_HOST.fullmatch(found[1]):
+            return found[0]
+        conditions.append(found[0].partition(":")[2])
+        return "\0"
+
+    rest = _COMPARISON.sub(set_aside, pattern)
+    for _ in range(_DEEPEST):
+        rest = re.sub(r"[(\[]\s*+\0(?:\s*+(?:OR|AND)\s*+\0)*+\s*+[)\]]", "\0", rest)
+    rest = re.sub(r"\0\s*+AND\b", "", re.sub(r"\bAND\s*+\0", "", rest))
+    return (pattern, "") if "\0" in rest else (rest, ", ".join(conditions))
+
+
+def _of_pattern(pattern: str) -> Iterator[Value | str]:
     comparisons = _COMPARISON.findall(pattern)
     joints = set(re.findall(r"[^\s\[\]()]+", _COMPARISON.sub(" ", pattern))) - {"OR"}
     hashes = [it for it in comparisons if it[0].startswith("file:hashes.")]

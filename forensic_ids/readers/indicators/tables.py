@@ -16,6 +16,7 @@ from forensic_ids.readers.indicators.values import (
     typed,
     value_of,
     values_in,
+    with_port,
 )
 
 _VALUE = ("indicator", "ioc", "iocvalue", "indicatorvalue", "observable", "attributevalue", "value")
@@ -25,6 +26,7 @@ _DESCRIPTION = (
     *("description", "metadesc", "malwareprintable", "malware", "signature", "listingreason"),
     *("threat", "comment", "comments", "note", "notes", "title"),
 )
+_PORT = ("port", "dstport", "destport", "destinationport")
 _LATEST_HEADER, _LONGEST_ROW = 200, 20  # lines
 _NO_VALUE = ("", "-", "n/a", "none", "null")
 
@@ -63,6 +65,14 @@ def find_header(lines: Sequence[str]) -> Header | None:
         bare = re.sub(r"^#fields\t|^#+ *", "", line)
         delimiter = max(",\t;|", key=lambda it: len(_cells(bare, it)))
         names = _cells(bare, delimiter)
+        # Under a header, a row such as "domain,unknown" names its type, and no column.
+        is_row = any(
+            it.place_of(*_TYPE) is not None and len(by_delimiter[it.delimiter]) == len(it.names) > 1
+            for it in found
+            if not (is_comment or _has_type(names))
+        )
+        if is_row:
+            break
         if columns := _columns(names):
             found.append(Header(number, delimiter, names, columns))
     return next((it for it in reversed(found) if len(it.names) > 1), None)
@@ -71,14 +81,15 @@ def find_header(lines: Sequence[str]) -> Header | None:
 def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
     """A quoted cell may span lines, but a quote that is never closed costs only its own line."""
     type_at, about_at = header.place_of(*_TYPE), header.place_of(*_DESCRIPTION)
-    wanted_at, width = header.place_of("toids"), len(header.names)
+    wanted_at, port_at = header.place_of("toids"), header.place_of(*_PORT)
+    width = len(header.names)
     describes = len(header.columns) < len(list(filter(None, header.names)))
     for number, cells in _rows(lines, header):
         if cells is None:
             yield number, "its quotes do not pair up", ""
             continue
         cells += [""] * (width - len(cells))
-        about = "" if about_at is None else cells[about_at].strip()
+        about, port = _filled(cells, about_at), _filled(cells, port_at)
         held = [
             (text, stated)
             for at, stated in header.columns.items()
@@ -97,7 +108,12 @@ def table_entries(lines: Sequence[str], header: Header) -> Iterator[Listed]:
             else:
                 values = values_in(text, stated)
             for value in values:
-                yield number, value, about
+                yield number, value, with_port(value, text.replace("|", ":"), about, port)
+
+
+def _filled(cells: Sequence[str], at: int | None) -> str:
+    text = "" if at is None else cells[at].strip()
+    return "" if text.lower() in _NO_VALUE else text
 
 
 def _may_be_a_reference(url: str, earlier: Sequence[tuple[str, str | None]]) -> bool:
@@ -146,11 +162,14 @@ def _cells(line: str, delimiter: str) -> list[str]:
         return []
 
 
+def _has_type(names: list[str]) -> bool:
+    return not set(_TYPE).isdisjoint(map(plain_name, names))
+
+
 def _columns(names: list[str]) -> dict[int, str | None]:
     """Beside a column for indicators of any type, the others only describe them."""
     plain = list(map(plain_name, names))
-    has_type = not set(_TYPE).isdisjoint(plain)
-    for name in (*_VALUE, *_VALUE_TOO, *["data"] * has_type):
+    for name in (*_VALUE, *_VALUE_TOO, *["data"] * _has_type(names)):
         if name in plain:
             return {plain.index(name): None}
     return {at: stated for at, name in enumerate(names) if (stated := stated_type(name))}

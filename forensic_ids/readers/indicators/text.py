@@ -10,6 +10,7 @@ from forensic_ids.readers.indicators.values import (
     refanged,
     stated_type,
     value_of,
+    with_port,
 )
 
 COMMENTS = ("#", ";", "//", "!")
@@ -24,7 +25,7 @@ _LABELS = [
     re.compile(r"([A-Za-z][\w& -]{0,30}?)\s*:\s+(?=\S)"),
     re.compile(r"([A-Za-z][\w -]{0,20}?)\s*[:=,;\t ]\s*(?!//)(?=\S)"),
 ]
-_CELLS = re.compile(r"\s*[,;|\t]\s*")
+_CELL = re.compile(r' *"\w+://[^"\s]*"|[^,;|\t]+')  # a quoted URL may hold a comma
 _FILE_NAME = re.compile(
     r"(?i)\.(exe|dll|sys|scr|msi|bat|cmd|ps1|vb[se]|jse?|hta|lnk|jar|apk|elf|bin|dat|tmp|iso|img"
     r"|rar|gz|tar|(doc|xls|ppt)[xm]?|rtf|pdf|txt|csv|log|ini|json|xml|php|aspx?|jsp|html?|png|jpe?g)$"
@@ -45,14 +46,15 @@ def text_entries(lines: Sequence[str]) -> Iterator[Listed]:
     is_alone, has_cells = len(first) == 1, all(re.search("[,;|]", it) for it in first)
     for number, given in enumerate(lines, 1):
         if _ONE_WORD.fullmatch(given) and isinstance(value := _lone_word(given), tuple):
-            yield number, value, ""
+            yield number, value, with_port(value, given, "")
             continue
         line = _BLOCKING_RULE.sub(r"\1", given.strip(" \t,;\r"))
         if not line or given.lstrip().startswith(COMMENTS) or line.startswith('"#'):
             continue
         text, *comment = _COMMENT.split(line, 1)
         for each, description in _on_a_line(_BULLET.sub("", text), is_alone, has_cells):
-            yield number, each, " ".join([description, *comment]).strip(" -–:,;|\t")
+            about = " ".join([description, *comment]).strip(" -–:,;|\t")
+            yield number, each, with_port(each, text, about)
 
 
 def _lone_word(word: str) -> Value | str:
@@ -92,7 +94,7 @@ def _marked(written: str) -> Iterator[Value]:
 def _by_form(line: str, is_alone: bool) -> Iterator[tuple[Value | str, str]]:
     stated, line = _without_label(line)
     line = re.sub(r"(\.\d{1,3}) ?[-–] ?(?=\d{1,3}\.\d)", r"\1-", line)
-    cells = [it.strip("\"' ") for it in _CELLS.split(line) if it.strip("\"' ")]
+    cells = [it.strip("\"' ") for it in _CELL.findall(line) if it.strip("\"' ")]
     words = [word for cell in cells for word in cell.split()] or [""]
     if words[0] in _SINKS and words[1:]:
         yield from ((value_of(name), "") for name in words[1:])

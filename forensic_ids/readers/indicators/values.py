@@ -16,6 +16,7 @@ Listed = tuple[int, Value | str, str]
 
 NOT_UNDERSTOOD = "it is not an address, network, domain, URL, file hash, JA3 or JA4"
 OTHER_TYPE = "its type is not one that fids seeks"
+LISTED_WITH = "Listed with "  # begins the description of a value whose entry has further conditions
 _WRONG_TYPE = "its value is not of the type that the list gives it"
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
@@ -38,6 +39,7 @@ _URL = re.compile(
     r"([/?][^#\s]*)?(?:#\S*)?",
     re.IGNORECASE,
 )
+_PORT = re.compile(r"\]?:(\d{1,5})(?![\w:]|\.\w)")
 _SCHEMES = {"hxxp": "http", "hxxps": "https", "meow": "http", "meows": "https", "fxp": "ftp"}
 _DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
 _HASHES: dict[int, IndicatorType] = {32: "md5 or ja3", 40: "sha1", 64: "sha256"}
@@ -87,6 +89,8 @@ def refanged(text: str, mark: str = "") -> str:
 
 def value_of(text: str, stated: str | None = None) -> Value | str:
     """The indicator that is the whole text, or why there is none. An address loses its port."""
+    if "\ufffd" in text:
+        return "it holds bytes that are not UTF-8, so save the list in that encoding"
     value = _plain(text, stated) or _spelled_otherwise(text, stated)
     if not value:
         return _WRONG_TYPE if stated else NOT_UNDERSTOOD
@@ -120,6 +124,19 @@ def values_in(cell: str, stated: str | None) -> list[Value | str]:
         if parts and all(isinstance(it, tuple) for it in parts):
             return parts
     return [whole]
+
+
+def with_port(value: Value | str, written: str, about: str, port: str = "") -> str:
+    """A description that keeps the port which follows a host where it is written, or `port`."""
+    if not (port or ":" in written) or value[0] not in ("address", "domain"):
+        return about
+    if follows := _PORT.match(refanged(written).lower().partition(value[1])[2]):
+        port = follows[1]
+    return with_conditions(f"port {port}", about) if port else about
+
+
+def with_conditions(conditions: str, about: str) -> str:
+    return f"{LISTED_WITH}{conditions}, which fids did not compare. {about}".rstrip()
 
 
 def site_of(url: str) -> tuple[str, int | None, str]:
@@ -160,7 +177,10 @@ def _too_common() -> dict[str, str]:
             hashlib.new(it).hexdigest() for it in ("md5", "sha1", "sha256")
         ),
         "it stands for every host, or for the local one": (
-            ("0.0.0.0", "::", "127.0.0.1", "::1", "0.0.0.0/0", "::/0")
+            *("0.0.0.0", "::", "127.0.0.1", "::1", "0.0.0.0/0", "::/0"),
+            # A hosts file begins with these.
+            *("127.0.1.1", "255.255.255.255", "fe00::", "fe80::1", "ff00::"),
+            *("ff02::1", "ff02::2", "ff02::3"),
         ),
         "it is a public suffix, under which anybody can register a domain": registry_suffixes(),
     }
