@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from forensic_ids.database import database, no_rows, parquet_files, sql_list
-from forensic_ids.flows.protocols import ANY_ICMP, ICMP_ERRORS, TCP
+from forensic_ids.flows.protocols import ANY_ICMP, ICMP_ERRORS, TCP, UDP
 from forensic_ids.flows.records import FLOWS, RecordKind
 from forensic_ids.traffic.addresses import add_in_network
 from forensic_ids.traffic.community_id import FUNCTIONS
@@ -66,6 +66,7 @@ SELECT id, exhibit, t, microseconds(duration) AS lasted, flows::INTEGER AS parts
             AND coalesce(fwd_bytes, 0) / greatest(fwd_packets, 1) <= 400 END AS probe,
     is_error OR coalesce(
         (src_port BETWEEN 1 AND 1023 AND dst_port >= 1024
+            OR protocol = {UDP} AND (src_port, dst_port) IN ((67, 68), (547, 546))
             OR src_port IN (1900, 3389, 3702, 5353, 5355, 8080, 8443) AND dst_port >= 32768)
         AND (protocol <> {TCP} OR coalesce(outcome, 'partial') = 'partial'), false) AS reply
 FROM plain;

@@ -142,6 +142,12 @@ def test_spoofing_is_told_from_its_likenesses(case, scene):
     assert [it.strength for it in found_in(case, scene)] == [expected] * bool(expected)
 
 
+def test_a_request_that_is_not_on_record_may_still_have_been_made(case):
+    [finding] = found_in(case, "both ways")
+    measured = {it.name: it.value for it in finding.measurements}
+    assert measured["Replies to a host with no request on record"] == 20
+
+
 def test_the_source_is_the_spoofers_own_address_and_never_a_claimed_one(case):
     [known], [unknown] = found_in(case, "both ways"), found_in(case, "begun before")
     assert (known.src_ip, known.addresses) == ("10.0.0.66", ["10.0.0.66", "10.0.0.1", "10.0.0.5"])

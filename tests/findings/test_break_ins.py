@@ -219,6 +219,7 @@ ATTACKS = {
 }
 ORDINARY = {
     "pre-authentication": every(1, 88, [kerberos(it, kdc_error(25)) for it in WORDS[:20]]),
+    "an unknown service": every(1, 88, [kerberos("clerk", kdc_error(7))] * 30),
     "a wrong clock": every(1, 88, [kerberos("clerk", kdc_error(37))] * 30),
     "a mistyped password": every(
         5, 88, [kerberos("clerk", it) for it in (kdc_error(24), kdc_error(24), kdc_reply("clerk"))]

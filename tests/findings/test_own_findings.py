@@ -61,6 +61,7 @@ def test_a_finding_from_a_query_is_like_any_other_and_replays(case, tmp_path):
     assert (made["verdict"]["note"], made["chosen_by"]) == (NOTE, OF_UPLOADS)
     assert listed(made, "Files sent")[0].startswith("payroll.csv, ")
     assert TITLE not in made["headline"]
+    assert ", in connections from 10.0.0.8 " in made["headline"]  # a file may go either way
     [incident] = fids_json("analyze", "--seed", "7", "--case", case)["incidents"]
     assert incident["hosts"] == ["10.0.0.8"] and made["id"] in incident["findings"]
 

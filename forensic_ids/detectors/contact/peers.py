@@ -56,6 +56,7 @@ class Peer:
     connections: int
     domains: list[str] | None
     names: list[str] | None
+    named_servers: int  # those of the `servers` that bear one of the names
     requests: int
     hostless: bool
     by_address: bool
@@ -145,7 +146,8 @@ def peers(scene: Scene, contacts: str) -> dict[int, Peer]:
                 count(DISTINCT dst) AS servers, count(DISTINCT id) AS connections,
                 list_sort(list(DISTINCT coalesce(public_domain(name), registered_domain(name)))
                     FILTER (name IS NOT NULL)),
-                list_sort(list(DISTINCT name) FILTER (name IS NOT NULL))[:{MOST_LISTED}]
+                list_sort(list(DISTINCT name) FILTER (name IS NOT NULL))[:{MOST_LISTED}],
+                count(DISTINCT dst) FILTER (name IS NOT NULL)
             FROM in_context({contacts}) GROUP BY event
         ), web AS (
             SELECT event, count(*) AS requests, {_most("coalesce(host, '') = ''")} AS hostless,

@@ -87,6 +87,8 @@ def headline(series: Series, who: Parties) -> str:
     target = who.service
     if names and peer.relayed:
         target = f"{name} through {who.service}"
+    elif names and peer.named_servers < peer.servers:
+        target = f"{who.service} ({peer.named_servers:,} of them under {name})"
     elif names and peer.servers > 1:
         target = f"{name} ({who.service})"
     if series.retrying:

@@ -43,6 +43,7 @@ class _Run(NamedTuple):
     well_known: bool
     guessed_failures: int
     guessed_ordinary: bool
+    tiny: int  # connections too small for an SSH login
     larger: int | None
     first_larger: list[int] | None
     guessed_in: int | None
@@ -103,7 +104,8 @@ def alike_connections(rule: GuessingSettings, hosts: str, scene: Scene) -> list[
                 usual, median(gap) / {SECOND}, sum(gap) / count(gap) / {SECOND},
                 median(lasted) / {SECOND}, median(payload),
                 bool_and(standing = 'well known'), coalesce(sum(guessed_failures), 0),
-                count(*) FILTER (guessed_in) > count(*) / 2
+                count(*) FILTER (guessed_in) > count(*) / 2,
+                count(*) FILTER (size < {_SSH_KEY_EXCHANGE})
             FROM spaced GROUP BY event, dport, usual HAVING {enough}
         ) LEFT JOIN (
             SELECT event, count(*) FILTER (is_larger), min([t, id]) FILTER (is_larger),
@@ -228,6 +230,11 @@ def _remarks(store: Store, run: _Run) -> list[str]:
         "This finding counts connections. A connection by itself does not show whether a login "
         "was tried, or whether it succeeded."
     ]
+    if run.is_ssh and run.tiny:
+        remarks.append(
+            f"Of the {counted(run.connections, 'connection')} counted, {run.tiny:,} carried too "
+            "little to hold an SSH login."
+        )
     if run.guessed_failures:
         remarks.append(
             f"From the sizes of encrypted packets, the sensor guessed at "

@@ -11,8 +11,9 @@ from forensic_ids.findings.records import Technique
 from forensic_ids.traffic.store import SECOND
 from forensic_ids.wording import counted, listed, span
 
-_UNKNOWN_NAME = "PRINCIPAL_UNKNOWN|CLIENT_NOT_FOUND|NO_SUCH_USER"
-_WRONG_KEY = f"{_UNKNOWN_NAME}|PREAUTH_FAILED|BAD_INTEGRITY|REVOKED|LOCKED"
+# Kerberos has the like errors for a service's name, which say nothing of the account.
+_UNKNOWN_NAME = "C_PRINCIPAL_UNKNOWN|CLIENT_NOT_FOUND|NO_SUCH_USER"
+_WRONG_KEY = f"{_UNKNOWN_NAME}|PREAUTH_FAILED|BAD_INTEGRITY|CLIENT_REVOKED|LOCKED"
 _OTHER_FAULT = "EXPIRED|MUST_CHANGE|NO_LOGON_SERVERS|NOT_STARTED|TRUSTED_|RESOURCES|^4[25]\\d$"
 REFUSED = f"""{BY_PASSWORD} AND success IS false AND if(protocol = 'kerberos',
     regexp_matches(reason, '{_WRONG_KEY}'),
@@ -133,7 +134,7 @@ def _event(rule: GuessingSettings, run: _Run, accepted: Accepted) -> Event:
         [
             count,
             at_least(
-                "Share of the client's logins in that time that were refused",
+                "Refusals, as a share of these and the client's accepted logins in that time",
                 share,
                 "share",
                 _REFUSED_SHARE,
