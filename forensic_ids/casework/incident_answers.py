@@ -5,9 +5,10 @@ from typing import get_args
 
 from forensic_ids.casework.incident_facts import IncidentFacts, Party
 from forensic_ids.findings.document import Incident
-from forensic_ids.findings.indicators import ASKED_INSTEAD
+from forensic_ids.findings.indicators import ASKED_INSTEAD, LOOKED_UP, ONLY_CLAIMED
 from forensic_ids.findings.records import Finding
 from forensic_ids.findings.story import story
+from forensic_ids.grouping import grouped
 from forensic_ids.traffic.highlight_records import Carried, FileSort
 from forensic_ids.wording import account, counted, listed, quoted, size
 
@@ -59,7 +60,10 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
     outside = (it.host.name for it in parties if it.host.name and not it.host.inside)
     detailed = (name for it in own for detail in it.details for name in detail.names)
     found = dict.fromkeys([*outside, *detailed])
-    names = [quoted(it, 60) for it in found if not any(each.endswith(f".{it}") for each in found)]
+    fullest = [it for it in found if not any(each.endswith(f".{it}") for each in found)]
+    claimed = _only_claimed(parties, own)
+    names = [quoted(it, 60) for it in fullest if it not in claimed]
+    claims = [quoted(it, 60) for it in fullest if it in claimed]
     asked = (it for each in own for it in each.details if it.label == ASKED_INSTEAD)
     before = dict.fromkeys(
         quoted(name, 60) for it in asked for name in it.values if name not in found
@@ -69,15 +73,25 @@ def _others(parties: Sequence[Party], facts: IncidentFacts, own: Sequence[Findin
     rest = facts.host_count - len(facts.parties) + len(parties) - len(named)
     addresses = listed(named + [f"at least {counted(rest, 'other')}"] * (rest > 0))
     other = "other " * (len(parties) < sum(not it.relay for it in facts.parties))
-    claims = any(it.host.name_is == "claimed" for it in parties)
     sentences = (
         names and f"The findings name {listed(names[:4] + ['more'] * bool(names[4:]))}.",
         addresses
         and f"The {other}{'hosts are' if named[1:] or rest > 0 else 'host is'} {addresses}.",
-        claims and "Not every name is shown to belong to its address.",
+        claims
+        and f"The client claimed to be calling {listed(claims, 4)}, but no look-up ties "
+        f"{'those names' if claims[1:] else 'that name'} to the hosts.",
         before and f"Just before, the client had looked up {listed(before, 4)}.",
     )
     return " ".join(it for it in sentences if isinstance(it, str) and it)
+
+
+def _only_claimed(parties: Sequence[Party], own: Sequence[Finding]) -> set[str | None]:
+    def named(how: str, label: str) -> set[str | None]:
+        details = (it for each in own for it in each.details if it.label == label)
+        of_hosts = {it.host.name for it in parties if it.host.name_is == how}
+        return of_hosts.union(*(it.names for it in details))
+
+    return named("claimed", ONLY_CLAIMED) - named("looked up", LOOKED_UP)
 
 
 def _volume(own: Sequence[Finding]) -> Iterator[str]:
@@ -101,7 +115,8 @@ def _files(facts: IncidentFacts) -> Iterator[str]:
         yield "fids could read no file in this traffic."
         return
     leading = sorted(facts.files, key=lambda it: get_args(FileSort).index(it.sort))
-    named = [_file(it) for it in leading if it.name][:_MOST_FILES]
+    alike = grouped(((it.name, it.direction), it) for it in leading if it.name)
+    named = [_file(first) for first, *_ in alike.values()][:_MOST_FILES]
     among = f", including {listed(named)}" * bool(named)
     times = counted(facts.file_count, "time")
     yield f"Files or web content passed between these hosts {times}{among}."

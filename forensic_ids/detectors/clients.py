@@ -4,6 +4,7 @@ from forensic_ids.detectors.signs import Sign
 from forensic_ids.detectors.sql import distinct_values, is_address, matches
 from forensic_ids.detectors.user_agents import agent_kind
 from forensic_ids.findings.events import Parties, details
+from forensic_ids.findings.indicators import LOOKED_UP, ONLY_CLAIMED
 from forensic_ids.findings.records import Detail
 from forensic_ids.traffic.store import SECOND, Store
 
@@ -181,8 +182,8 @@ def best_first(column: str) -> str:
 def domain_details(domains: list[list[str] | None]) -> list[Detail]:
     looked_up, claimed = domains
     return details(
-        ("Domains that were looked up", "names", looked_up),
-        ("Domains that were only claimed", "names", claimed),
+        (LOOKED_UP, "names", looked_up),
+        (ONLY_CLAIMED, "names", claimed),
     )
 
 

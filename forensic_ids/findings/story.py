@@ -90,7 +90,8 @@ def talker_sentence(talker: Talker) -> str:
     others = talker.peer_count - len(peers)
     return (
         f"{host.label}{users} opened {counted(host.flows, 'connection')} to "
-        f"{listed(peers + [counted(others, 'other')] * bool(others))}."
+        f"{listed(peers + [counted(others, 'other')] * bool(others))}, not counting any "
+        "broadcast or multicast."
     )
 
 

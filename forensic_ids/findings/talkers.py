@@ -19,9 +19,13 @@ WITH busiest AS MATERIALIZED (
 ), peers AS MATERIALIZED (
     SELECT src, registered_domain(name) AS domain, CASE WHEN domain IS NULL THEN dst END AS address,
         sum(n)::BIGINT AS total
-    FROM (SELECT src, dst, count(*) AS n FROM examined SEMI JOIN busiest USING (src)
-        WHERE dst >= 0 AND NOT (to_group OR reply) GROUP BY ALL)
-    LEFT JOIN known_address USING (dst) GROUP BY ALL
+    FROM (
+        SELECT src, dst, count(*) AS n,
+            CASE WHEN dst NOT IN (SELECT host FROM host WHERE inside)
+                THEN coalesce(name, claimed_name) END AS name
+        FROM examined SEMI JOIN busiest USING (src) LEFT JOIN borne USING (id)
+        WHERE dst >= 0 AND NOT (to_group OR reply) GROUP BY ALL
+    ) GROUP BY ALL
 )
 SELECT src_ip, is_inside, opened, count(*),
     min_by((domain, ip, total), (-total, coalesce(domain, ip)), {_PEERS})

@@ -103,7 +103,7 @@ def test_with_no_incident_it_says_who_talked_to_whom(tmp_path):
     case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", flows))
     lines = fids("analyze", "--case", case).stdout.splitlines()
     assert lines[0].startswith("No incident was found.")
-    assert f"  - {OTHER} opened 3 connections to {OUTSIDE} (3)." in lines
+    assert f"  - {OTHER} opened 3 connections to {OUTSIDE} (3), not counting" in " ".join(lines)
 
 
 def test_the_stated_networks_decide_what_is_background(tmp_path):

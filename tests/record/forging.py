@@ -30,7 +30,9 @@ def statements(case):
 
 
 def own_signer():
-    return keys.unlock(keys.stored_keys(Path(os.environ["FIDS_HOME"]))[0])
+    """Tests share the key folder, and an earlier one may have made another examiner's key."""
+    stored = keys.stored_keys(Path(os.environ["FIDS_HOME"]))
+    return keys.unlock(next(it for it in stored if it.identity.name == "Examiner"))
 
 
 def rewrite(case, edited, signer=None):

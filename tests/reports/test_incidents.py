@@ -97,7 +97,7 @@ def test_without_an_incident_it_says_who_talked_and_owns_up_to_its_settings(tmp_
     flows = [flow(n * n, CLIENT, OUTSIDE) for n in range(3)]
     summary, findings, method = parts(analysed(tmp_path, flows, settings))
     for text in (summary, findings):
-        assert f"{CLIENT} opened 3 connections to {OUTSIDE} (3)." in text
+        assert f"{CLIENT} opened 3 connections to {OUTSIDE} (3), not counting" in text
     assert "default settings, which this case changed" in summary
     assert "This case changed network.well_known and behaviour.days_apart" in method
     assert "The examiner added ours[.]example" in method

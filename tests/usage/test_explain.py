@@ -189,6 +189,23 @@ def test_an_incident_answers_the_usual_questions(case):
     assert sha256(BODY).hexdigest() in shown and "198[.]51[.]100[.]7" in shown
 
 
+def test_a_name_is_given_to_a_connection_only_as_that_connection_bore_it(tmp_path):
+    packets = [*look_up("shop.example", SITE), *fetch("shop.example", 4000)]
+    packets += [*look_up("zoo.example", SITE, port=5001), *fetch("zoo.example", 4001)]
+    packets += tcp(
+        [(UP, b"GET / HTTP/1.1\r\nHost: bank.example\r\n\r\n")], (HOST, 4002), ("192.0.2.9", 80)
+    )
+    (tmp_path / "a.pcap").write_bytes(capture(framed(packets, {HOST: DESK}, 0)))
+    case = new_case(tmp_path / "case", tmp_path / "a.pcap")
+    [talker] = fids_json("analyze", "--case", case)["talkers"]
+    named = {it["name"]: it["connections"] for it in talker["peers"] if it["name"]}
+    assert named == {"shop.example": 1, "zoo.example": 1, "bank.example": 1}
+    Case(case).add_finding("Calls", query="FROM http WHERE host <> 'zoo.example'")
+    answer = Case(case).explain_incident("I001").answers["Domains and addresses"]
+    assert "The findings name shop[.]example." in answer
+    assert "claimed to be calling bank[.]example, but no look-up ties that name" in answer
+
+
 def test_an_outside_address_has_its_totals_and_findings(case):
     story = fids_json("explain", "198.51.100[.]7:80", "--case", case)
     totals = next(it["totals"] for it in story["activity"] if it["kind"] == "received")
