@@ -10,7 +10,7 @@ import click
 
 from forensic_ids.arguments import record_named
 from forensic_ids.cli.common import MOST_ROWS, Outcome, all_option, command
-from forensic_ids.errors import UsageError
+from forensic_ids.errors import NotPossibleError, UsageError
 
 if TYPE_CHECKING:
     from forensic_ids.api.case import Case
@@ -88,15 +88,26 @@ def _without_scikit_learn() -> Iterator[None]:
 def _named(case: "Case", name: str, most: int | None) -> Outcome:
     from forensic_ids.cli.host_views import show_story
 
-    story = case.explain(name)
-    if story.is_empty and re.fullmatch(r"(?i)[CE]\d{3,}(\.\d+)?", name):
-        raise UsageError(
-            f"Name one packet or line, as in E001:42, or run `fids evidence show {name}`."
-        )
-    if story.is_empty and not re.search(r"[.:\\@]|\w{32}", story.subject):  # perhaps a slip
-        raise UsageError(
-            f"The questioned evidence shows no machine, user, domain or file called {name}. "
-            "You can also name an incident (I001), a finding (F003), a packet or line (E001:42), "
-            "or an address."
-        )
+    try:
+        story = case.explain(name)
+    except NotPossibleError as error:
+        _refuse_a_slip(name, str(error))
+        raise
+    if story.is_empty:
+        lacking = f"The questioned evidence shows no machine, user, domain or file called {name}."
+        _refuse_a_slip(story.subject, lacking)
     return Outcome(story, lambda: show_story(story, most))
+
+
+def _refuse_a_slip(name: str, why_not_found: str) -> None:
+    """A name that gave nothing, and has the form of no address, domain or hash, may be mistyped."""
+    if re.fullmatch(r"(?i)[CE]\d{3,}(\.\d+)?", name):
+        exhibit = name.upper()
+        raise UsageError(
+            f"Name one packet or line, as in E001:42, or run `fids evidence show {exhibit}`."
+        )
+    if not re.search(r"[.:\\@]|\w{32}", name):
+        raise UsageError(
+            f"{why_not_found} You can also name an incident (I001), a finding (F003), a packet or "
+            "line (E001:42), or an address."
+        )
