@@ -79,7 +79,9 @@ def background_sentence(attempts: Attempts) -> str:
     return (
         f"{attempts.target} had {counted(attempts.connections, 'attempt')} from "
         f"{counted(attempts.sources, 'outside address', 'outside addresses')}, with no sign that "
-        "any got in." + f" The most tried {_ports_were(attempts)} {ports}." * bool(ports)
+        "any of those attempts got in. Any other connections from outside are not in that count."
+        + f" The most tried {_ports_were(attempts)} {ports}."
+        * bool(ports)
     )
 
 

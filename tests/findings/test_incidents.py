@@ -98,6 +98,16 @@ def test_the_analysis_leads_with_the_incidents_on_one_screen(noisy):
     assert any(f"{SERVER} had 2,000 attempts from 1 outside address," in it for it in lines)
 
 
+def test_the_background_does_not_speak_for_an_outsider_who_was_answered(tmp_path):
+    flows = [it | {"src_ip": SCANNER} for it in scan()] + [flow(5, ELSEWHERE, SERVER, 22)]
+    case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", flows))
+    said = " ".join(fids("analyze", "--case", case).stdout.split())
+    assert (
+        f"{SERVER} had {len(flows) - 1:,} attempts from 1 outside address, with no sign that any "
+        "of those attempts got in. Any other connections from outside are not in that count."
+    ) in said
+
+
 def test_with_no_incident_it_says_who_talked_to_whom(tmp_path):
     flows = office(hosts=2, hours=1) + [flow(t, OTHER, OUTSIDE) for t in (5, 70, 900)]
     case = new_case(tmp_path / "case", zeek_log(tmp_path / "conn.log", flows))
